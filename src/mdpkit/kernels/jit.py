@@ -1,0 +1,121 @@
+"""Compile kernels on first need, and interpret them while that is quicker than compiling."""
+
+import functools
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Neither flag reorders a sum or assumes finite numbers, so the rounding analysis holds.
+STRICT = frozenset({"contract", "nsz"})
+# For checks that do not depend on the order of a sum.
+ANY_ORDER = STRICT | {"reassoc"}
+# For heuristics only, whose results are checked by a strict kernel.
+FAST = ANY_ORDER | {"nnan", "arcp"}
+
+_TINY_ELEMENTS = 20_000
+# Seconds of interpreting that a process may spend, before and after it has paid to import Numba.
+_PATIENCE, _PATIENCE_WITH_NUMBA = 0.6, 0.02
+
+_lock = threading.Lock()
+_unregistered: list[tuple[Callable[..., Any], frozenset[str]]] = []
+
+
+class Kernel(Generic[P, R]):
+    """A function that runs compiled and without the GIL, or as plain Python on tiny input."""
+
+    interpreted_seconds = 0.0
+
+    def __init__(self, function: Callable[P, R], flags: frozenset[str]) -> None:
+        self.plain = function
+        self._flags = flags
+        self._compiled: Callable[P, R] | None = None
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self._compiled is not None:
+            return self._compiled(*args, **kwargs)
+        patience = _PATIENCE_WITH_NUMBA if "numba" in sys.modules else _PATIENCE
+        if Kernel.interpreted_seconds > patience or _elements(args) > _TINY_ELEMENTS:
+            return self.compiled(*args, **kwargs)
+        began = time.perf_counter()
+        with np.errstate(all="ignore"):
+            result = self.plain(*args, **kwargs)
+        Kernel.interpreted_seconds += time.perf_counter() - began
+        return result
+
+    @property
+    def compiled(self) -> Callable[P, R]:
+        """The compiled form, for calls whose work is large although their arrays are small."""
+        with _lock:
+            if self._compiled is None:
+                self._compiled = _compile(self.plain, self._flags)
+        return self._compiled
+
+
+def kernel(flags: frozenset[str] = STRICT) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Mark a loop that Python calls."""
+    return lambda function: Kernel(function, flags)
+
+
+def inlined(flags: frozenset[str] = STRICT) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Mark a function that kernels call. It stays an ordinary function for Python."""
+
+    def mark(function: Callable[P, R]) -> Callable[P, R]:
+        _unregistered.append((function, flags))
+        return function
+
+    return mark
+
+
+def _elements(args: tuple[object, ...]) -> int:
+    return sum(
+        _elements(arg) if isinstance(arg, tuple) else getattr(arg, "size", 0) for arg in args
+    )
+
+
+def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
+    import numba
+    from numba.extending import register_jitable
+
+    _announce_compiling()
+    while _unregistered:
+        helper, its_flags = _unregistered.pop()
+        # Helpers never allocate, so `_nrt=False` can spare them all reference counting.
+        options = {"fastmath": set(its_flags), "forceinline": True, "_nrt": False}
+        register_jitable(error_model="numpy", **options)(helper)
+    options = {"nogil": True, "fastmath": set(flags), "error_model": "numpy"}
+    try:
+        compiled: Callable[P, R] = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder to cache in, as on a read-only install without a home
+        compiled = numba.njit(**options)(function)
+    return compiled
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    """Say once that a wait is compilation. Numba fires the event only when its cache misses."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, happening: Any) -> None:
+            module = happening.data["dispatcher"].py_func.__module__ or ""
+            if not self.said and module.startswith("mdpkit"):
+                self.said = True
+                logging.getLogger("mdpkit").warning(
+                    "mdpkit: compiling kernels, which takes a few seconds and is then cached"
+                )
+
+        def on_end(self, happening: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

@@ -1,0 +1,22 @@
+"""How far float64 can mislead a backup. `docs/bound.md` derives these constants."""
+
+import numpy as np
+
+from .arrays import EPS
+from .jit import inlined
+
+# Actions this close, relative to the state's value, are tied whatever the tolerance.
+TIE = 2 * EPS
+# A residual this small, relative to the state's value, is as good as float64 gets.
+NOISE = 6 * EPS
+
+# high, low, least, most, excess and changed, which `solvers.operator.Backup` explains
+Summary = tuple[float, float, float, float, float, int]
+NO_STATES = (-np.inf, np.inf, np.inf, -np.inf, 0.0, 0)
+UNPROVEN = (np.inf, -np.inf, -np.inf, np.inf, np.inf, 0)
+
+
+@inlined()
+def rounding_error(outcomes: int, magnitude: float) -> float:
+    """The most by which an advantage is off, given the sum of its terms' sizes."""
+    return (2 * outcomes + 16) * EPS * magnitude

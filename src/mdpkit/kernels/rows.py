@@ -1,0 +1,177 @@
+"""Bellman backups over sparse rows.
+
+They work with advantages, `reward - (1 - discount) * here + discount * mean(next - here)`, whose
+rounding error follows the differences between values and not the values' size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Choices, Floats, Indices, Ints
+from .jit import inlined, kernel
+from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
+
+ONE = np.uint64(1)
+
+
+class Csr(NamedTuple):
+    """Rows as kernels see them: rewards are to be maximised, and no outcome says `done`."""
+
+    state_starts: Ints
+    row_starts: Indices
+    targets: Indices
+    chances: Floats
+    rewards: Floats
+    terminal_values: Floats
+    discount: float
+
+
+@inlined()
+def rows_of(csr: Csr, state: int) -> tuple[np.uint64, np.uint64]:
+    at = np.uint64(state)
+    return np.uint64(csr.state_starts[at]), np.uint64(csr.state_starts[at + ONE])
+
+
+@inlined()
+def entries_of(csr: Csr, row: int | np.uint64) -> range:
+    return range(csr.row_starts[np.uint64(row)], csr.row_starts[np.uint64(row) + ONE])
+
+
+@inlined()
+def advantage(csr: Csr, row: int | np.uint64, values: Floats, here: float) -> tuple[float, float]:
+    """How much better than `here` a row is, and the most by which that is off."""
+    drift, spread = 0.0, 0.0
+    entries = entries_of(csr, row)
+    for entry in entries:
+        step = csr.chances[entry] * (values[csr.targets[entry]] - here)
+        drift += step
+        spread += abs(step)
+    reward, decay = csr.rewards[row], (1 - csr.discount) * here
+    magnitude = abs(reward) + abs(decay) + csr.discount * spread
+    return reward - decay + csr.discount * drift, rounding_error(len(entries), magnitude)
+
+
+@kernel()
+def back_up(
+    first: int,
+    stop: int,
+    csr: Csr,
+    values: Floats,
+    window: float,
+    incumbent: Choices,
+    out: Floats,
+    choices: Choices,
+) -> Summary:
+    """Fill `choices`, and `out` unless it is empty. An empty `incumbent` favours the lowest row."""
+    high, low, least, most, excess, changed = NO_STATES
+    for state in range(first, stop):
+        begin, end = rows_of(csr, state)
+        here = values[state]
+        if begin == end:
+            if here != csr.terminal_values[state]:
+                high, low, least, most, excess, _ = UNPROVEN
+            choices[state] = -1
+            if len(out):
+                out[state] = csr.terminal_values[state]
+            continue
+        tie = window + TIE * abs(here)
+        best, chosen, chosen_gain, chosen_error, poison = -np.inf, begin, -np.inf, 0.0, 0.0
+        for row in range(begin, end):
+            if csr.rewards[row] == -np.inf:
+                continue
+            gain, error = advantage(csr, row, values, here)
+            poison += 0.0 * gain  # NaN once anything has overflowed
+            high, best = max(high, gain + error), max(best, gain)
+            if chosen_gain == -np.inf or gain > chosen_gain + chosen_error + tie:
+                chosen, chosen_gain, chosen_error = np.uint64(row), gain, error
+        if len(incumbent):
+            kept = begin + np.uint64(incumbent[state])
+            gain, error = advantage(csr, kept, values, here)
+            if gain >= best - error - chosen_error - tie:
+                chosen, chosen_gain, chosen_error = kept, gain, error
+            else:
+                changed += 1
+        low = min(low, chosen_gain - chosen_error)
+        least, most = min(least, best), max(most, best)
+        excess = max(excess, abs(best) - 2 * chosen_error - NOISE * abs(here))
+        if poison != 0:
+            high, low, least, most, excess, _ = UNPROVEN
+        choices[state] = chosen - begin
+        if len(out):
+            out[state] = here + best
+    return high, low, least, most, excess, changed
+
+
+@kernel()
+def follow(
+    first: int, stop: int, csr: Csr, choices: Choices, values: Floats, out: Floats
+) -> tuple[float, float]:
+    """One sweep of a fixed policy. Returns the least and the greatest change."""
+    least, most = np.inf, -np.inf
+    for state in range(first, stop):
+        at = np.uint64(state)
+        here, gain = values[at], 0.0
+        if choices[at] >= 0:
+            gain, _ = advantage(csr, np.uint64(csr.state_starts[at] + choices[at]), values, here)
+        out[at] = here + gain
+        least, most = min(least, gain), max(most, gain)
+    return least, most
+
+
+@kernel()
+def sweep_in_place(csr: Csr, choices: Choices, values: Floats, backwards: bool) -> float:
+    """Update each state in turn, by its best row if `choices` is empty. Returns the delta."""
+    delta, count = 0.0, len(csr.state_starts) - 1
+    for step in range(count):
+        state = count - 1 - step if backwards else step
+        begin, end = rows_of(csr, state)
+        if begin < end:
+            if len(choices):
+                begin += np.uint64(choices[state])
+                end = begin + ONE
+            here, best = values[state], -np.inf
+            for row in range(begin, end):
+                best = max(best, advantage(csr, row, values, here)[0])
+            values[state] = here + best
+            delta = max(delta, abs(values[state] - here))
+    return delta
+
+
+@kernel()
+def list_advantages(
+    first: int, stop: int, csr: Csr, values: Floats, gains: Floats, errors: Floats
+) -> None:
+    for state in range(first, stop):
+        begin, end = rows_of(csr, state)
+        for row in range(begin, end):
+            gain, error = advantage(csr, row, values, values[state])
+            gains[row], errors[row] = gain, error if gain > -np.inf else 0.0
+
+
+@kernel()
+def list_q_values(first: int, stop: int, csr: Csr, values: Floats, out: Floats) -> None:
+    """Each row's reward plus its discounted next value, where values may be infinite."""
+    for row in range(first, stop):
+        mean = 0.0
+        for entry in entries_of(csr, row):
+            if csr.chances[entry] > 0 and csr.discount > 0:
+                mean += csr.chances[entry] * values[csr.targets[entry]]
+        out[row] = csr.rewards[row] + csr.discount * mean
+
+
+@kernel()
+def copy_rows(
+    first: int,
+    stop: int,
+    csr: Csr,
+    rows: Ints,
+    row_starts: Indices,
+    targets: Indices,
+    chances: Floats,
+) -> None:
+    for at in range(first, stop):
+        filled = np.uint64(row_starts[at])
+        for entry in entries_of(csr, rows[at]):
+            targets[filled], chances[filled] = csr.targets[entry], csr.chances[entry]
+            filled += ONE

@@ -1,0 +1,128 @@
+"""What every model has: labelled states and actions, a discount, a start and a sparse form."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Ints, Mask, frozen
+from .errors import ModelError, suggestion
+from .inputs import SUM_LEEWAY, held, number
+from .labels import Labels
+from .rows import Rows
+
+
+class Start(NamedTuple):
+    """The states that an episode can start in, and their chances."""
+
+    states: Ints
+    chances: Floats
+
+
+class Outcome(NamedTuple):
+    chance: float
+    target: int
+    reward: float
+    done: bool
+
+
+class Model(ABC):
+    """A finite Markov decision process. Models are immutable; `replace` makes a variant."""
+
+    states: Labels
+    actions: Labels
+    discount: float
+    minimize: bool
+    start_odds: Start | None
+
+    @property
+    @abstractmethod
+    def rows(self) -> Rows:
+        """The sparse form."""
+
+    @property
+    @abstractmethod
+    def largest_reward(self) -> float:
+        """The largest finite |reward|, terminal values included."""
+
+    @property
+    @abstractmethod
+    def terminal(self) -> Mask:
+        """For each state, whether it has no actions."""
+
+    @abstractmethod
+    def actions_of(self, state: int) -> list[int]:
+        """The available actions, by number and not by label."""
+
+    @abstractmethod
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        """What can follow, by number and not by label. Empty if the action is unavailable."""
+
+    @property
+    def sign(self) -> float:
+        """What turns the model's numbers into rewards: -1 for costs, or else 1."""
+        return -1.0 if self.minimize else 1.0
+
+    @property
+    def start(self) -> Any:
+        """The start state's label, a dict of labels and chances if there are several, or None."""
+        if self.start_odds is None:
+            return None
+        labels = [self.states[state] for state in self.start_odds.states.tolist()]
+        if len(labels) == 1:
+            return labels[0]
+        return dict(zip(labels, self.start_odds.chances.tolist(), strict=True))
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant with another `discount` or `start`. It shares this model's arrays."""
+        refuse_unknown(changes, ("discount", "start"))
+        variant = copy.copy(self)
+        if "discount" in changes:
+            variant._set(discount=number("discount", changes["discount"], 0, 1))
+        if "start" in changes:
+            variant._set(start_odds=self._read_start(changes["start"]))
+        return variant
+
+    def _set(self, **fields: object) -> None:
+        self.__dict__.update(fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Models are immutable. Use model.replace({name}=...) for a variant.")
+
+    def _read_start(self, start: Any) -> Start | None:
+        if start is None or isinstance(start, Start):
+            return start
+        state = self.states.find(start)
+        if state is not None:
+            return Start(frozen(np.array([state])), frozen(np.ones(1)))
+        if isinstance(start, Mapping):
+            states = np.array([self._start_state(label) for label in start], np.int64)
+            chances = held("The start's probabilities", list(start.values()))
+        elif isinstance(start, list | tuple | np.ndarray) and np.size(start) == len(self.states):
+            states, chances = np.arange(len(self.states)), held("start", start).ravel()
+        elif isinstance(start, list | np.ndarray) and np.size(start) != 2:
+            raise ModelError(
+                f"start has {np.size(start)} probabilities for {len(self.states)} states."
+            )
+        else:
+            return self._read_start({tuple(start) if isinstance(start, list) else start: 1})
+        if not (np.all(chances >= 0) and abs(chances.sum() - 1) <= SUM_LEEWAY):
+            raise ModelError(
+                "The start's probabilities must be 0 or more and sum to 1, "
+                f"but they sum to {chances.sum():.10g} and the least is {min(chances, default=0):g}."
+            )
+        return Start(frozen(states[chances > 0]), frozen(chances[chances > 0] / chances.sum()))
+
+    def _start_state(self, label: object) -> int:
+        try:
+            return self.states.number(label)
+        except ModelError as error:
+            raise ModelError(f"The start is not in the model. {error}") from None
+
+
+def refuse_unknown(changes: Mapping[str, object], known: tuple[str, ...]) -> None:
+    for name in changes:
+        if name not in known:
+            raise ModelError(f"This model has no setting {name!r}. {suggestion(name, known)}")

@@ -1,0 +1,19 @@
+"""The error for bad input, and the phrases that such errors share."""
+
+import difflib
+from collections.abc import Iterable
+from itertools import islice
+
+
+class ModelError(ValueError):
+    """A model, file, policy or setting is invalid. The message names the place and the cure."""
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A question that offers the nearest known name, or else a list of the first few."""
+    names = {str(each).casefold(): each for each in islice(known, 2000)}
+    near = difflib.get_close_matches(str(name).casefold()[:200], names, n=1)
+    if near:
+        return f"Did you mean {names[near[0]]!r}?"
+    listed = ", ".join(map(repr, islice(names.values(), 12)))
+    return f"Choose from {listed}{', ...' if len(names) > 12 else '.'}"

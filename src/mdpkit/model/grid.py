@@ -1,0 +1,302 @@
+"""A grid world: cells with rewards, walls, exits and teleports, and moves that may slip."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ..kernels import moves as dynamics
+from ..kernels.arrays import Floats, Mask, frozen, index_type, starts_of
+from ..kernels.moves import MOVES, Board
+from ..kernels.threads import even_cuts, spread
+from .base import Model, Outcome, refuse_unknown
+from .errors import ModelError
+from .inputs import held, number
+from .labels import Cells, Labels
+from .rows import Rows, mean_rewards
+from .textmap import read_map
+
+Cell = tuple[int, int]
+
+_ACTIONS = {count: Labels("action", [move.name for move in MOVES[:count]]) for count in (4, 8)}
+_SETTINGS = (
+    *("rewards", "walls", "terminals", "teleports"),
+    *("slip", "moves", "reward_on", "bump_reward", "minimize", "discount"),
+)
+
+
+class GridWorld(Model):
+    """A world of `(row, column)` cells, counted from the top left.
+
+    Args:
+        rewards: Each cell's reward, as an array or nested lists. `None` is a wall.
+        discount: From 0 to 1.
+        walls, terminals: Each a boolean mask or a list of cells. An episode ends at a terminal.
+        start: A cell, a dict of cells and chances, or a chance for each cell.
+        slip: The chance that a move goes astray, half to each side.
+        moves: 4, or 8 with diagonals.
+        reward_on: "enter" pays the cell a move ends in, and "leave" the cell it starts in.
+        bump_reward: Paid on top whenever a move is blocked.
+        teleports: `{cell: destination}`. Every action in such a cell leads to its destination.
+        minimize: The numbers are costs.
+    """
+
+    rewards: Floats
+    walls: Mask
+    terminals: Mask
+    shape: Cell
+    slip: float
+    moves: int
+    reward_on: str
+    bump_reward: float
+    board: Board
+
+    def __init__(
+        self,
+        rewards: Any,
+        *,
+        discount: float,
+        walls: Any = None,
+        terminals: Any = None,
+        start: Any = None,
+        slip: float = 0.0,
+        moves: int = 4,
+        reward_on: Literal["enter", "leave"] = "enter",
+        bump_reward: float = 0.0,
+        teleports: Mapping[Any, Any] | None = None,
+        minimize: bool = False,
+    ) -> None:
+        if moves not in (4, 8):
+            raise ModelError(f"moves must be 4 or 8, not {moves!r}.")
+        if reward_on not in ("enter", "leave"):
+            raise ModelError(f'reward_on must be "enter" or "leave", not {reward_on!r}.')
+        rewards, holes = _read_rewards(rewards)
+        self._set(states=Cells(*rewards.shape), actions=_ACTIONS[moves], shape=rewards.shape)
+        walls = self._read_mask("walls", walls)
+        self._set(
+            walls=walls if holes is None else frozen(walls | holes),
+            terminals=self._read_mask("terminals", terminals),
+            discount=number("discount", discount, 0, 1),
+            slip=number("slip", slip, 0, 1),
+            moves=int(moves),
+            reward_on=reward_on,
+            bump_reward=number("bump_reward", bump_reward),
+            minimize=bool(minimize),
+        )
+        self._refuse(self.walls & self.terminals, "is both a wall and a terminal. Make it one")
+        if not np.isfinite(rewards).all():
+            self._refuse(~np.isfinite(rewards) & ~self.walls, "needs a finite reward, or a wall")
+            rewards = frozen(np.where(self.walls, 0.0, rewards))
+        self._set(rewards=rewards, start_odds=self._read_start(start))
+        self._set(board=self._chart(teleports or {}))
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str | Iterable[str],
+        *,
+        discount: float,
+        step_reward: float = 0.0,
+        legend: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Build from a map with one token a cell, separated by spaces, or one character a cell.
+
+        `.` or `F` is floor, `#` a wall, `S` a start, `G` an exit paying 1, `H` one paying 0 and a
+        number one paying that. `legend` explains other tokens, each by a dict with any of
+        `reward`, `exit`, `wall`, `start` and `teleport`. Other settings are those of `GridWorld`.
+        """
+        refuse_unknown(settings, ("start", *_SETTINGS[3:]))
+        drawn = read_map(text, legend or {})
+        if settings.get("start") is None and drawn.starts.any():
+            settings["start"] = drawn.starts / drawn.starts.sum()
+        settings["teleports"] = {**drawn.teleports, **(settings.get("teleports") or {})}
+        rewards = np.where(drawn.plain, number("step_reward", step_reward), drawn.rewards)
+        world = cls(
+            rewards, discount=discount, walls=drawn.walls, terminals=drawn.exits, **settings
+        )
+        world._set(plain=frozen(drawn.plain))
+        return world
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant with other constructor arguments, or another `step_reward`."""
+        refuse_unknown(changes, (*_SETTINGS, "start", "step_reward"))
+        if changes.keys() <= {"discount", "start"}:
+            return super().replace(**changes)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        settings |= {"start": self.start_odds} | changes
+        if "step_reward" in settings:
+            step_reward = number("step_reward", settings.pop("step_reward"))
+            settings["rewards"] = np.where(self.plain, step_reward, settings["rewards"])
+        variant = type(self)(**settings)
+        if "rewards" not in changes and "plain" in self.__dict__:
+            variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
+        return variant
+
+    @cached_property
+    def plain(self) -> Mask:
+        """The cells that pay the step reward: a map's `.`, or the floor of commonest reward."""
+        floor = ~self.walls & ~self.terminals
+        rewards, counts = np.unique(self.rewards[floor], return_counts=True)
+        return frozen(floor & (self.rewards == rewards[counts.argmax()] if len(counts) else False))
+
+    @property
+    def step_reward(self) -> float:
+        return float(self.rewards.flat[self.plain.argmax()]) if self.plain.any() else 0.0
+
+    @property
+    def teleports(self) -> dict[Cell, Cell]:
+        pairs = zip(self.board.teleports.tolist(), self.board.arrivals.tolist(), strict=True)
+        return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
+
+    def to_xy(self, cell: Cell) -> Cell:
+        """A cell's textbook name: `(x, y)`, with `(1, 1)` at the bottom left."""
+        row, column = self.states[self.states.number(cell)]
+        return column + 1, self.shape[0] - row
+
+    def from_xy(self, x: int, y: int) -> Cell:
+        """The `(row, column)` of the cell that textbooks call `(x, y)`."""
+        height, width = self.shape
+        if not (1 <= x <= width and 1 <= y <= height):
+            raise ModelError(f"There is no cell ({x}, {y}): x is 1 to {width}, y 1 to {height}.")
+        return height - y, x - 1
+
+    @cached_property
+    def terminal(self) -> Mask:
+        return frozen((self.walls | self.terminals).ravel())
+
+    @cached_property
+    def largest_reward(self) -> float:
+        return max(
+            float(np.abs(self.rewards).max(where=~self.walls, initial=0)), abs(self.bump_reward)
+        )
+
+    def terminal_values(self) -> Floats:
+        """A new array with each terminal's value, and 0 for every other state."""
+        values = np.zeros(len(self.states))
+        if self.reward_on == "leave":
+            np.copyto(values, self.board.rewards, where=self.terminals.ravel())
+        return values
+
+    @cached_property
+    def rows(self) -> Rows:
+        branches = np.flatnonzero([self.slip < 1, self.slip > 0, self.slip > 0])
+        state_starts = frozen(starts_of(~self.terminal) * self.moves)
+        count = int(state_starts[-1]) * len(branches)
+        row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))
+        targets, chances, paid = np.empty(count, np.uint32), np.empty(count), np.empty(count)
+        cuts = even_cuts(len(self.states), count)
+        spread(
+            dynamics.list_outcomes, cuts, self.board, state_starts, branches, targets, chances, paid
+        )
+        chances, paid = frozen(chances), frozen(paid)
+        return Rows(
+            *(state_starts, row_starts, frozen(targets), chances),
+            rewards=mean_rewards(row_starts, chances, paid),
+            terminal_values=frozen(self.terminal_values()),
+            outcome_rewards=paid,
+        )
+
+    def actions_of(self, state: int) -> list[int]:
+        return [] if self.terminal[state] else list(range(self.moves))
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        if self.terminal[state] or not 0 <= action < self.moves:
+            return []
+        branches = (dynamics.outcome(self.board, state, action, branch) for branch in range(3))
+        return [
+            Outcome(chance, int(target), float(reward), False)
+            for chance, target, reward in branches
+            if chance > 0
+        ]
+
+    def __repr__(self) -> str:
+        return (
+            f"<GridWorld: {self.shape[0]} x {self.shape[1]}, {self.moves} moves, slip {self.slip}, "
+            f"reward on {self.reward_on}, discount {self.discount}>"
+        )
+
+    def _read_start(self, start: Any) -> Any:
+        odds = super()._read_start(start)
+        if odds is not None:
+            for state in odds.states[self.walls.ravel()[odds.states]]:
+                raise ModelError(f"The start {self.states[state]} is a wall. Choose a free cell.")
+        return odds
+
+    def _read_mask(self, name: str, given: Any) -> Mask:
+        mask = np.zeros(self.shape, bool)
+        if isinstance(given, Mapping):
+            raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
+        if given is None:
+            return frozen(mask)
+        if not isinstance(given, np.ndarray):
+            given = list(given) if isinstance(given, Iterable) else [given]
+        array = given if isinstance(given, np.ndarray) else _as_array(name, given)
+        if array.dtype == bool and array.shape != self.shape:
+            raise ModelError(f"{name} has shape {array.shape}, but the grid has {self.shape}.")
+        # Zeros and ones are a mask too, unless they are written as (row, column) tuples.
+        as_cells = isinstance(given, list) and any(isinstance(each, tuple) for each in given)
+        if array.dtype == bool or (
+            array.shape == self.shape and not as_cells and np.isin(array, (0, 1)).all()
+        ):
+            return held(name, array, bool)
+        if array.ndim == 1 and len(array) not in (0, 2):
+            raise ModelError(f"{name} must be a mask or a list of (row, column) cells.")
+        for cell in [given] if array.shape == (2,) else given:
+            mask.flat[self._cell(name, cell)] = True
+        return frozen(mask)
+
+    def _cell(self, name: str, cell: Any) -> int:
+        state = self.states.find(cell)
+        if state is None:
+            shown = tuple(np.asarray(cell).tolist()) if np.ndim(cell) == 1 else cell
+            raise ModelError(f"{shown!r} in {name} is off the grid. {self.states.hint(cell)}")
+        return state
+
+    def _refuse(self, cells: Mask, problem: str) -> None:
+        if cells.any():
+            raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
+
+    def _chart(self, teleports: Mapping[Any, Any]) -> Board:
+        kinds, ways = np.empty(self.shape, np.uint8), np.empty(self.shape, np.uint8)
+        dynamics.chart_cells(self.walls, self.terminals, self.moves, kinds, ways)
+        jumps = sorted(
+            (self._cell("teleports", cell), self._cell("teleports", arrival))
+            for cell, arrival in teleports.items()
+        )
+        for cell, arrival in jumps:
+            if kinds.flat[cell] != dynamics.FLOOR or kinds.flat[arrival] == dynamics.WALL:
+                raise ModelError(
+                    f"The teleport from {self.states[cell]} to {self.states[arrival]} must start "
+                    "on the floor and must not end in a wall."
+                )
+            kinds.flat[cell] = dynamics.TELEPORT
+        sources, arrivals = frozen(np.array(jumps, np.int64).reshape(-1, 2).T.copy())
+        return Board(
+            *(self.shape[1], self.moves, self.slip, self.bump_reward, self.reward_on == "enter"),
+            *(self.rewards.ravel(), frozen(kinds.ravel()), frozen(ways.ravel()), sources, arrivals),
+        )
+
+
+def _as_array(name: str, given: list[Any]) -> Any:
+    try:
+        return np.array(given)
+    except ValueError:
+        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.") from None
+
+
+def _read_rewards(given: Any) -> tuple[Floats, Mask | None]:
+    """The rewards, and where they were None."""
+    if isinstance(given, str):
+        raise ModelError("rewards must be numbers. For a map in text, use GridWorld.from_text.")
+    if isinstance(given, list | tuple) and all(isinstance(row, list | tuple) for row in given):
+        for at, row in enumerate(given):
+            if len(row) != len(given[0]):
+                raise ModelError(f"Row {at} has {len(row)} cells, but row 0 has {len(given[0])}.")
+    rewards = held("rewards", given)
+    if rewards.ndim != 2 or rewards.size == 0:
+        raise ModelError(f"rewards must have rows and columns, not shape {rewards.shape}.")
+    if getattr(given, "dtype", object) != object or not np.isnan(rewards).any():  # noqa: E721
+        return rewards, None
+    return rewards, np.equal(np.array(given, object), np.array(None))

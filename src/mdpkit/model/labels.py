@@ -1,0 +1,110 @@
+"""The user's names for states and actions, and their numbers."""
+
+import operator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from .errors import ModelError, suggestion
+
+
+class Labels(Sequence[Any]):
+    """Labels in the order of their numbers. A `range` stands for plain numbering at no cost."""
+
+    def __init__(self, kind: str, labels: Iterable[Hashable]) -> None:
+        self.kind = kind
+        self._labels = labels if isinstance(labels, range) else tuple(labels)
+
+    @classmethod
+    def given(cls, kind: str, labels: Iterable[Hashable] | None, count: int) -> "Labels":
+        """The labels that a user supplied for `count` things, or numbers if there are none."""
+        if labels is None:
+            return cls(kind, range(count))
+        tolist = getattr(labels, "tolist", None)
+        result = cls(kind, tolist() if tolist else labels)
+        if len(result) != count:
+            raise ModelError(f"There are {count} {kind}s but {len(result)} {kind} labels.")
+        if not isinstance(labels, range) and len(result._numbers) != count:
+            twice = next(each for at, each in enumerate(result) if result._numbers[each] != at)
+            raise ModelError(f"Two {kind}s are labelled {twice!r}. Give each its own label.")
+        return result
+
+    @property
+    def plain(self) -> bool:
+        """Whether the labels are known to be just 0, 1, 2, ..."""
+        return self._labels == range(len(self))
+
+    @cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        return {label: number for number, label in enumerate(self._labels)}
+
+    def find(self, label: Any) -> int | None:
+        """The number of `label`, or None."""
+        try:
+            if isinstance(self._labels, range):
+                return self._labels.index(operator.index(label))
+            return self._numbers.get(label)
+        except (TypeError, ValueError):
+            return None
+
+    def number(self, label: Any) -> int:
+        """The number of `label`. Raises a `ModelError` that offers the nearest one."""
+        found = self.find(label)
+        if found is None:
+            raise ModelError(f"There is no {self.kind} {label!r}. {self.hint(label)}")
+        return found
+
+    def hint(self, label: object) -> str:
+        if self.plain:
+            return f"The {self.kind}s are numbered from 0 to {len(self) - 1}."
+        return suggestion(label, self)
+
+    def __contains__(self, label: object) -> bool:
+        return self.find(label) is not None
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._labels[number]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self[:10]))
+        return f"[{shown}{f', ... {len(self):,} in all' if len(self) > 10 else ''}]"
+
+
+class Cells(Labels):
+    """The `(row, column)` labels of a grid. A state's number is accepted in place of its cell."""
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__("cell", range(height * width))
+        self.height, self.width = height, width
+
+    @property
+    def plain(self) -> bool:
+        return False
+
+    def find(self, label: Any) -> int | None:
+        try:
+            row, column = map(operator.index, label)
+        except (TypeError, ValueError):
+            return super().find(label)
+        inside = 0 <= row < self.height and 0 <= column < self.width
+        return row * self.width + column if inside else None
+
+    def hint(self, label: object) -> str:
+        return f"Cells are (row, column), from (0, 0) to ({self.height - 1}, {self.width - 1})."
+
+    def __getitem__(self, number: Any) -> Any:
+        if isinstance(number, slice):
+            return [divmod(state, self.width) for state in range(len(self))[number]]
+        return divmod(range(len(self))[number], self.width)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return (divmod(state, self.width) for state in range(len(self)))

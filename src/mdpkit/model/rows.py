@@ -1,0 +1,87 @@
+"""The sparse form of a model: states own rows, one an action, and rows own outcomes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels import building
+from ..kernels.arrays import Floats, Indices, Ints, Mask, frozen, index_type, owners_of, starts_of
+from ..kernels.threads import even_cuts, spread
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Two-level CSR arrays, all read-only. Rewards keep the user's sign, so they may be costs.
+
+    A state with no rows is terminal. A row whose reward is infinite is an unavailable action.
+    """
+
+    state_starts: Ints  # a state's rows are state_starts[s] up to state_starts[s + 1]
+    row_starts: Indices  # and a row's outcomes likewise
+    targets: Indices
+    chances: Floats
+    rewards: Floats  # expected, one a row
+    terminal_values: Floats  # one a state; 0 where it has rows
+    actions: Ints | None = None  # each row's action, rising within a state; None for 0, 1, 2, ...
+    outcome_rewards: Floats | None = None  # None if every outcome pays its row's reward
+    done: Mask | None = None  # outcomes that end the episode; None if there are none
+    reward_error: float = 0.0  # how far `rewards` may be off, beyond their own rounding
+
+    @property
+    def state_count(self) -> int:
+        return len(self.state_starts) - 1
+
+    def owners(self) -> Ints:
+        """The state of each row."""
+        return owners_of(self.state_starts)
+
+    def owner(self, row: int) -> int:
+        return int(np.searchsorted(self.state_starts, row, side="right")) - 1
+
+    def row_actions(self) -> Ints:
+        """The action of each row."""
+        if self.actions is not None:
+            return self.actions
+        return np.arange(len(self.rewards)) - self.state_starts[self.owners()]
+
+    def action(self, row: int) -> int:
+        if self.actions is not None:
+            return int(self.actions[row])
+        return row - int(self.state_starts[self.owner(row)])
+
+    def select(self, rows: Ints, state_starts: Ints) -> "Rows":
+        """A copy that holds the given rows in the given order, grouped by `state_starts`."""
+        row_starts, entries = select_entries(self.row_starts, rows)
+        return replace(
+            self,
+            state_starts=frozen(state_starts),
+            row_starts=row_starts,
+            targets=frozen(self.targets[entries]),
+            chances=frozen(self.chances[entries]),
+            rewards=frozen(self.rewards[rows]),
+            actions=frozen(self.row_actions()[rows]),
+            outcome_rewards=_take(self.outcome_rewards, entries),
+            done=_take(self.done, entries),
+        )
+
+
+def select_entries(row_starts: Indices, rows: Ints) -> tuple[Indices, Ints]:
+    """The row starts of a copy that holds just `rows`, and where its outcomes come from."""
+    starts = starts_of(row_starts[rows + 1] - row_starts[rows])
+    entries = np.empty(starts[-1], np.int64)
+    building.entries_of(frozen(rows), row_starts, entries)
+    return frozen(starts.astype(index_type(len(entries)))), entries
+
+
+def mean_rewards(row_starts: Indices, chances: Floats, outcome_rewards: Floats) -> Floats:
+    """Each row's expected reward, correct to rounding however its outcomes' rewards cancel."""
+    means = np.empty(len(row_starts) - 1)
+    cuts = even_cuts(len(means), len(chances))
+    spread(building.expected_rewards, cuts, row_starts, chances, outcome_rewards, means)
+    return frozen(means)
+
+
+def _take(array: NDArray[Any] | None, positions: Ints) -> NDArray[Any] | None:
+    return None if array is None else frozen(array[positions])

@@ -1,0 +1,142 @@
+"""Read a grid drawn in characters."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Mask
+from .errors import ModelError, suggestion
+from .inputs import number
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_MINUS = "\N{MINUS SIGN}"
+
+
+class Symbol(NamedTuple):
+    """What a token in a map stands for."""
+
+    reward: float | None = None  # None for the step reward, or for 0 at an exit
+    exit: bool = False
+    wall: bool = False
+    start: bool = False
+    teleport: Any = None  # a (row, column), or the token of the cell that it leads to
+
+
+_STANDARD = {
+    ".": Symbol(),
+    "F": Symbol(),
+    "#": Symbol(wall=True),
+    "S": Symbol(start=True),
+    "G": Symbol(1.0, exit=True),
+    "H": Symbol(0.0, exit=True),
+}
+
+
+class Drawing(NamedTuple):
+    rewards: Floats  # 0 on plain cells
+    plain: Mask  # the cells that pay the step reward
+    walls: Mask
+    exits: Mask
+    starts: Mask
+    teleports: dict[int, Any]
+
+
+def read_map(text: str | Iterable[str], legend: Mapping[str, Any]) -> Drawing:
+    symbols = {str(token): _read_symbol(token, entry) for token, entry in legend.items()}
+    lines = text.splitlines() if isinstance(text, str) else list(text)
+    numbered = [(at, line.strip(" \t\r\ufeff\xa0")) for at, line in enumerate(lines, 1)]
+    numbered = [(at, line) for at, line in numbered if line]
+    if not numbered:
+        raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
+    spaced = any(
+        len(line.split(maxsplit=1)) > 1 or _is_long_token(line, symbols) for _, line in numbered
+    )
+    codes: dict[str, int] = {}
+    table: list[Symbol] = []
+    grid: list[list[int]] = []
+    for at, line in numbered:
+        tokens = line.split() if spaced else list(line)
+        for token in dict.fromkeys(tokens):
+            if token not in codes:
+                codes[token] = len(table)
+                place = f"Line {at}, column {tokens.index(token) + 1}"
+                table.append(symbols.get(token) or _standard_symbol(token, place))
+        if grid and len(tokens) != len(grid[0]):
+            raise ModelError(
+                f"Line {at} has {len(tokens)} cells, but line {numbered[0][0]} has {len(grid[0])}. "
+                "Give every row as many cells, with spaces between all of them or none."
+            )
+        grid.append(list(map(codes.__getitem__, tokens)))
+    return _drawing(np.array(grid, np.int32), table, codes)
+
+
+def _is_long_token(line: str, symbols: Mapping[str, Symbol]) -> bool:
+    """Whether a line with no spaces must be a single cell, as in a map one column wide."""
+    return len(line) > 1 and (line in symbols or (line[0] in "+-" and _as_number(line) is not None))
+
+
+def _as_number(token: str) -> float | None:
+    token = token.replace(_MINUS, "-")
+    return float(token.replace(",", ".")) if _NUMBER.fullmatch(token) else None
+
+
+def _standard_symbol(token: str, place: str) -> Symbol:
+    if token.upper() in _STANDARD:
+        return _STANDARD[token.upper()]
+    reward = _as_number(token)
+    if re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", token):
+        raise ModelError(
+            f"{place}: the comma in {token!r} may mark thousands or decimals. "
+            "Leave it out, or write a point."
+        )
+    if reward is None or not math.isfinite(reward):
+        raise ModelError(
+            f"{place}: {token[:40]!r} is not a cell. Use . for floor, # for a wall, S for the "
+            "start, G or a number for an exit, or explain it in a legend."
+        )
+    return Symbol(reward, exit=True)
+
+
+def _read_symbol(token: str, entry: Any) -> Symbol:
+    name = f"Legend entry {token!r}"
+    if not isinstance(entry, Mapping):
+        return Symbol(number(name, entry))
+    for key, value in entry.items():
+        if key not in Symbol._fields:
+            raise ModelError(f"{name} has no setting {key!r}. {suggestion(key, Symbol._fields)}")
+        if key in ("exit", "wall", "start") and not isinstance(value, bool):
+            raise ModelError(f"{name}: {key} must be true or false, not {value!r}.")
+    symbol = Symbol(**entry)
+    if symbol.reward is None:
+        return symbol
+    return symbol._replace(reward=number(f"{name}: the reward", symbol.reward))
+
+
+def _drawing(grid: Any, table: list[Symbol], codes: Mapping[str, int]) -> Drawing:
+    def paint(each: Iterable[Any]) -> Any:
+        return np.array(list(each))[grid]
+
+    teleports: dict[int, Any] = {}
+    for token, code in codes.items():
+        arrival = table[code].teleport
+        if isinstance(arrival, str):
+            found = np.flatnonzero(grid == codes.get(arrival, -1))
+            if len(found) != 1:
+                raise ModelError(
+                    f"Legend entry {token!r} teleports to {arrival!r}, which must be on the map "
+                    f"once, not {len(found)} times."
+                )
+            arrival = int(found[0])
+        if arrival is not None:
+            teleports |= dict.fromkeys(np.flatnonzero(grid == code).tolist(), arrival)
+    return Drawing(
+        rewards=paint(symbol.reward or 0.0 for symbol in table),
+        plain=paint(each.reward is None and not (each.exit or each.wall) for each in table),
+        walls=paint(symbol.wall for symbol in table),
+        exits=paint(symbol.exit for symbol in table),
+        starts=paint(symbol.start for symbol in table),
+        teleports=teleports,
+    )

@@ -1,0 +1,33 @@
+"""The ways in which a solve can end without an answer."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .solution import Solution
+
+
+class ConvergenceError(ArithmeticError):
+    """The tolerance was not proven. `solution` is the best so far, with the bound that it has."""
+
+    def __init__(self, message: str, solution: "Solution | None" = None) -> None:
+        super().__init__(message)
+        self.solution = solution
+
+
+class UnboundedError(ArithmeticError):
+    """At discount 1, some policy's total has no limit. `loop` lists the states at fault."""
+
+    def __init__(self, message: str, loop: list[Any] | None = None) -> None:
+        super().__init__(message)
+        self.loop = loop or []
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a solve. `solution` is the best so far, with the bound that it has."""
+
+    def __init__(self, solution: "Solution") -> None:
+        super().__init__(solution)
+        self.solution = solution
+
+    def __str__(self) -> str:
+        return f"Interrupted with an error bound of {self.solution.error_bound:.3g}."

@@ -1,0 +1,63 @@
+"""What a given policy earns."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import EPS, Floats, Ints, frozen, owners_of, starts_of
+from ..model import MDP, Model
+from ..model.labels import Labels
+from ..model.rows import Rows, mean_rewards
+from .policies import policy_to_choices, read_policy
+from .solution import Valuation
+from .solving import solve
+
+
+def evaluate(model: Model, policy: Any, *, tol: float | None = None) -> Valuation:
+    """The values of a policy, each within a proven `error_bound`.
+
+    `policy` is an action's number for each state, odds of shape (states, actions), a dict by
+    labels, a solution, or "uniform". `tol` and the errors are those of `solve`.
+    """
+    solution = solve(policy_chain(model, policy), tol=tol)
+    return Valuation(model, solution.values, solution.error_bound)
+
+
+def policy_chain(model: Model, policy: Any) -> MDP:
+    """The model whose one action in each state is to follow `policy`."""
+    read, rows = read_policy(model, policy), model.rows
+    starts = starts_of(~model.terminal)
+    if read.ndim == 1:
+        choices = policy_to_choices(model, read.astype(np.int64))
+        chain = rows.select((rows.state_starts[:-1] + choices)[~model.terminal], starts)
+    else:
+        chain = _mixed(rows, read[rows.owners(), rows.row_actions()], starts)
+    return MDP(
+        *(replace(chain, actions=None), model.states, Labels("action", range(1))),
+        discount=model.discount,
+        start=model.start_odds,
+        minimize=model.minimize,
+    )
+
+
+def _mixed(rows: Rows, odds: Floats, state_starts: Ints) -> Rows:
+    """Join each state's rows into one, weighted by their `odds`."""
+    taken = np.flatnonzero(odds)
+    firsts = starts_of(odds > 0)[rows.state_starts]
+    picked, odds = rows.select(taken, firsts), frozen(odds[taken])
+    firsts = np.unique(firsts)
+    mixtures = frozen(firsts.astype(picked.row_starts.dtype))
+    rewards = mean_rewards(mixtures, odds, picked.rewards)
+    # The actions' rewards were rounded, which shows where they all but cancel.
+    sizes = mean_rewards(mixtures, odds, frozen(np.abs(picked.rewards)))
+    error = 2 * EPS * sizes.max(where=sizes > 2 * np.abs(rewards), initial=0)
+    return replace(
+        picked,
+        state_starts=frozen(state_starts),
+        row_starts=frozen(picked.row_starts[firsts]),
+        chances=frozen(picked.chances * odds[owners_of(picked.row_starts)]),
+        rewards=rewards,
+        outcome_rewards=None,
+        reward_error=rows.reward_error + float(error),
+    )

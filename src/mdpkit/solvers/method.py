@@ -1,0 +1,98 @@
+"""What a method is: a generator of ever better values. Judging them is not its job."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from enum import Enum, auto
+from math import inf
+from typing import ClassVar, NamedTuple
+
+from ..kernels.arrays import Choices, Floats
+from .operator import Backup, Operator
+
+
+class Claim(Enum):
+    """What a method says of the values that it offers."""
+
+    NOTHING = auto()
+    CHECK = auto()  # they may be good enough
+    STOP = auto()  # the user's own rule says to stop here
+
+
+class Trial(NamedTuple):
+    """One step of a method, which must never again write to these arrays."""
+
+    values: Floats
+    phase: str
+    iteration: int
+    delta: float
+    claim: Claim = Claim.NOTHING
+    choices: Choices | None = None  # None for the greedy ones
+    settled: bool = False  # more steps would not shrink the residual
+
+
+class Search:
+    """What a method may use: the operator, where to begin, and how near it must come."""
+
+    def __init__(
+        self, operator: Operator, values: Floats | None, choices: Choices | None, allowed: float
+    ) -> None:
+        self.operator = operator
+        self.given_values = values
+        self.given_choices = choices
+        self.allowed = allowed  # the residual that should prove the tolerance; it may shrink
+        self.choice: tuple[str, str] | None = None
+        self._latest: tuple[Floats, Backup] | None = None
+
+    def choose(self, method: str, reason: str) -> None:
+        """Record which tool the method has picked, and why."""
+        self.choice = method, reason
+
+    def first_values(self) -> Floats:
+        given = self.given_values
+        return self.operator.pinned(0.0) if given is None else given
+
+    def backup(self, values: Floats) -> Backup:
+        """The backup of `values`, made once for both the method and the proof."""
+        backup = self.known_backup(values)
+        if backup is None:
+            self._latest = None  # to free its arrays first
+            backup = self.operator.backup(values, self.allowed / 2)
+            self._latest = values, backup
+        return backup
+
+    def known_backup(self, values: Floats) -> Backup | None:
+        return self._latest[1] if self._latest and self._latest[0] is values else None
+
+    def claim(self, residual: float) -> Claim:
+        """Half of what is allowed is kept back, so that near ties can go to the lowest action."""
+        return Claim.CHECK if residual <= self.allowed / 2 else Claim.NOTHING
+
+    def centred(self, values: Floats, least: float, most: float) -> Floats:
+        """Given the range of the last sweep's changes, move to the middle of MacQueen's bounds."""
+        discount = self.operator.discount
+        if self.operator.can_end or not -inf < least <= most < inf:
+            return values
+        return values + discount / (1 - discount) * (least + most) / 2
+
+
+class Method(ABC):
+    name: ClassVar[str]
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether the operator must be a `SparseOperator`."""
+        return False
+
+    @property
+    def has_own_stop(self) -> bool:
+        """Whether the user's rule, and not the default tolerance, decides when to stop."""
+        return False
+
+    @property
+    def random_start(self) -> int | None:
+        """The seed of a random first policy and values, if those are wanted."""
+        return None
+
+    @abstractmethod
+    def run(self, search: Search) -> Iterator[Trial]:
+        """Offer trials until the caller has enough, or until this method can do no better."""

@@ -1,0 +1,107 @@
+"""What solvers return."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import EPS, Choices, Floats, Mask
+from ..model import Model
+from .policies import available_actions, read_values, spread_rows
+from .sparse import SparseOperator
+
+
+@dataclass(frozen=True, eq=False)
+class Valuation:
+    """A value for each state, in state order, none further than `error_bound` from the truth."""
+
+    model: Model
+    values: Floats
+    error_bound: float
+
+    @property
+    def start_value(self) -> float | None:
+        """The expected value at the start, or None if the model has no start."""
+        return at_start(self.model, self.values)
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Shape (states, actions). An unavailable action has -inf, or inf where these are costs."""
+        return q_values(self.model, self.values)
+
+    def value(self, state: Any) -> float:
+        return float(self.values[self.model.states.number(state)])
+
+    def __repr__(self) -> str:
+        start = "" if self.start_value is None else f", start value {self.start_value:.6g}"
+        size = f"{len(self.values):,} states"
+        return f"<{type(self).__name__}: {size}{start}, error bound {self.error_bound:.2g}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Valuation):
+    """From every state, `policy` earns at least `values - error_bound`, and no policy earns more
+    than `values + error_bound`."""
+
+    policy: Choices = field(kw_only=True)  # numbers in `model.actions`; -1 at terminals and walls
+    method: str = ""
+    reason: str = ""  # why that method ran
+    iterations: int = 0
+    seconds: float = 0.0
+
+    def action(self, state: Any) -> Any:
+        """The label of the action to take, or None at a terminal state."""
+        action = int(self.policy[self.model.states.number(state)])
+        return None if action < 0 else self.model.actions[action]
+
+    def optimal_actions(self, state: Any) -> list[Any]:
+        """The labels of all the actions that tie for best, as far as `error_bound` can tell."""
+        model, number = self.model, self.model.states.number(state)
+        worth = np.full((1, len(model.actions)), -np.inf)
+        for action in model.actions_of(number):
+            worth[0, action] = model.sign * sum(
+                chance * (reward + (0 if done else model.discount * self.values[target]))
+                for chance, target, reward, done in model.outcomes(number, action)
+            )
+        tied = _ties(worth, 2 * self.error_bound)[0]
+        own = model.actions_of(number)
+        return [model.actions[each] for each in own if tied[each] or each == self.policy[number]]
+
+    def ties(self, within: float | None = None) -> Mask:
+        """`optimal_actions` for every state, as a mask of shape (states, actions).
+
+        `within` is how near the best a Q-value must be, by default twice `error_bound`.
+        """
+        within = 2 * self.error_bound if within is None else within
+        tied, acting = _ties(self.model.sign * self.q_values, within), self.policy >= 0
+        tied[acting, self.policy[acting]] = True
+        return tied
+
+
+def at_start(model: Model, values: Floats) -> float | None:
+    odds = model.start_odds
+    return None if odds is None else float((odds.chances * values[odds.states]).sum())
+
+
+def q_values(model: Model, values: Any) -> Floats:
+    """Each action's reward plus the discounted `values` that follow, shaped (states, actions)."""
+    operator = SparseOperator.of(model.rows, model.discount, model.sign)
+    inner = np.append(model.sign * read_values(model, values), 0.0)[: operator.size]
+    table: Floats = model.sign * spread_rows(model, operator.q_values(inner), -np.inf) + 0.0
+    return table
+
+
+def greedy_policy(model: Model, values: Any) -> Choices:
+    """The action with the best Q-value in each state, the lowest among ties; -1 at terminals.
+
+    At discount 1 it may never reach an exit, even for exact values. The policy from `solve` does.
+    """
+    tied = _ties(model.sign * q_values(model, values), 0.0)
+    ranks = np.pad(available_actions(model) + 2 * tied, ((0, 0), (1, 0)))
+    return (ranks.argmax(axis=1) - 1).astype(np.int32)  # type: ignore[no-any-return]
+
+
+def _ties(worth: Floats, within: float) -> Mask:
+    best = worth.max(axis=1, keepdims=True, initial=-np.inf)
+    return (worth >= best - within - 16 * EPS * np.abs(best)) & (worth > -np.inf)  # type: ignore[no-any-return]
