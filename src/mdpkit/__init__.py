@@ -1,5 +1,6 @@
 """Optimal policies for finite Markov decision processes, fast and with a proven error bound."""
 
+from .examples import example
 from .model import MDP, GridWorld, Model, ModelError
 from .solvers import (
     ConvergenceError,
@@ -35,6 +36,7 @@ __all__ = [
     "Valuation",
     "ValueIteration",
     "evaluate",
+    "example",
     "greedy_policy",
     "iterate",
     "q_values",

@@ -1,0 +1,45 @@
+"""Groups of flags that several subcommands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as flags, and gather them up again.
+
+    Typer reads flags from a signature, so without this each subcommand would repeat them all.
+    """
+    groups: dict[str, Any] = {}
+    flags: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flags += inspect.signature(groups[name], eval_str=True).parameters.values()
+        else:
+            flags.append(parameter)
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        gathered = {
+            name: group(**{each.name: given.pop(each.name) for each in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**gathered, **given)
+
+    signature = inspect.Signature([flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags])
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return run
+
+
+def flag(name: str) -> str:
+    """How a field is spelled on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """The flags that the user set. An absent one is None, or False for a switch."""
+    return {name: each for name, each in values.items() if each is not None and each is not False}

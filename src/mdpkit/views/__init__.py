@@ -1,0 +1,1 @@
+"""Models and results as text and as plots."""
