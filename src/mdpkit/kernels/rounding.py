@@ -10,10 +10,10 @@ TIE = 2 * EPS
 # A residual this small, relative to the state's value, is as good as float64 gets.
 NOISE = 6 * EPS
 
-# high, low, least, most, excess and changed, which `solvers.operator.Backup` explains
-Summary = tuple[float, float, float, float, float, int]
-NO_STATES = (-np.inf, np.inf, np.inf, -np.inf, 0.0, 0)
-UNPROVEN = (np.inf, -np.inf, -np.inf, np.inf, np.inf, 0)
+# high, low, least, most, excess, slack and changed, which `solvers.operator.Backup` explains
+Summary = tuple[float, float, float, float, float, float, int]
+NO_STATES = (-np.inf, np.inf, np.inf, -np.inf, 0.0, 0.0, 0)
+UNPROVEN = (np.inf, -np.inf, -np.inf, np.inf, np.inf, np.inf, 0)
 
 
 @inlined()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Choices, Floats, Indices, Ints
+from .arrays import EPS, Choices, Floats, Indices, Ints
 from .jit import inlined, kernel
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
 
@@ -64,25 +64,25 @@ def back_up(
     choices: Choices,
 ) -> Summary:
     """Fill `choices`, and `out` unless it is empty. An empty `incumbent` favours the lowest row."""
-    high, low, least, most, excess, changed = NO_STATES
+    high, low, least, most, excess, slack, changed = NO_STATES
     for state in range(first, stop):
         begin, end = rows_of(csr, state)
         here = values[state]
         if begin == end:
             if here != csr.terminal_values[state]:
-                high, low, least, most, excess, _ = UNPROVEN
+                high, low, least, most, excess, slack, _ = UNPROVEN
             choices[state] = -1
             if len(out):
                 out[state] = csr.terminal_values[state]
             continue
-        tie = window + TIE * abs(here)
+        tie, ceiling = window + TIE * abs(here), -np.inf
         best, chosen, chosen_gain, chosen_error, poison = -np.inf, begin, -np.inf, 0.0, 0.0
         for row in range(begin, end):
             if csr.rewards[row] == -np.inf:
                 continue
             gain, error = advantage(csr, row, values, here)
             poison += 0.0 * gain  # NaN once anything has overflowed
-            high, best = max(high, gain + error), max(best, gain)
+            ceiling, best = max(ceiling, gain + error), max(best, gain)
             if chosen_gain == -np.inf or gain > chosen_gain + chosen_error + tie:
                 chosen, chosen_gain, chosen_error = np.uint64(row), gain, error
         if len(incumbent):
@@ -92,15 +92,16 @@ def back_up(
                 chosen, chosen_gain, chosen_error = kept, gain, error
             else:
                 changed += 1
-        low = min(low, chosen_gain - chosen_error)
+        high, low = max(high, ceiling), min(low, chosen_gain - chosen_error)
+        slack = max(slack, ceiling - chosen_gain + chosen_error + EPS * abs(here + best))
         least, most = min(least, best), max(most, best)
         excess = max(excess, abs(best) - 2 * chosen_error - NOISE * abs(here))
         if poison != 0:
-            high, low, least, most, excess, _ = UNPROVEN
+            high, low, least, most, excess, slack, _ = UNPROVEN
         choices[state] = chosen - begin
         if len(out):
             out[state] = here + best
-    return high, low, least, most, excess, changed
+    return high, low, least, most, excess, slack, changed
 
 
 @kernel()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Bytes, Choices, Floats, Ints
+from .arrays import EPS, Bytes, Choices, Floats, Ints
 from .jit import inlined, kernel
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
@@ -122,7 +122,7 @@ def back_up(
     choices: Choices,
 ) -> Summary:
     """As `rows.back_up`. With an infinite `window`, `out` follows the incumbent."""
-    high, low, least, most, excess, changed = NO_STATES
+    high, low, least, most, excess, slack, changed = NO_STATES
     seen, weighed = np.empty((3, 9, _RUN)), np.empty((2, 8, _RUN))
     picked, poison = np.empty((5, _RUN)), 0.0
     for begin in range(first, stop, _RUN):
@@ -151,6 +151,7 @@ def back_up(
                     else:
                         changed += 1
                 high, low = max(high, picked[1, j]), min(low, gain - error)
+                slack = max(slack, picked[1, j] - gain + error + EPS * abs(here[j] + best))
                 least, most = min(least, best), max(most, best)
                 excess = max(excess, abs(best) - 2 * error - NOISE * abs(here[j]))
                 poison += 0.0 * (picked[1, j] + gain)
@@ -160,7 +161,7 @@ def back_up(
             choices[at] = action
             if len(out):
                 out[at] = here[j] + best
-    return (high, low, least, most, excess, changed) if poison == 0 else UNPROVEN
+    return (high, low, least, most, excess, slack, changed) if poison == 0 else UNPROVEN
 
 
 @kernel()

@@ -75,6 +75,10 @@ class Model(ABC):
             return labels[0]
         return dict(zip(labels, self.start_odds.chances.tolist(), strict=True))
 
+    def action_label(self, action: int | np.integer[Any]) -> Any:
+        """The label of an entry in a policy; None for the -1 of a terminal state."""
+        return None if action < 0 else self.actions[int(action)]
+
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount` or `start`. It shares this model's arrays."""
         refuse_unknown(changes, ("discount", "start"))

@@ -45,6 +45,15 @@ class Automatic(Method):
             yield from _solve_linear(search, operator, values)
 
 
+def approximate(operator: SparseOperator, residual: float) -> Floats:
+    """Values with about this residual, or the best to be had. Nothing is proven of them."""
+    search = Search(operator, None, None, 2 * residual)
+    for trial in Automatic().run(search):
+        if trial.claim is Claim.CHECK or not trial.delta < inf:
+            break
+    return trial.values
+
+
 def _eliminate(search: Search, operator: SparseOperator) -> Iterator[Trial]:
     values, choices = search.first_values(), search.given_choices
     if choices is None:

@@ -52,6 +52,12 @@ def prove(
     return proof
 
 
+def after_backups(bound: float, discount: float, backup: Backup, repeats: int) -> float:
+    """The bound for a finite horizon, once it is lengthened by `repeats` of this same backup."""
+    weight = repeats if discount == 1 else min(repeats, 1 / (1 - discount))
+    return (discount * bound + weight * backup.slack) * _ROUND_UP
+
+
 def _by_step_cost(operator: Operator, cost: StepCost, values: Floats, backup: Backup) -> float:
     """Where every step costs something, a state's value tells how many steps it has left."""
     least, most = operator.extremes(values)

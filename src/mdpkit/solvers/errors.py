@@ -1,15 +1,12 @@
 """The ways in which a solve can end without an answer."""
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .solution import Solution
+from typing import Any
 
 
 class ConvergenceError(ArithmeticError):
     """The tolerance was not proven. `solution` is the best so far, with the bound that it has."""
 
-    def __init__(self, message: str, solution: "Solution | None" = None) -> None:
+    def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
         self.solution = solution
 
@@ -25,7 +22,7 @@ class UnboundedError(ArithmeticError):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a solve. `solution` is the best so far, with the bound that it has."""
 
-    def __init__(self, solution: "Solution") -> None:
+    def __init__(self, solution: Any) -> None:
         super().__init__(solution)
         self.solution = solution
 

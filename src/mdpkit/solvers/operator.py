@@ -29,6 +29,7 @@ class Backup(NamedTuple):
     least: float  # the range of the changes in value
     most: float
     excess: float  # the largest change, not counting what rounding explains
+    slack: float  # proven: a new value is this near to both the best and the chosen action's
     changed: int  # how many choices differ from the incumbent's
 
     @property
@@ -42,9 +43,18 @@ class Backup(NamedTuple):
 
 def combine(values: Floats, choices: Choices, parts: list[Summary], blur: float = 0.0) -> Backup:
     """The backup whose states were shared among `parts`, given rewards that may be `blur` off."""
-    high, low, least, most, excess, changed = zip(*parts, strict=True)
-    ranges = (max(high) + blur, min(low) - blur, min(least), max(most), max(excess))
-    return Backup(values, choices, *map(float, ranges), sum(changed))  # type: ignore[call-arg,arg-type]
+    high, low, least, most, excess, slack, changed = zip(*parts, strict=True)
+    return Backup(
+        values,
+        choices,
+        float(max(high)) + blur,
+        float(min(low)) - blur,
+        float(min(least)),
+        float(max(most)),
+        float(max(excess)),
+        float(max(slack)) + blur,
+        sum(changed),
+    )
 
 
 class StepCost(NamedTuple):

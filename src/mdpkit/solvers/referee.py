@@ -18,10 +18,8 @@ from .operator import Backup, magnitude
 from .problem import GridProblem, Problem, SparseProblem
 from .solution import Solution
 from .sparse import SparseOperator
+from .tolerance import LOOSEST, default_tolerance
 
-DEFAULT_TOLERANCE = 1e-6
-# The default tolerance may loosen to this share of the largest |value|, if rounding forces it.
-LOOSEST = 1e-8
 # A method that has not proven the tolerance in this many steps hands over to the automatic one.
 _MOST_STEPS = 30_000
 # So does one that has got within this share of the values' size, and then no nearer for a while.
@@ -98,8 +96,7 @@ class Referee:
     ) -> None:
         self.problem, self.method, self.given_tol = problem, method, tol
         self.began = time.perf_counter() if began is None else began
-        largest = problem.model.largest_reward
-        self.tol = tol or DEFAULT_TOLERANCE * (largest if 0 < largest < 1 else 1)
+        self.tol = tol or default_tolerance(problem.model)
         self.search = self._new_search(values, choices)
         self._asked, self._handed_over = method, ""
         self._best: Step | None = None

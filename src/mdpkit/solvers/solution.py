@@ -52,8 +52,7 @@ class Solution(Valuation):
 
     def action(self, state: Any) -> Any:
         """The label of the action to take, or None at a terminal state."""
-        action = int(self.policy[self.model.states.number(state)])
-        return None if action < 0 else self.model.actions[action]
+        return self.model.action_label(self.policy[self.model.states.number(state)])
 
     def optimal_actions(self, state: Any) -> list[Any]:
         """The labels of all the actions that tie for best, as far as `error_bound` can tell."""

@@ -131,12 +131,14 @@ class SparseOperator:
         spread(kernels.list_q_values, cuts, self.csr, frozen(values), out)
         return out
 
-    def with_rewards(self, rewards: Floats, discount: float | None = None) -> "SparseOperator":
-        """The same transitions with these rewards, and with terminal states worth 0."""
+    def with_rewards(
+        self, rewards: Floats, discount: float | None = None, ends: Floats | None = None
+    ) -> "SparseOperator":
+        """The same transitions with these rewards. Terminal states are worth `ends`, or else 0."""
         variant = SparseOperator(
             self.csr._replace(
                 rewards=frozen(rewards),
-                terminal_values=frozen(np.zeros(self.size)),
+                terminal_values=frozen(np.zeros(self.size) if ends is None else ends),
                 discount=self.discount if discount is None else discount,
             )
         )

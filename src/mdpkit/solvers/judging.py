@@ -1,0 +1,61 @@
+"""How far a given policy falls short of the best."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Ints
+from ..model import Model
+from .evaluation import evaluate
+from .policies import read_policy
+from .solution import Solution, Valuation, at_start
+from .solving import solve
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    valuation: Valuation  # of the policy
+    optimum: Solution
+    losses: Floats  # how much better each state could do, 0 or more
+    mistakes: Ints  # the states in which the policy may take a wrong action, the worst first
+
+    @property
+    def start_loss(self) -> float | None:
+        return at_start(self.optimum.model, self.losses)
+
+    @property
+    def error_bound(self) -> float:
+        """How far a loss may be off."""
+        return self.valuation.error_bound + self.optimum.error_bound
+
+
+def judge(model: Model, policy: Any, *, tol: float | None = None) -> Verdict:
+    """Compare a policy, in any form that `evaluate` takes, with the optimum."""
+    read = read_policy(model, policy)
+    valuation, optimum = evaluate(model, read, tol=tol), solve(model, tol=tol)
+    losses = shortfall(model, optimum.values, valuation.values)
+    gaps = shortfall(model, optimum.values[:, None], optimum.q_values) * 1.0
+    gaps[optimum.ties()] = 0.0
+    if read.ndim == 1:
+        regrets = np.take_along_axis(
+            np.pad(gaps, ((0, 0), (0, 1))), np.where(model.terminal, -1, read)[:, None], 1
+        )[:, 0]
+    else:
+        regrets = (np.where(read > 0, gaps, 0.0) * read).sum(axis=1)
+    if model.discount == 1:
+        regrets = np.maximum(regrets, np.where(_dawdling(valuation, optimum, losses), losses, 0.0))
+    wrong = np.flatnonzero(regrets > 0)
+    return Verdict(valuation, optimum, losses, wrong[np.argsort(-regrets[wrong], kind="stable")])
+
+
+def shortfall(model: Model, best: Floats, got: Floats) -> Floats:
+    """By how much `got` is worse than `best`; 0 where they are the same infinity."""
+    with np.errstate(invalid="ignore"):
+        return np.fmax(model.sign * (best - got), 0.0)
+
+
+def _dawdling(valuation: Valuation, optimum: Solution, losses: Floats) -> Any:
+    """Where actions that each tie for best add up to a loop that never collects the reward."""
+    margin = valuation.error_bound + optimum.error_bound
+    return (valuation.values == 0) & (losses > margin)
