@@ -1,6 +1,7 @@
 """Optimal policies for finite Markov decision processes, fast and with a proven error bound."""
 
 from .examples import example
+from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
 from .solvers import (
     AverageSolution,
@@ -52,7 +53,9 @@ __all__ = [
     "greedy_policy",
     "iterate",
     "judge",
+    "load",
     "q_values",
+    "save",
     "solve",
     "solve_average",
     "solve_horizon",

@@ -1,0 +1,5 @@
+"""Models and results in files, one format a module."""
+
+from .dispatch import load, load_model, save
+
+__all__ = ["load", "load_model", "save"]

@@ -1,0 +1,44 @@
+"""Labels as JSON, and as the text of a table's cell."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model import ModelError
+from ..model.labels import Cells, Labels
+
+
+def jsonable(label: Any) -> Any:
+    """Tuples become lists, and what JSON cannot hold becomes text."""
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, tuple):
+        return [jsonable(part) for part in label]
+    finite = isinstance(label, float) and np.isfinite(label)
+    return label if finite or label is None or isinstance(label, str | int) else str(label)
+
+
+def hashable(stored: Any) -> Any:
+    """The inverse of `jsonable`."""
+    return tuple(map(hashable, stored)) if isinstance(stored, list) else stored
+
+
+def pack(labels: Labels) -> Any:
+    """Labels as JSON, in which numbers and cells take no room."""
+    if isinstance(labels, Cells):
+        return {"height": labels.height, "width": labels.width}
+    return len(labels) if labels.plain else [jsonable(label) for label in labels]
+
+
+def unpack(kind: str, stored: Any, count: int) -> Labels:
+    """The inverse of `pack`, for a file that holds `count` states or actions."""
+    match stored:
+        case {"height": int(height), "width": int(width)} if width > 0 and height * width == count:
+            return Cells(height, width)
+        case int() if stored == count:
+            return Labels(kind, range(count))
+        case list():
+            try:
+                return Labels.given(kind, hashable(stored), count)
+            except (TypeError, RecursionError):
+                pass
+    raise ModelError(f"The file is damaged: its {kind} labels do not fit its {count} {kind}s.")

@@ -1,0 +1,44 @@
+"""The settings that `load` takes, and which kinds of file they apply to."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..kernels.arrays import EPS, frozen
+from ..model import Model, ModelError
+from ..model.base import Start
+from ..model.errors import suggestion
+
+Settings: TypeAlias = Mapping[str, Any]
+M = TypeVar("M", bound=Model)
+
+DEFAULT_DISCOUNT = 0.99
+
+_COMMON = ("discount", "start", "minimize")
+FOR_GRIDS = (*_COMMON, "slip", "moves", "reward_on", "step_reward", "bump_reward")
+FOR_NAVIGATION = (*FOR_GRIDS, "goal")
+FOR_TABLES = (*_COMMON, "normalize")
+FOR_UMB = (*FOR_TABLES, "reward", "terminal")
+_ALL = (*FOR_NAVIGATION, *FOR_UMB)
+
+
+def accept(settings: Settings, allowed: Collection[str], kind: str) -> None:
+    """Refuse any setting that a file of this kind has no use for."""
+    for name in settings:
+        if name not in _ALL:
+            raise ModelError(f"There is no setting {name!r}. {suggestion(name, allowed or _ALL)}")
+        if name not in allowed:
+            raise ModelError(
+                f"The setting {name} does not apply to {kind}, which takes "
+                f"{', '.join(allowed) or 'none'}. Leave it out."
+            )
+
+
+def with_saved_start(model: M, odds: Mapping[Any, Any]) -> M:
+    """The model with this start. Chances that already sum to 1 are kept to the last bit."""
+    model = model.replace(start=odds)
+    chances = np.array([chance for chance in odds.values() if chance > 0], np.float64)
+    if model.start_odds is None or abs(chances.sum() - 1) > len(chances) * EPS:
+        return model
+    return model.replace(start=Start(model.start_odds.states, frozen(chances)))
