@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model import GridWorld, Model, ModelError
-from . import movingai, results, toml_world
+from . import movingai, results, toml_world, umb
 from .files import PathLike, atomic_write, check_readable, naming, read_text
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, accept
 
@@ -19,6 +19,8 @@ def load_model(path: PathLike, **settings: Any) -> Model:
     settings = {name: value for name, value in settings.items() if value is not None}
     with naming(path):
         check_readable(file)
+        if file.suffix.lower() == ".umb":
+            return umb.load(file, settings)
         text = read_text(file)
         if file.suffix.lower() == ".toml":
             return toml_world.loads(text, **settings)
@@ -30,6 +32,8 @@ def load_model(path: PathLike, **settings: Any) -> Model:
 
 def save(thing: Model | results.Answer, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
+    if isinstance(thing, Model) and suffix == ".umb":
+        return umb.save(thing, path)
     if isinstance(thing, GridWorld) and suffix == ".toml":
         text = toml_world.dumps(thing)
     elif not isinstance(thing, Model) and suffix == ".json":

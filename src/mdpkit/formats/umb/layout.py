@@ -1,0 +1,25 @@
+"""The names of the members of a UMB archive."""
+
+INDEX = "index.json"
+STATE_STARTS = "state-to-choices.bin"
+INITIAL = "state-is-initial.bin"
+ROW_STARTS = "choice-to-branches.bin"
+TARGETS = "branch-to-target.bin"
+CHANCES = "branch-to-probability.bin"
+ACTIONS = "actions/choices/values.bin"
+ACTION_NAME_STARTS = "actions/choices/string-mapping.bin"
+ACTION_NAMES = "actions/choices/strings.bin"
+
+
+def annotation(group: str, name: str, entities: str) -> str:
+    return f"annotations/{group}/{name}/{entities}/values.bin"
+
+
+# What mdpkit adds.
+NOTES = "mdpkit.json"
+NOTES_VERSION = 1
+REWARDS = annotation("rewards", "reward", "choices")
+TERMINAL = annotation("aps", "terminal", "states")
+OUTCOME_REWARDS = annotation("mdpkit", "reward", "branches")
+# 0, or 1 plus the next state of an outcome that ends the episode.
+ENDS_IN = annotation("mdpkit", "ends-in", "branches")

@@ -1,0 +1,227 @@
+"""Write a UMB file, a block of states at a time."""
+
+import json
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.arrays import Mask, starts_of
+from ...model import Model, ModelError
+from ...model.base import Start
+from ...model.labels import Labels
+from ...model.rows import Rows
+from .. import names
+from ..files import PathLike, atomic_write
+from . import layout
+
+_BRANCHES_A_BLOCK = 1 << 20
+_DOUBLE = {"type": "double", "size": 64}
+
+
+def save(model: Model, path: PathLike) -> None:
+    write_blocks(
+        *(path, _blocks(model.rows), model.states, model.actions),
+        discount=model.discount,
+        minimize=model.minimize,
+        start=model.start_odds,
+    )
+
+
+def write_blocks(
+    path: PathLike,
+    blocks: Iterable[Rows],
+    states: Labels,
+    actions: Labels,
+    *,
+    discount: float,
+    minimize: bool = False,
+    start: Start | None = None,
+) -> None:
+    """Write the checked rows of consecutive ranges of states, whose targets count all states.
+
+    Only one block is in memory at a time. A tar member's size comes before its data, so the arrays
+    wait in a temporary folder beside `path`, and the disk needs room for 1.5 times the file.
+    """
+    with (
+        atomic_write(path) as temporary,
+        TemporaryDirectory(prefix=".mdpkit-", dir=temporary.parent) as folder,
+    ):
+        spool = _Spool(Path(folder), len(states), len(actions))
+        for block in blocks:
+            spool.add(block)
+        if spool.states != len(states):
+            raise ModelError(f"The blocks hold {spool.states:,} states, not {len(states):,}.")
+        notes = {
+            "version": layout.NOTES_VERSION,
+            "discount": float(discount),
+            "minimize": bool(minimize),
+            "start": start and {"states": start.states.tolist(), "chances": start.chances.tolist()},
+            "states": names.pack(states),
+            "actions": names.pack(actions),
+        }
+        # Storm checks no property of a model without an initial state.
+        spool.finish(notes, actions, [0] if start is None else start.states)
+        spool.pack(temporary)
+
+
+def _blocks(rows: Rows) -> Iterator[Rows]:
+    size = max(1, rows.state_count * _BRANCHES_A_BLOCK // max(1, len(rows.targets)))
+    for first in range(0, rows.state_count, size):
+        starts = rows.state_starts[first : first + size + 1]
+        own = slice(starts[0], starts[-1])
+        row_starts = rows.row_starts[own.start : own.stop + 1]
+        entries = slice(row_starts[0], row_starts[-1])
+        yield replace(
+            rows,
+            state_starts=starts - starts[0],
+            row_starts=row_starts - row_starts[0],
+            targets=rows.targets[entries],
+            chances=rows.chances[entries],
+            rewards=rows.rewards[own],
+            terminal_values=rows.terminal_values[first : first + size],
+            actions=None if rows.actions is None else rows.actions[own],
+            outcome_rewards=None if rows.outcome_rewards is None else rows.outcome_rewards[entries],
+            done=None if rows.done is None else rows.done[entries],
+        )
+
+
+class _Spool:
+    """A file for each member of the archive, growing as blocks arrive."""
+
+    def __init__(self, folder: Path, state_count: int, action_count: int) -> None:
+        self._folder = folder
+        self._files = {layout.INDEX: folder / layout.INDEX}  # which must come first
+        self._extra_state, self._end_action = state_count, action_count
+        self._terminal = np.zeros(state_count + 1, bool)
+        self._needs_extra_state = self._named_rows = False
+        self._reward_error = 0.0
+        self.states = self._choices = self._branches = 0
+        self._append(layout.STATE_STARTS, [0], "<u8")
+        self._append(layout.ROW_STARTS, [0], "<u8")
+
+    def add(self, rows: Rows) -> None:
+        available = np.isfinite(rows.rewards)
+        if not available.all():
+            rows = rows.select(np.flatnonzero(available), starts_of(available)[rows.state_starts])
+        counts = np.diff(rows.state_starts)
+        terminals = np.flatnonzero(counts == 0)
+        self._terminal[self.states + terminals] = True
+        values = rows.terminal_values[terminals]
+        at_row = rows.state_starts[terminals]
+        at_entry = rows.row_starts[at_row].astype(np.int64)
+
+        def with_ends(array: NDArray[Any], places: NDArray[Any], ends: Any) -> NDArray[Any]:
+            return np.insert(array, places, ends) if len(terminals) else array
+
+        widths = with_ends(np.diff(rows.row_starts).astype(np.int64), at_row, 1)
+        rewards = with_ends(rows.rewards, at_row, values)
+        exits = np.where(values == 0, self.states + terminals, self._extra_state)
+        targets = with_ends(rows.targets.astype(np.int64), at_entry, exits)
+        columns = {layout.CHANCES: with_ends(rows.chances, at_entry, 1.0)}
+        if rows.outcome_rewards is not None:
+            columns[layout.OUTCOME_REWARDS] = with_ends(rows.outcome_rewards, at_entry, values)
+        if rows.done is not None:
+            done = with_ends(rows.done, at_entry, False)
+            columns[layout.ENDS_IN] = np.where(done, targets + 1, 0)
+            targets[done] = self._extra_state
+        self._add_branches(columns | {layout.TARGETS: targets}, widths, rewards)
+        self._append(layout.STATE_STARTS, self._choices + np.maximum(counts, 1).cumsum(), "<u8")
+        self._append(layout.ROW_STARTS, self._branches + widths.cumsum(), "<u8")
+        self._append(layout.REWARDS, rewards, "<f8")
+        self._append(layout.ACTIONS, with_ends(rows.row_actions(), at_row, self._end_action), "<u4")
+        self._needs_extra_state |= bool(values.any()) or rows.done is not None
+        self._named_rows |= rows.actions is not None
+        self._reward_error = max(self._reward_error, float(rows.reward_error))
+        self.states += len(counts)
+        self._choices += len(widths)
+        self._branches += len(targets)
+
+    def _add_branches(
+        self, columns: dict[str, NDArray[Any]], widths: NDArray[Any], rewards: NDArray[Any]
+    ) -> None:
+        if layout.OUTCOME_REWARDS in self._files:
+            columns.setdefault(layout.OUTCOME_REWARDS, np.repeat(rewards, widths))
+        elif layout.OUTCOME_REWARDS in columns and self._branches:
+            raise ModelError("Give rewards for each outcome from the first block on, or in none.")
+        if layout.ENDS_IN in self._files:
+            columns.setdefault(layout.ENDS_IN, np.zeros(widths.sum(), np.int64))
+        elif layout.ENDS_IN in columns:
+            with self._file(layout.ENDS_IN).open("wb") as file:
+                file.truncate(8 * self._branches)  # zeros for the blocks so far
+        for name, column in columns.items():
+            self._append(name, column, column.dtype.newbyteorder("<").str)
+
+    def finish(self, notes: dict[str, Any], actions: Labels, initial: Any) -> None:
+        notes["extra_state"] = self._needs_extra_state
+        if self._needs_extra_state:
+            none, starts = np.zeros(0), np.zeros(2, np.int64)
+            self.add(Rows(starts, starts[1:], starts[2:], none, none, np.zeros(1)))
+        notes |= {"named_rows": self._named_rows, "reward_error": self._reward_error}
+        self._file(layout.NOTES).write_text(json.dumps(notes))
+        starting = np.zeros(self.states, bool)
+        starting[initial] = True
+        self._append_bits(layout.INITIAL, starting)
+        self._append_bits(layout.TERMINAL, self._terminal[: self.states])
+        texts = [str(action).encode(errors="replace") for action in [*actions, ""]]
+        self._append(layout.ACTION_NAME_STARTS, starts_of(np.array([*map(len, texts)])), "<u8")
+        self._file(layout.ACTION_NAMES).write_bytes(b"".join(texts))
+        self._file(layout.INDEX).write_text(json.dumps(self._index(len(initial)), indent=1))
+
+    def pack(self, path: Path) -> None:
+        with tarfile.TarFile(path, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as tar:
+            for name, file in self._files.items():
+                member = tarfile.TarInfo(name)
+                member.size = file.stat().st_size
+                with file.open("rb") as data:
+                    tar.addfile(member, data)
+                file.unlink()
+
+    def _index(self, initial_count: int) -> dict[str, Any]:
+        kinds = {
+            layout.REWARDS: _DOUBLE,
+            layout.TERMINAL: {"type": "bool", "size": 1},
+            layout.OUTCOME_REWARDS: _DOUBLE,
+            layout.ENDS_IN: {"type": "uint", "size": 64},
+        }
+        annotations: dict[str, dict[str, Any]] = {}
+        for member, kind in kinds.items():
+            if member in self._files:
+                _, group, name, entities, _ = member.split("/")
+                entry = {"alias": name, "applies-to": [entities], "type": kind}
+                annotations.setdefault(group, {})[name] = entry
+        system = {
+            "time": "discrete",
+            "#players": 1,
+            "#states": self.states,
+            "#initial-states": initial_count,
+            "#choices": self._choices,
+            "#choice-actions": self._end_action + 1,
+            "#branches": self._branches,
+            "#branch-actions": 0,
+            "#observations": 0,
+            "branch-probability-type": _DOUBLE,
+        }
+        return {
+            "format-version": 1,
+            "format-revision": 0,
+            "file-data": {"tool": "mdpkit"},
+            "transition-system": system,
+            "annotations": annotations,
+        }
+
+    def _file(self, name: str) -> Path:
+        return self._files.setdefault(name, self._folder / str(len(self._files)))
+
+    def _append(self, name: str, values: Any, dtype: str) -> None:
+        with self._file(name).open("ab") as file:
+            file.write(np.ascontiguousarray(values, dtype).data)
+
+    def _append_bits(self, name: str, mask: Mask) -> None:
+        padded = np.pad(mask, (0, -len(mask) % 64))
+        self._append(name, np.packbits(padded, bitorder="little"), "u1")
