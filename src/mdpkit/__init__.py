@@ -1,5 +1,6 @@
 """Optimal policies for finite Markov decision processes, fast and with a proven error bound."""
 
+from .envs import Simulation, from_gymnasium, make_env, simulate
 from .examples import example
 from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
@@ -41,6 +42,7 @@ __all__ = [
     "ModelError",
     "ModifiedPolicyIteration",
     "PolicyIteration",
+    "Simulation",
     "Solution",
     "Step",
     "Sweep",
@@ -50,12 +52,15 @@ __all__ = [
     "Verdict",
     "evaluate",
     "example",
+    "from_gymnasium",
     "greedy_policy",
     "iterate",
     "judge",
     "load",
+    "make_env",
     "q_values",
     "save",
+    "simulate",
     "solve",
     "solve_average",
     "solve_horizon",

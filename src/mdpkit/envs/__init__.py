@@ -1,0 +1,27 @@
+"""Gymnasium in both directions, and simulation. Importing this registers the environment."""
+
+import gymnasium
+
+from .importing import from_gymnasium, time_limit
+from .simulation import Simulation, simulate
+from .single import ENV_ID, ModelEnv, make_env
+from .vector import ModelVectorEnv
+
+__all__ = [
+    "ModelEnv",
+    "ModelVectorEnv",
+    "Simulation",
+    "from_gymnasium",
+    "make_env",
+    "simulate",
+    "time_limit",
+]
+
+# The environment checks its own order of calls, and a time limit would change what is optimal.
+gymnasium.register(
+    ENV_ID,
+    entry_point="mdpkit.envs:ModelEnv",
+    vector_entry_point="mdpkit.envs:ModelVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

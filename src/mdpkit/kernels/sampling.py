@@ -1,0 +1,183 @@
+"""Draw transitions, for many environments at once and for whole episodes.
+
+Each kernel takes a `Board` or a `Table`, and None for the other, so Numba compiles just that half.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats, Indices, Ints, Mask
+from .jit import inlined, kernel
+from .moves import EXIT, Board, acts, outcome
+
+# The next state, the reward with a terminal's discounted value, and whether the episode is over.
+Drawn = tuple[int, float, bool]
+
+
+class Table(NamedTuple):
+    """Sparse rows as kernels see them. An array that the rows leave out is empty."""
+
+    state_starts: Ints
+    row_starts: Indices  # uint32 or int64, which both mix with int64
+    targets: Indices
+    chances: Floats
+    rewards: Floats
+    terminal_values: Floats
+    actions: Ints
+    outcome_rewards: Floats
+    done: Mask
+
+
+class Episodes(NamedTuple):
+    """Where each episode has got to, so that a long run can pause and be interrupted."""
+
+    states: Ints
+    streams: NDArray[np.uint64]
+    lengths: Ints
+    returns: Floats
+    weights: Floats  # the discount so far
+    ended: Mask
+
+
+@inlined()
+def draw_move(board: Board, discount: float, cell: int, action: int, luck: float) -> Drawn:
+    branch = 0 if luck >= board.slip else 1 if luck >= board.slip / 2 else 2
+    _, target, reward = outcome(board, cell, action, branch)
+    ends = board.kinds[target] == EXIT
+    if ends and not board.on_enter:
+        reward += discount * board.rewards[target]
+    return target, reward, ends
+
+
+@inlined()
+def _row_of(table: Table, state: int, action: int) -> int:
+    """The action's row, or else the state's first available one."""
+    first, stop = table.state_starts[state], table.state_starts[state + 1]
+    row = first + action
+    if len(table.actions) and (row >= stop or table.actions[row] != action):
+        row = first + int(np.searchsorted(table.actions[first:stop], action))
+        if row < stop and table.actions[row] != action:
+            row = stop
+    if row >= stop or math.isinf(table.rewards[row]):
+        row = first
+        while math.isinf(table.rewards[row]):
+            row += 1
+    return int(row)
+
+
+@inlined()
+def draw_entry(table: Table, discount: float, state: int, action: int, luck: float) -> Drawn:
+    row, chances = _row_of(table, state, action), table.chances
+    entry, last = table.row_starts[row], table.row_starts[row + 1] - 1
+    while chances[last] == 0:  # rounding must not hand the remainder to such an outcome
+        last -= 1
+    while entry < last and luck >= chances[entry]:
+        luck -= chances[entry]
+        entry += 1
+    target = table.targets[entry]
+    reward = table.outcome_rewards[entry] if len(table.outcome_rewards) else table.rewards[row]
+    if len(table.done) and table.done[entry]:
+        return target, reward, True
+    if table.state_starts[target] == table.state_starts[target + 1]:
+        return target, reward + discount * table.terminal_values[target], True
+    return target, reward, False
+
+
+@inlined()
+def _draw(
+    board: Board | None, table: Table | None, discount: float, state: int, action: int, luck: float
+) -> Drawn:
+    """The transition that `luck`, from 0 to 1, picks. A start on a terminal pays its value."""
+    if board is not None:
+        if acts(board.kinds[state]):
+            return draw_move(board, discount, state, action, luck)
+        return state, 0.0 if board.on_enter else board.rewards[state], True
+    if table is not None:
+        if table.state_starts[state] < table.state_starts[state + 1]:
+            target, reward, ends = draw_entry(table, discount, state, action, luck)
+            return int(np.int64(target)), reward, ends
+        return state, table.terminal_values[state], True
+    return state, 0.0, True
+
+
+@inlined()
+def _next_luck(stream: np.uint64) -> tuple[np.uint64, float]:
+    """SplitMix64: the stream's next position, and a number from 0 to 1."""
+    stream += np.uint64(0x9E3779B97F4A7C15)
+    bits = (stream ^ stream >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return stream, float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
+
+
+@kernel()
+def step_all(
+    board: Board | None,
+    table: Table | None,
+    discount: float,
+    sign: float,
+    action_count: int,
+    actions: Ints,
+    lucks: Floats,
+    resting: Mask,
+    states: Ints,
+    rewards: Floats,
+    ended: Mask,
+) -> int:
+    """Step the environments that are not resting, and return -1.
+
+    If one of them has an action out of range, change nothing and return its number.
+    """
+    for env in range(len(states)):
+        if not (0 <= actions[env] < action_count or resting[env]):
+            return env
+    for env in range(len(states)):
+        if not resting[env]:
+            states[env], paid, ended[env] = _draw(
+                board, table, discount, states[env], actions[env], lucks[env]
+            )
+            rewards[env] = sign * paid
+    return -1
+
+
+@kernel()
+def play(
+    first: int,
+    stop: int,
+    board: Board | None,
+    table: Table | None,
+    discount: float,
+    plan: NDArray[np.int32],
+    odds: Floats,
+    episodes: Episodes,
+    running: Ints,
+    until: int,
+    trail: Ints,
+) -> None:
+    """Advance the `running` episodes until they end or have taken `until` steps.
+
+    The policy is `odds`, cumulative for each state, or if that is empty `plan[step, state]`, whose
+    last row goes on for ever. A `trail` that is not empty records the state after each step.
+    """
+    for episode in running[first:stop]:
+        state, stream = episodes.states[episode], episodes.streams[episode]
+        step, ended = episodes.lengths[episode], False
+        total, weight = episodes.returns[episode], episodes.weights[episode]
+        while step < until and not ended:
+            if len(odds):
+                stream, luck = _next_luck(stream)
+                action = int(np.searchsorted(odds[state], luck, side="right"))
+            else:
+                action = plan[min(step, len(plan) - 1), state]
+            stream, luck = _next_luck(stream)
+            state, paid, ended = _draw(board, table, discount, state, action, luck)
+            total += weight * paid
+            weight = weight * discount if weight > 1e-290 else 0.0  # subnormals are slow
+            step += 1
+            if len(trail):
+                trail[step] = state
+        episodes.states[episode], episodes.streams[episode] = state, stream
+        episodes.lengths[episode], episodes.ended[episode] = step, ended
+        episodes.returns[episode], episodes.weights[episode] = total, weight
