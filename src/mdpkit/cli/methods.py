@@ -3,7 +3,7 @@
 A subcommand asks for them with one parameter, `how: MethodOptions`, and then calls `how.build()`.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, Literal
 
 import typer
@@ -16,8 +16,13 @@ _METHODS = {"value": ValueIteration, "policy": PolicyIteration, "modified": Modi
 _OPTIONS = {name: {each.name for each in fields(kind)} for name, kind in _METHODS.items()}
 
 
-def _option(*names: str, text: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Method")
+def _option(*names: str, text: str, min: int | None = None) -> Any:
+    return typer.Option(*names, help=text, min=min, rich_help_panel="Method")
+
+
+Tolerance = Annotated[
+    float | None, _option(text="The error bound to prove. By default about 1e-6.")
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,12 +45,13 @@ class MethodOptions:
         int | None, _option(text="Start from a random policy and random values (policy).")
     ] = None
 
+    def given(self) -> dict[str, Any]:
+        return given(**asdict(self))
+
     def build(self) -> Method | None:
         """The method, or None for the automatic choice. An option that it lacks is an error."""
-        options = given(
-            theta=self.theta, in_place=self.in_place, sweeps=self.sweeps, seed=self.seed
-        )
-        name = self.method or "auto"
+        options = self.given()
+        name = options.pop("method", "auto")
         if name == "policy" and options.keys() & {"theta", "sweeps"}:
             options.pop("in_place", None)  # its sweeps are in place anyway
         for option in options:
@@ -53,3 +59,16 @@ class MethodOptions:
                 takers = " or ".join(f"--method {m}" for m in _METHODS if option in _OPTIONS[m])
                 raise ModelError(f"{flag(option)} does not apply to --method {name}. Use {takers}.")
         return None if name == "auto" else _METHODS[name](**options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CriterionOptions:
+    """What counts as an answer."""
+
+    tol: Tolerance = None
+    horizon: Annotated[
+        int | None, _option(text="Plan for this many steps, with a policy for each.", min=1)
+    ] = None
+    average: Annotated[
+        bool, _option("--average", text="Optimise the long-run reward a step, with no discount.")
+    ] = False

@@ -4,23 +4,28 @@ A subcommand asks for all of these flags with one parameter, `source: ModelOptio
 `source.load()`.
 """
 
+import ast
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-import mdpkit as mk
-
-from .. import examples
+from .. import envs, examples
+from ..formats import load_model
+from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_NAVIGATION, FOR_UMB
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
-from .options import flag, given
+from .options import given, refuse_with
+from .progress import waiting
+
+POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
 
 _GYM = "gym:"
-_DEFAULT_DISCOUNT = 0.99
-_GRID_SETTINGS = ("slip", "moves", "reward_on", "step_reward", "bump_reward")
+# The start is set last, since its label can be read only once the states are known.
+_SETTINGS = [name for name in (*FOR_NAVIGATION, *FOR_UMB) if name != "start"]
 
 
 def _setting(*names: str, text: str, metavar: str | None = None) -> Any:
@@ -62,38 +67,34 @@ class ModelOptions:
 
     def load(self) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error."""
-        settings = given(
-            **{name: getattr(self, name) for name in ("discount", "minimize", *_GRID_SETTINGS)}
-        )
-        for_files = given(
-            goal=self.goal, normalize=self.normalize, reward=self.reward, terminal=self.terminal
-        )
+        settings = given(**{name: getattr(self, name) for name in _SETTINGS})
         if self.name in examples.NAMES or self.name.startswith(_GYM):
-            for name in for_files:
-                raise ModelError(f"{flag(name)} is for models read from a file. Leave it out.")
             model = self._ready_model()
-            self._need_grid(model, *(name for name in settings if name in _GRID_SETTINGS))
+            own = FOR_GRIDS if isinstance(model, GridWorld) else ("discount", "minimize")
+            refuse_with(self.name, (name for name in settings if name not in own))
             model = model.replace(**settings)
         else:
             if self.goal:
-                for_files["goal"] = [_pair("--goal", cell) for cell in self.goal]
-            model = mk.load(self._path(), **settings, **for_files)
-        self._need_grid(model, *given(xy=self.xy))
+                refuse_with("--goal, which takes ROW,COL", given(xy=self.xy))
+                settings["goal"] = [_pair("--goal", cell) for cell in self.goal]
+            with waiting("Loading"):
+                model = load_model(self._path(), **settings)
+        if not isinstance(model, GridWorld):
+            refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:
             model = model.replace(start=self._start(model, self.start))
         return model
 
+    def time_limit(self) -> int | None:
+        """After how many steps Gymnasium cuts an episode of this model short."""
+        if not self.name.startswith(_GYM):
+            return None
+        return envs.time_limit(self.name.removeprefix(_GYM))
+
     def _ready_model(self) -> Model:
         if self.name in examples.NAMES:
             return examples.example(self.name)
-        import gymnasium
-
-        try:
-            env = gymnasium.make(self.name.removeprefix(_GYM))
-        except (gymnasium.error.Error, ImportError) as error:
-            raise ModelError(f"Gymnasium cannot make {self.name}: {error}") from None
-        with env:
-            return mk.from_gymnasium(env, discount=_DEFAULT_DISCOUNT)
+        return envs.from_gymnasium(self.name.removeprefix(_GYM), discount=DEFAULT_DISCOUNT)
 
     def _path(self) -> Path:
         path = Path(self.name)
@@ -102,15 +103,24 @@ class ModelOptions:
             raise ModelError(f"There is no file or example {self.name!r}. {near}")
         return path
 
-    def _need_grid(self, model: Model, *names: str) -> None:
-        if names and not isinstance(model, GridWorld):
-            raise ModelError(f"{flag(names[0])} is for grid worlds, and {self.name} is not one.")
-
     def _start(self, model: Model, text: str) -> Any:
         if isinstance(model, GridWorld):
             cell = _pair("--start", text)
             return model.from_xy(*cell) if self.xy else cell
-        return next((label for label in model.states if str(label) == text), text)
+        # A label is typed as it is printed, though a tuple needs no brackets or spaces.
+        readings: list[Any] = [text]
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            readings.append(ast.literal_eval(text.strip()))
+        return next((each for each in readings if each in model.states), text)
+
+
+def read_policy(model: Model, text: str) -> Any:
+    """The POLICY argument, in a form that the library takes."""
+    if text == "uniform":
+        return text
+    from ..formats.policies import load_policy
+
+    return load_policy(model, text)
 
 
 def _pair(name: str, text: str) -> tuple[int, int]:

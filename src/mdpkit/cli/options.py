@@ -3,8 +3,10 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from ..model import ModelError
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,6 +40,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 def flag(name: str) -> str:
     """How a field is spelled on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def refuse_with(choice: str, names: Iterable[str]) -> None:
+    """These flags mean nothing with `choice`, and must not be ignored in silence."""
+    for name in names:
+        raise ModelError(f"{flag(name)} does not apply to {choice}. Leave it out.")
 
 
 def given(**values: Any) -> dict[str, Any]:

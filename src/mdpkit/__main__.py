@@ -1,0 +1,6 @@
+"""`python -m mdpkit` is the `mdpkit` command."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

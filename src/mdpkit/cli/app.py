@@ -1,0 +1,70 @@
+"""The subcommands, and how their failures become a message and an exit status."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from ..model import ModelError
+from ..solvers import ConvergenceError, Interrupted, UnboundedError
+from ..views.text_layout import bound
+from .evaluate import evaluate
+from .examples import examples
+from .options import with_groups
+from .simulate import simulate
+from .solve import solve
+from .sweep import sweep
+from .terminal import complain
+
+BAD_INPUT, NOT_SOLVED = 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("mdpkit", version("mdpkit"))
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["--help", "-h"]})
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Find optimal policies for finite Markov decision processes, with a proven error bound.
+
+    Try: mdpkit solve classic
+    """
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and Typer ends quietly
+    except (ModelError, OSError, ImportError) as error:
+        raise _exit(BAD_INPUT, error) from None
+    except (ConvergenceError, UnboundedError) as error:
+        raise _exit(NOT_SOLVED, error) from None
+    except MemoryError as error:
+        raise _exit(NOT_SOLVED, f"Out of memory. {error}") from None
+    except Interrupted as stop:
+        reached = bound(stop.solution.error_bound)
+        raise _exit(NOT_SOLVED, f"Interrupted with an error bound of {reached}.") from None
+    except KeyboardInterrupt:
+        raise _exit(NOT_SOLVED, "Interrupted before there was a result.") from None
+
+
+def _exit(status: int, message: object) -> typer.Exit:
+    complain(message)
+    return typer.Exit(status)
+
+
+for _command in (solve, evaluate, simulate, sweep, examples):
+    app.command()(_exit_statuses()(with_groups(_command)))

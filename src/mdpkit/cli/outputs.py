@@ -1,0 +1,92 @@
+"""The flags that say what to show and which files to write."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..formats import save
+from ..formats.results import result_of, to_json
+from ..model import ModelError
+from ..solvers import HorizonSolution, Sweep
+from ..views.text import fits
+from ..views.text_solutions import Answer, describe_answer, describe_time_limit, draw_answer
+from .options import given, refuse_with
+from .terminal import Report
+
+
+def _option(*names: str, text: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Output")
+
+
+Full = Annotated[bool, _option("--full", text="Show every state, however many there are.")]
+Plot = Annotated[Path | None, _option(text="Draw a figure: .png, .svg or .pdf.", metavar="FILE")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    json: Annotated[bool, _option("--json", text="Print one JSON object and no text.")] = False
+    trace: Annotated[
+        bool, _option("--trace", text="Print the rewards, and every round's values and policy.")
+    ] = False
+    full: Full = False
+    output: Annotated[
+        Path | None,
+        _option("--output", "-o", text="Save the result: .csv, .json or .npz.", metavar="FILE"),
+    ] = None
+    plot: Plot = None
+
+    def check(self, model_name: str) -> None:
+        """Refuse now what would otherwise fail only after the solve."""
+        if self.json:
+            refuse_with("--json", given(trace=self.trace, full=self.full))
+        check_target(self.output, model_name)
+        check_target(self.plot, model_name)
+
+    def present(
+        self,
+        answer: Answer,
+        report: Report,
+        loading: float,
+        *,
+        solved: bool = True,
+        limited: HorizonSolution | None = None,
+    ) -> None:
+        """Print the answer. `limited` is the best within an environment's time limit."""
+        if self.json:
+            result = result_of(answer)
+            details = result.details | {"solved": solved}
+            if limited is not None:
+                details |= {"time_limit": limited.steps, "time_limit_value": limited.start_value}
+            report.show(to_json(replace(result, details=details)))
+            return
+        if fits(answer.model, report.page):
+            report.show(draw_answer(answer, report.page))
+        facts = describe_answer(answer, report.page, loading)
+        if limited is not None:
+            facts |= describe_time_limit(limited)
+        if not solved:
+            facts["Not solved"] = "this is only the best so far"
+        report.show(facts)
+
+    def write_files(self, answer: Answer) -> None:
+        if self.output is not None:
+            save(answer, self.output)
+        write_plot(answer, self.plot)
+
+
+def check_target(path: Path | None, model_name: str) -> None:
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise ModelError(f"Cannot write {path}: its folder is missing.")
+    if path.exists() and Path(model_name).exists() and path.samefile(model_name):
+        raise ModelError(f"Writing {path} would destroy the model. Choose another name.")
+
+
+def write_plot(subject: Answer | Sweep, path: Path | None) -> None:
+    if path is not None:
+        from ..views.plots import save_figure
+
+        save_figure(subject, path)

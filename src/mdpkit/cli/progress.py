@@ -1,0 +1,73 @@
+"""A progress bar on standard error, for a terminal and a long wait only."""
+
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..solvers import Step
+from ..views.text_layout import bound
+
+_QUIET_SECONDS = 0.4
+_REFRESH_SECONDS = 0.25
+# Reading a step's bound costs a backup or more, which may take this share of the time.
+_WATCHING_SHARE = 0.05
+
+
+@contextmanager
+def waiting(task: str) -> Iterator[Callable[[str, float | None], None]]:
+    """Show that `task` is under way. Gives a function that takes a note and the share done."""
+    if not sys.stderr.isatty():
+        yield lambda note, share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    bar = Progress(
+        *(TextColumn(task), BarColumn(30), TimeElapsedColumn(), TextColumn("{task.description}")),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_interactive,
+    )
+    job = bar.add_task("", total=None)
+    delay = threading.Timer(_QUIET_SECONDS, bar.start)
+    delay.start()
+    try:
+        yield lambda note, share: bar.update(
+            job, description=note, completed=share, total=None if share is None else 1
+        )
+    finally:
+        delay.cancel()
+        delay.join()
+        bar.stop()
+
+
+class BoundTracker:
+    """Takes a method's steps, and reports how far the bound has fallen towards `goal`."""
+
+    def __init__(self, goal: float, report: Callable[[str, float | None], None]) -> None:
+        self._goal, self._report = goal, report
+        self._worst = goal
+        self._due = time.perf_counter() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+
+    def __call__(self, step: Step) -> None:
+        began = time.perf_counter()
+        if began < self._due:
+            return
+        reached = step.error_bound
+        now = time.perf_counter()
+        self._due = now + max(_REFRESH_SECONDS, (now - began) / _WATCHING_SHARE)
+        self._report(f"error bound {bound(reached)}", self._share(reached))
+
+    def _share(self, reached: float) -> float | None:
+        """Bounds fall geometrically, so the bar counts digits."""
+        if reached == math.inf:
+            return None
+        if reached <= self._goal:
+            return 1.0
+        self._worst = max(self._worst, reached)
+        return math.log(self._worst / reached) / math.log(self._worst / self._goal)

@@ -1,0 +1,43 @@
+"""`mdpkit simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from .. import envs, solvers
+from ..views.text_layout import inert
+from ..views.text_simulation import describe_simulation, draw_exits, draw_paths
+from ..views.text_solutions import describe_model
+from .models import POLICY_FORMS, ModelOptions, read_policy
+from .outputs import Full
+from .progress import waiting
+from .terminal import Report
+
+
+def simulate(
+    source: ModelOptions,
+    policy: Annotated[
+        str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
+    ] = None,
+    episodes: Annotated[int, typer.Option(min=1, help="How many episodes to play.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
+    max_steps: Annotated[
+        int | None, typer.Option(min=1, help="Cut each episode off after this many steps.")
+    ] = None,
+    paths: Annotated[int, typer.Option(min=0, help="How many episodes to show.")] = 3,
+    full: Full = False,
+) -> None:
+    """Play a policy for many episodes, and compare the mean return with the exact value."""
+    model, report = source.load(), Report(xy=source.xy, full=full)
+    with waiting("Simulating"):
+        played = solvers.solve(model) if policy is None else read_policy(model, policy)
+        run = envs.simulate(
+            model, played, episodes=episodes, seed=seed, max_steps=max_steps, paths=paths
+        )
+    page = report.page
+    report.show(
+        describe_model(source.name, model, page) | {"Policy": inert(policy or "optimal")},
+        draw_paths(run, page),
+        draw_exits(run, page),
+        {"Episodes": f"{episodes:,}, with seed {seed}"} | describe_simulation(run),
+    )

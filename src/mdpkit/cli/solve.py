@@ -1,0 +1,80 @@
+"""`mdpkit solve`."""
+
+import time
+from dataclasses import replace
+
+from .. import solvers
+from ..model import Model
+from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
+from ..solvers.tolerance import default_tolerance
+from ..views.text import draw_rewards, fits
+from ..views.text_solutions import Answer, describe_model, draw_schedule, draw_step
+from .methods import CriterionOptions, MethodOptions
+from .models import ModelOptions
+from .options import given, refuse_with
+from .outputs import OutputOptions
+from .progress import BoundTracker, waiting
+from .terminal import Report
+
+
+def solve(
+    source: ModelOptions, how: MethodOptions, criterion: CriterionOptions, out: OutputOptions
+) -> None:
+    """Find an optimal policy and its values, with a proven error bound."""
+    if criterion.horizon is not None:
+        refuse_with("--horizon", given(average=criterion.average, tol=criterion.tol) | how.given())
+    if criterion.average:
+        refuse_with("--average", given(discount=source.discount, trace=out.trace) | how.given())
+    method = how.build()
+    out.check(source.name)
+
+    began = time.perf_counter()
+    model = source.load()
+    loading = time.perf_counter() - began
+    report = Report(xy=source.xy, full=out.full)
+    if not out.json:
+        unused = "discount" if criterion.average else None
+        report.show(describe_model(source.name, model, report.page, omit=unused))
+
+    try:
+        answer = _answer(model, method, criterion, report if out.trace else None)
+    except (Interrupted, ConvergenceError) as unfinished:
+        if unfinished.solution is not None:
+            out.present(unfinished.solution, report, loading, solved=False)
+        raise
+    # Gymnasium scores an episode by its plain total, so the best within its limit is undiscounted.
+    limit = source.time_limit()
+    limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
+    out.present(answer, report, loading, limited=limited)
+    out.write_files(answer)
+
+
+def _answer(
+    model: Model, method: Method | None, criterion: CriterionOptions, trace: Report | None
+) -> Answer:
+    tol = criterion.tol
+    if criterion.horizon is not None:
+        with waiting("Solving"):
+            plan = solvers.solve_horizon(model, criterion.horizon)
+        if trace is not None:
+            trace.show(*draw_schedule(plan, trace.page))
+        return plan
+    if trace is not None:
+        return _traced(model, method, tol, trace)
+    with waiting("Solving") as progress:
+        if criterion.average:
+            return solvers.solve_average(model, tol=tol)
+        tracker = BoundTracker(tol or default_tolerance(model), progress)
+        return solvers.solve(model, method, tol=tol, on_step=tracker)
+
+
+def _traced(model: Model, method: Method | None, tol: float | None, report: Report) -> Solution:
+    def show(step: Step) -> None:
+        report.show(draw_step(step, model, report.page))
+
+    if fits(model, report.page):
+        report.show(draw_rewards(model, report.page))
+        if method is None:  # the automatic method would solve a small model in a single step
+            solution = solvers.solve(model, solvers.PolicyIteration(), tol=tol, on_step=show)
+            return replace(solution, reason="its rounds can be shown")
+    return solvers.solve(model, method, tol=tol, on_step=show)

@@ -1,0 +1,138 @@
+"""Reports on a model and on its solution, under any of the three criteria."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Mask
+from ..model import GridWorld, Model
+from ..solvers import AverageSolution, HorizonSolution, Solution, Step
+from ..solvers.tolerance import default_tolerance
+from .text import action_names, draw_states, fits
+from .text_layout import Facts, Page, bound, counted, duration, inert, number
+
+Answer = Solution | HorizonSolution | AverageSolution
+
+
+def describe_model(name: str, model: Model, page: Page, *, omit: str | None = None) -> Facts:
+    """Its size and the settings in force, apart from one to `omit` because it plays no part."""
+    settings: dict[str, float | str] = {"discount": model.discount}
+    if isinstance(model, GridWorld):
+        free = model.walls.size - int(np.count_nonzero(model.walls))
+        exits = counted(int(np.count_nonzero(model.terminals)), "exit")
+        size = f"{model.shape[0]} x {model.shape[1]} grid, {counted(free, 'free cell')}, {exits}"
+        settings |= {"slip": model.slip, "moves": model.moves, "reward_on": model.reward_on}
+        settings["step_reward"] = model.step_reward
+        if model.bump_reward:
+            settings["bump_reward"] = model.bump_reward
+    else:
+        size = (
+            f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}, "
+            f"{counted(len(model.rows.targets), 'transition')}"
+        )
+    words = [
+        f"{key.replace('_', ' ')} {str(value).removesuffix('.0')}"
+        for key, value in settings.items()
+        if key != omit
+    ]
+    words += ["minimizing costs"] * model.minimize
+    facts = {"Model": f"{inert(name)}: {size}"}
+    if words:
+        facts["Settings"] = ", ".join(words)
+    if model.start_odds is not None:
+        starts = model.start_odds.states
+        facts["Start"] = (
+            page.state(model, int(starts[0]))
+            if len(starts) == 1
+            else f"one of {len(starts):,} states, at random"
+        )
+    if not isinstance(model, GridWorld) and model.terminal.any():
+        names = page.states(model, np.flatnonzero(model.terminal))
+        facts["Terminal"] = f"{names} (no rows, so no actions)"
+    return facts
+
+
+def draw_answer(answer: Answer, page: Page) -> str:
+    """The values and the policy, state by state."""
+    model = answer.model
+    if isinstance(answer, AverageSolution):
+        policy = action_names(model, answer.policy, page)
+        return draw_states(
+            model, {"Gain": answer.gain, "Bias": answer.bias, "Policy": policy}, page
+        )
+    if isinstance(answer, HorizonSolution):
+        policy = action_names(model, answer.policy_at(0), page)
+        return draw_states(model, {"Value": answer.values, "First action": policy}, page)
+    policy = action_names(model, answer.policy, page, close_ties(answer))
+    return draw_states(model, {"Value": answer.values, "Policy": policy}, page)
+
+
+def describe_answer(answer: Answer, page: Page, loading: float) -> Facts:
+    """What the start is worth, how sure that is, and how it was found."""
+    if isinstance(answer, AverageSolution):
+        facts = describe_values(answer.model, "gain", answer.gain, answer.start_gain, page)
+        method = "average reward a step, by end components"
+    else:
+        facts = describe_values(answer.model, "value", answer.values, answer.start_value, page)
+        if isinstance(answer, HorizonSolution):
+            method = f"backward induction over {counted(answer.steps, 'step')}"
+        else:
+            method = f"{answer.method}, because {answer.reason}"
+    facts |= {"Error bound": bound(answer.error_bound), "Method": method}
+    if isinstance(answer, Solution):
+        facts["Iterations"] = f"{answer.iterations:,}"
+    return facts | {"Time": f"{duration(answer.seconds)}, after {duration(loading)} to load"}
+
+
+def describe_time_limit(best: HorizonSolution) -> Facts:
+    if best.start_value is None:
+        return {}
+    total = f"the best expected total, undiscounted, is {number(best.start_value)}"
+    return {"Time limit": f"within {counted(best.steps, 'step')}, {total}"}
+
+
+def describe_values(
+    model: Model, noun: str, values: Floats, at_start: float | None, page: Page
+) -> Facts:
+    """The start's share, and a summary of the rest if they are too many to show."""
+    facts = {} if at_start is None else {f"Start {noun}": number(at_start)}
+    if not fits(model, page):
+        counts = np.isfinite(values)
+        if doomed := len(values) - int(np.count_nonzero(counts)):
+            facts["No way out"] = f"{counted(doomed, 'state')}, worth {-model.sign * np.inf}"
+        if isinstance(model, GridWorld):
+            counts &= ~model.walls.ravel()
+        if counts.any():
+            least, most = number(values[counts].min()), number(values[counts].max())
+            facts[f"All {noun}s"] = f"from {least} to {most} (--full lists them)"
+    return facts
+
+
+def close_ties(solution: Solution) -> Mask:
+    """The actions that tie for best. A loose bound would make that all of them, so it is capped."""
+    return solution.ties(2 * min(solution.error_bound, default_tolerance(solution.model)))
+
+
+def draw_step(step: Step, model: Model, page: Page) -> str:
+    """One step of a method: a line, and then its values and policy if they fit."""
+    count = step.iteration
+    title = f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"
+    line = f"{title}: delta {step.delta:.7g}, error bound {bound(step.error_bound)}"
+    if not fits(model, page):
+        return line
+    policy = action_names(model, step.policy, page)
+    return f"{line}\n{draw_states(model, {'Value': step.values, 'Policy': policy}, page)}"
+
+
+def draw_schedule(solution: HorizonSolution, page: Page) -> Iterator[str]:
+    """The policy for each run of steps over which it stays the same."""
+    model = solution.model
+    for _, run in groupby(range(solution.steps), lambda step: solution.policy_at(step).tobytes()):
+        first, *later = run
+        steps = f"Steps {first} to {later[-1]}" if later else f"Step {first}"
+        if fits(model, page):
+            policy = action_names(model, solution.policy_at(first), page)
+            yield f"{steps}\n{draw_states(model, {'Policy': policy}, page)}"
+        else:
+            yield f"{steps}: a policy of its own (--full shows it)"

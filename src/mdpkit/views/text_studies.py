@@ -1,0 +1,103 @@
+"""Reports on a sweep and on a judged policy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..model import GridWorld
+from ..solvers import Sweep, Verdict
+from ..solvers.sensitivity import Range
+from .text import action_name, action_names, draw_states, fits
+from .text_layout import Facts, Page, bound, counted, number, numbers
+from .text_solutions import describe_values
+
+_MOST_CHANGES = 4
+_MOST_MISTAKES = 12
+_MOST_PICTURES = 12
+
+
+def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
+    """The ranges with what changes at each break, and then a small grid's policy in each."""
+    model, ranges = sweep.ranges[0].solution.model, sweep.ranges
+    ends = _ends(sweep)
+    header = ["Range", "From", "To"]
+    rows = [[str(at + 1), ends[at], ends[at + 1]] for at in range(len(ranges))]
+    if sweep.over == "theta":
+        header += ["Sweeps", "True loss"]
+        for row, each in zip(rows, ranges, strict=True):
+            row += [" to ".join(map(str, dict.fromkeys(each.sweeps or ()))), number(each.loss or 0)]
+    for at, row in enumerate(rows):
+        row.append(_changes(ranges[at - 1], ranges[at], page))
+    yield page.table([[*header, "Changes"], *rows], ">" * len(header) + "<")
+    if isinstance(model, GridWorld) and fits(model, page):
+        shown = ranges if page.full else ranges[:_MOST_PICTURES]
+        policies = {
+            f"Range {at}": action_names(model, each.solution.policy, page)
+            for at, each in enumerate(shown, 1)
+        }
+        yield draw_states(model, policies, page)
+
+
+def describe_sweep(sweep: Sweep) -> Facts:
+    breaks = f"{len(sweep.breaks):,} in {sweep.over.replace('_', ' ')}"
+    if not sweep.resolution:
+        return {"Breaks": f"{breaks}, found exactly"}
+    return {
+        "Breaks": breaks,
+        "Resolution": f"{bound(sweep.resolution)}; a change that is undone within "
+        f"{bound(sweep.spacing)} may be missed",
+    }
+
+
+def _ends(sweep: Sweep) -> list[str]:
+    """The ranges' ends, with enough digits to tell neighbours apart."""
+    ends = [sweep.ranges[0].low, *(each.high for each in sweep.ranges)]
+    texts = [f"{end:.6g}" for end in ends] if sweep.over == "theta" else numbers(ends)
+    coarse = len(set(texts)) < len(texts) or 0 < sweep.resolution < 1e-8
+    return [f"{end:.12g}" for end in ends] if coarse else texts
+
+
+def _changes(before: Range, after: Range, page: Page) -> str:
+    model = after.solution.model
+    shown = after.changed if page.full else after.changed[:_MOST_CHANGES]
+    changes = [
+        f"{page.state(model, state)}: {action_name(model, before.solution.policy[state], page)} "
+        f"to {action_name(model, after.solution.policy[state], page)}"
+        for state in shown.tolist()
+    ]
+    if rest := len(after.changed) - len(shown):
+        changes.append(f"and {rest:,} more")
+    return "; ".join(changes)
+
+
+def draw_verdict(verdict: Verdict, page: Page) -> Iterator[str]:
+    """The policy's values and losses, and then its worst mistakes."""
+    values, optimum, model = verdict.valuation.values, verdict.optimum, verdict.optimum.model
+    losses = np.where(verdict.losses > verdict.error_bound, verdict.losses, 0.0)
+    if fits(model, page):
+        yield draw_states(model, {"Value": values, "Loss": losses}, page)
+    wrong = verdict.mistakes if fits(model, page) else verdict.mistakes[:_MOST_MISTAKES]
+    if len(wrong):
+        rows = zip(
+            [page.state(model, state) for state in wrong.tolist()],
+            [action_name(model, action, page) for action in optimum.policy[wrong].tolist()],
+            *map(numbers, (values[wrong], optimum.values[wrong], losses[wrong])),
+            strict=True,
+        )
+        yield page.table([("Wrong in", "Best action", "Value", "Optimum", "Loss"), *rows], "<<>>>")
+
+
+def describe_verdict(verdict: Verdict, page: Page) -> Facts:
+    valuation, optimum, model = verdict.valuation, verdict.optimum, verdict.optimum.model
+    facts = describe_values(model, "value", valuation.values, valuation.start_value, page)
+    if optimum.start_value is not None and verdict.start_loss is not None:
+        facts["Start optimum"] = number(optimum.start_value)
+        lost = verdict.start_loss if verdict.start_loss > verdict.error_bound else 0
+        facts["Start loss"] = number(lost)
+    if len(verdict.mistakes):
+        worst = int(verdict.losses.argmax())
+        facts["Worst loss"] = f"{number(verdict.losses[worst])}, in {page.state(model, worst)}"
+        facts["Mistakes"] = f"in {counted(len(verdict.mistakes), 'state')}"
+    else:
+        facts["Mistakes"] = "none: the policy is optimal"
+    return facts | {"Error bound": bound(verdict.error_bound)}
