@@ -11,6 +11,7 @@ from ..solvers import ConvergenceError, Interrupted, UnboundedError
 from ..views.text_layout import bound
 from .evaluate import evaluate
 from .examples import examples
+from .explore import explore
 from .options import with_groups
 from .simulate import simulate
 from .solve import solve
@@ -66,5 +67,5 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-for _command in (solve, evaluate, simulate, sweep, examples):
+for _command in (solve, evaluate, simulate, sweep, explore, examples):
     app.command()(_exit_statuses()(with_groups(_command)))

@@ -1,0 +1,76 @@
+"""Write a solve as one HTML file that plays it, with no server and no network."""
+
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..formats.files import atomic_write
+from ..model import GridWorld, Model, ModelError
+from ..solvers import Method, ValueIteration
+from . import assets, pictures
+from .history import History
+from .packets import pack
+from .worlds import describe
+
+_MEMORY = 48 << 20
+_MOST_STATES = 2_000_000
+# Larger models are stored in single precision, and without each state's backup.
+_MOST_DETAILED_STATES, _MOST_OUTCOMES = 10_000, 150_000
+_WALKS = 8
+
+
+def export_html(
+    model: Model,
+    path: str | PathLike[str],
+    method: Method | None = None,
+    *,
+    title: str | None = None,
+) -> None:
+    """Record `method`, by default value iteration. The title defaults to the file's name."""
+    if len(model.states) > _MOST_STATES:
+        raise ModelError(
+            f"A page can play a model of up to {_MOST_STATES:,} states, and this one has "
+            f"{len(model.states):,}. Plot its solution instead."
+        )
+    title = Path(path).stem if title is None else title
+    with atomic_write(path) as temporary:
+        recording = zlib.compress(pack(_record(model, method or ValueIteration(), title)), 3)
+        temporary.write_text(assets.page("start-recording.js", title, recording), encoding="utf-8")
+
+
+def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
+    history = History(model, method, _MEMORY)
+    history.advance()
+    if history.error is not None:
+        raise history.error
+    detailed = len(model.states) <= _MOST_DETAILED_STATES
+    shown = [pictures.picture_at(history, frame.number) for frame in history.frames]
+    if not detailed:
+        shown = [each | {"values": _single(each["values"])} for each in shown]
+    solution, walks = history.frames[-1].solution, []
+    if isinstance(model, GridWorld) and model.start_odds is not None:
+        rng = np.random.default_rng(0)
+        walks = [pictures.walk(model, solution.policy, rng) for _ in range(_WALKS)]
+    about = {"name": method.name, "theta": getattr(method, "theta", None)}
+    return {
+        "world": describe(model, title),
+        "lane": pictures.progress(history) | about,
+        "pictures": shown,
+        "choices": _all_choices(model) if detailed else None,
+        "walks": walks,
+    }
+
+
+def _single(values: Any) -> Any:
+    """In single precision, unless a value would overflow it."""
+    largest = np.abs(values).max(where=np.isfinite(values), initial=0)
+    return values.astype(np.float32) if largest < np.finfo(np.float32).max else values
+
+
+def _all_choices(model: Model) -> list[Any] | None:
+    if len(model.rows.targets) > _MOST_OUTCOMES:
+        return None
+    return [pictures.choices(model, state) for state in range(len(model.states))]

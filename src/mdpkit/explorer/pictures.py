@@ -1,0 +1,98 @@
+"""What the front end draws of a solve: its steps, one step's arrays, a state's choices, a walk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import Choices
+from ..model import GridWorld, Model, ModelError
+from ..solvers import UnboundedError
+from .history import Frame, History
+
+# Ties need every Q-value, which on a larger world would slow the sliders.
+_MOST_CELLS_WITH_TIES = 10_000
+_LONGEST_WALK = 5000
+
+
+def progress(history: History) -> dict[str, Any]:
+    """The numbers for the scrubber and the chart."""
+    frames = list(history.frames)
+    return {
+        "discount": history.model.discount,
+        "numbers": np.array([frame.number for frame in frames], np.int32),
+        "deltas": np.array([frame.delta for frame in frames]),
+        "bounds": np.array([frame.solution.error_bound for frame in frames]),
+        "stride": history.stride,
+        "finished": history.finished,
+        "problem": problem(history),
+    }
+
+
+def problem(history: History) -> dict[str, Any] | None:
+    error = history.error
+    if error is None:
+        return None
+    if isinstance(error, UnboundedError):
+        loop = np.array([history.model.states.number(state) for state in error.loop], np.int32)
+        return {"kind": "unbounded", "loop": loop}
+    return {"kind": "unproven", "message": str(error)}
+
+
+def picture(frames: Sequence[Frame], *, proven: bool = False) -> dict[str, Any]:
+    """The last of `frames`. If it is `proven`, actions tie within its bound, and else exactly."""
+    frame = frames[-1]
+    solution, model = frame.solution, frame.solution.model
+    result = {
+        "number": frame.number,
+        "phase": frame.phase,
+        "iteration": frame.iteration,
+        "delta": frame.delta,
+        "bound": solution.error_bound,
+        "startValue": solution.start_value,
+        "values": solution.values,
+        "policy": solution.policy.astype(np.int8 if len(model.actions) < 128 else np.int32),
+    }
+    if frame.phase == "improvement" and len(frames) > 1 and frames[-2].phase == "evaluation":
+        changed = np.flatnonzero(solution.policy != frames[-2].solution.policy)
+        result["changed"] = changed.astype(np.int32)
+    small = isinstance(model, GridWorld) and len(model.states) <= _MOST_CELLS_WITH_TIES
+    if small and (proven or frame.phase == "sweep"):
+        # A copy, because a solution keeps its Q-values, and the history has no room for them.
+        ties = replace(solution).ties(None if proven else 0.0)
+        result["ties"] = np.packbits(ties, axis=1, bitorder="little")
+    return result
+
+
+def picture_at(history: History, number: float) -> dict[str, Any]:
+    frames = history.up_to(number)
+    solved = history.finished and history.error is None and frames[-1] is history.frames[-1]
+    own_stop = history.method is not None and history.method.has_own_stop
+    return picture(frames, proven=solved and not own_stop)
+
+
+def choices(model: Model, state: int) -> list[tuple[int, list[Any]]]:
+    """Each action and its outcomes, which are the terms of the state's Bellman backup."""
+    return [(action, model.outcomes(state, action)) for action in model.actions_of(state)]
+
+
+def walk(world: GridWorld, policy: Choices, rng: np.random.Generator) -> dict[str, Any]:
+    """An episode from the world's start. Unlike `simulate`, it tells which moves slipped."""
+    if world.start_odds is None:
+        raise ModelError("The agent needs somewhere to begin. Choose a cell, or paint a start.")
+    first = state = int(rng.choice(world.start_odds.states, p=world.start_odds.chances))
+    moves: list[dict[str, Any]] = []
+    earned = 0.0
+    while policy[state] >= 0 and len(moves) < _LONGEST_WALK:
+        action = int(policy[state])
+        outcomes = world.outcomes(state, action)
+        branch = int(rng.choice(len(outcomes), p=[outcome.chance for outcome in outcomes]))
+        # The move as meant is listed first, unless it has no chance.
+        slipped = branch > 0 or (world.slip == 1 and len(outcomes) > 1)
+        _, state, reward, _ = outcomes[branch]
+        if world.terminal[state]:
+            reward += world.discount * world.terminal_values()[state]
+        earned += world.discount ** len(moves) * reward
+        moves.append({"action": action, "to": state, "slipped": slipped, "earned": earned})
+    return {"from": first, "moves": moves, "ended": bool(world.terminal[state])}
