@@ -1,44 +1,139 @@
 """Choose the format for a file, by its name and then by what it holds."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..model import GridWorld, Model, ModelError
-from . import movingai, results, toml_world, umb
+from . import (
+    grid_map,
+    images,
+    movingai,
+    npz,
+    ros,
+    table_writing,
+    toml_world,
+    transitions,
+    umb,
+    workbooks,
+)
 from .files import PathLike, atomic_write, check_readable, naming, read_text
-from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, accept
+from .results import Answer, Result, from_json, result_of, to_json
+from .settings import Settings, accept
+from .sheets import find_table
+
+RESULT_SUFFIXES = (".npz", ".json")
 
 
 def load(path: PathLike, **settings: Any) -> Any:
-    """Read a model."""
-    return load_model(path, **settings)
+    """Read a model or, from `.npz` or `.json`, a saved `Result`.
+
+    Settings take the place of those in the file, and one that does not apply to it is refused.
+
+    Args:
+        discount, start, minimize: For any model. One that states no discount gets 0.99, and a
+            navigation map 1.
+        slip, moves, reward_on, step_reward, bump_reward: For grids.
+        goal: For navigation maps, which need it: a `(row, column)` cell or a list of cells.
+        normalize: For tables and UMB: rescale probabilities that do not sum to 1.
+        reward, terminal: For UMB: the reward structure, and the label of the terminal states.
+    """
+    if Path(path).suffix.lower() not in RESULT_SUFFIXES:
+        return load_model(path, **settings)
+    with naming(path):
+        check_readable(Path(path))
+        accept(_given(settings), (), "a saved result")
+        return load_result(Path(path))
 
 
 def load_model(path: PathLike, **settings: Any) -> Model:
+    """As `load`, but a saved result is refused."""
     file = Path(path)
-    settings = {name: value for name, value in settings.items() if value is not None}
     with naming(path):
         check_readable(file)
-        if file.suffix.lower() == ".umb":
-            return umb.load(file, settings)
-        text = read_text(file)
-        if file.suffix.lower() == ".toml":
-            return toml_world.loads(text, **settings)
-        if movingai.recognises(text):
-            return movingai.loads(text, settings)
-        accept(settings, FOR_GRIDS, "a grid world")
-        return GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+        if file.suffix.lower() in RESULT_SUFFIXES:
+            load_result(file)
+            raise ModelError("This is a saved result. Give the model that it came from.")
+        return _READERS.get(file.suffix.lower(), _load_text)(file, _given(settings))
 
 
-def save(thing: Model | results.Answer, path: PathLike) -> None:
+def load_result(path: Path) -> Result:
+    return npz.load(path) if path.suffix.lower() == ".npz" else from_json(read_text(path))
+
+
+def read_any_text(path: Path) -> str:
+    """The text of a text file, or of a workbook's sheet."""
+    is_workbook = path.suffix.lower() in workbooks.SUFFIXES
+    return workbooks.read_sheet(path) if is_workbook else read_text(path)
+
+
+def save(thing: Model | Answer | Result, path: PathLike) -> None:
+    """Write a model or a solver's answer in the format that the name ends in.
+
+    A model goes to `.umb`, `.csv`, `.tsv` or `.parquet`, and a grid world to `.toml` too. An answer
+    goes to `.csv`, `.tsv`, `.parquet`, `.json` or `.npz`. A failed write leaves the old file.
+    """
+    if not isinstance(thing, Model | Answer | Result):
+        raise ModelError(f"Expected a model or a solution to save, not {type(thing).__name__}.")
     suffix = Path(path).suffix.lower()
-    if isinstance(thing, Model) and suffix == ".umb":
-        return umb.save(thing, path)
-    if isinstance(thing, GridWorld) and suffix == ".toml":
-        text = toml_world.dumps(thing)
-    elif not isinstance(thing, Model) and suffix == ".json":
-        text = results.to_json(thing)
+    if not isinstance(thing, Model):
+        check_result_name(path)
+        _RESULT_WRITERS[suffix](result_of(thing), path)
+    elif suffix == ".umb":
+        umb.save(thing, path)
+    elif suffix in table_writing.SUFFIXES:
+        table_writing.save_model(thing, path)
+    elif suffix == ".toml" and isinstance(thing, GridWorld):
+        _write_text(toml_world.dumps(thing), path)
     else:
-        raise ModelError(f"Cannot save this as {suffix}.")
+        raise ModelError(
+            f"Cannot save this model as {path}. End the name in .umb, .csv, .tsv or .parquet or, "
+            "for a grid world, .toml."
+        )
+
+
+def check_result_name(path: PathLike) -> None:
+    """Refuse a name that no result can be saved under, as is worth knowing before a long solve."""
+    if Path(path).suffix.lower() not in _RESULT_WRITERS:
+        raise ModelError(
+            f"Cannot save a result as {path}. End the name in one of {', '.join(_RESULT_WRITERS)}."
+        )
+
+
+def _given(settings: Settings) -> Settings:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _load_text(path: Path, settings: Settings) -> Model:
+    text = read_any_text(path)
+    if movingai.recognises(text):
+        return movingai.loads(text, settings)
+    table = find_table(text)
+    if table is None:
+        return grid_map.loads(text, settings)
+    del text  # the table has its own copy of what may be gigabytes
+    return transitions.read_table(table, settings)
+
+
+def _load_toml(path: Path, settings: Settings) -> Model:
+    return toml_world.loads(read_text(path, toml_world.MAX_BYTES), **settings)
+
+
+def _write_text(text: str, path: PathLike) -> None:
     with atomic_write(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+# Any other file is text or a workbook, and is told by what it holds.
+_READERS: dict[str, Callable[[Path, Settings], Model]] = {
+    ".toml": _load_toml,
+    ".umb": umb.load,
+    ".parquet": transitions.load_parquet,
+    **dict.fromkeys(ros.SUFFIXES, ros.load),
+    **dict.fromkeys(images.SUFFIXES, images.load),
+}
+_RESULT_WRITERS: dict[str, Callable[[Result, PathLike], None]] = {
+    **dict.fromkeys(table_writing.SUFFIXES, table_writing.save_result),
+    ".json": lambda result, path: _write_text(to_json(result) + "\n", path),
+    ".npz": npz.save,
+}

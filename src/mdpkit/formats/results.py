@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,19 @@ class Result:
         """The label of the action to take, or None if there is none."""
         action = -1 if self.policy is None else int(self.policy[self.states.number(state)])
         return None if action < 0 else self.actions[action]
+
+    def checked(self) -> Self:
+        """This result, if the arrays that a file gave it fit its labels."""
+        shape = (len(self.states),)
+        numbers = [each for each in (self.values, self.bias) if each is not None]
+        policies = [] if self.policy is None else [self.policy]
+        policies += [] if self.policy_by_step is None else list(self.policy_by_step)
+        if not all(each.shape == shape and each.dtype.kind == "f" for each in numbers) or not all(
+            each.shape == shape and ((each >= -1) & (each < len(self.actions))).all()
+            for each in policies
+        ):
+            raise ModelError("The file is damaged: its values or policy do not fit its labels.")
+        return self
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.states):,} states, error bound {self.error_bound:.2g}>"
@@ -105,6 +118,38 @@ def to_dict(answer: Answer | Result) -> dict[str, Any]:
     if result.policy_by_step is not None:
         document["policy_by_step"] = labelled[result.policy_by_step].tolist()
     return document
+
+
+def from_json(text: str) -> Result:
+    """The inverse of `to_json`."""
+    try:
+        details = json.loads(text)
+        states, actions = (names.hashable(details.pop(key)) for key in ("states", "actions"))
+        number_of = {None: -1} | {action: at for at, action in enumerate(actions)}
+
+        def numbered(policy: list[Any]) -> list[int]:
+            return [number_of[action] for action in names.hashable(policy)]
+
+        start, bias, policy, by_step, _ = (
+            details.pop(key, None)
+            for key in ("start_value", "bias", "policy", "policy_by_step", "gain")
+        )
+        return Result(
+            states=Labels.given("state", states, len(states)),
+            actions=Labels.given("action", actions, len(actions)),
+            values=np.array(details.pop("values"), np.float64),
+            error_bound=float(details.pop("error_bound")),
+            start_value=None if start is None else float(start),
+            details=details,
+            policy=policy and np.array(numbered(policy)),
+            bias=bias and np.array(bias, np.float64),
+            policy_by_step=by_step and np.array([*map(numbered, by_step)]),
+        ).checked()
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise ModelError(
+            "This is not a whole result as mdpkit saves it, which is the only JSON that it reads. "
+            "Write a model as a map, a TOML world, a transition table or UMB."
+        ) from None
 
 
 def json_number(number: float | None) -> float | str | None:

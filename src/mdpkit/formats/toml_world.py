@@ -28,10 +28,11 @@ def loads(text: str, **settings: Any) -> GridWorld:
     drawing, start = chosen.pop("map"), chosen.get("start")
     if not (isinstance(start, list) and start and all(isinstance(each, list) for each in start)):
         return GridWorld.from_text(drawing, **chosen)
+    del chosen["start"]
     if not all(len(each) == 3 and {*map(type, each)} <= {int, float} for each in start):
         raise ModelError("start must be [row, column], or a list of [row, column, probability].")
     odds = {(row, column): chance for row, column, chance in start}
-    return with_saved_start(GridWorld.from_text(drawing, **chosen | {"start": None}), odds)
+    return with_saved_start(GridWorld.from_text(drawing, **chosen), odds)
 
 
 def _read_fields(text: str) -> dict[str, Any]:

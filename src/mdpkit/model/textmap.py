@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from .errors import ModelError, suggestion
 from .inputs import number
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _MINUS = "\N{MINUS SIGN}"
 
 
@@ -46,36 +47,66 @@ class Drawing(NamedTuple):
 
 def read_map(text: str | Iterable[str], legend: Mapping[str, Any]) -> Drawing:
     symbols = {str(token): _read_symbol(token, entry) for token, entry in legend.items()}
-    lines = text.splitlines() if isinstance(text, str) else list(text)
-    numbered = [(at, line.strip(" \t\r\ufeff\xa0")) for at, line in enumerate(lines, 1)]
-    numbered = [(at, line) for at, line in numbered if line]
-    if not numbered:
-        raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
-    spaced = any(
-        len(line.split(maxsplit=1)) > 1 or _is_long_token(line, symbols) for _, line in numbered
-    )
+    lines = text.splitlines() if isinstance(text, str) else text
+    trimmed = ((at, line.lstrip("\ufeff").strip()) for at, line in enumerate(lines, 1))
+    rows = _split_cells({at: line for at, line in trimmed if line}, symbols)
     codes: dict[str, int] = {}
     table: list[Symbol] = []
-    grid: list[list[int]] = []
-    for at, line in numbered:
-        tokens = line.split() if spaced else list(line)
+    grid: list[Any] = []
+    for at, tokens in rows.items():
         for token in dict.fromkeys(tokens):
             if token not in codes:
                 codes[token] = len(table)
-                place = f"Line {at}, column {tokens.index(token) + 1}"
-                table.append(symbols.get(token) or _standard_symbol(token, place))
+                try:
+                    table.append(symbols.get(token) or _standard_symbol(token))
+                except ModelError as error:
+                    column = tokens.index(token) + 1
+                    raise ModelError(f"Line {at}, column {column}: {error}") from None
         if grid and len(tokens) != len(grid[0]):
             raise ModelError(
-                f"Line {at} has {len(tokens)} cells, but line {numbered[0][0]} has {len(grid[0])}. "
+                f"Line {at} has {len(tokens)} cells, but line {min(rows)} has {len(grid[0])}. "
                 "Give every row as many cells, with spaces between all of them or none."
             )
-        grid.append(list(map(codes.__getitem__, tokens)))
-    return _drawing(np.array(grid, np.int32), table, codes)
+        grid.append(np.fromiter(map(codes.__getitem__, tokens), np.int32, len(tokens)))
+    return _drawing(np.array(grid), table, codes)
+
+
+def is_title(line: str, symbols: Mapping[str, Symbol]) -> bool:
+    """Whether a line is mostly words, and not cells with a slip of the pen among them."""
+    words = [word for word in _WORD.findall(line) if word not in symbols]
+    strange = [it for it in "".join(words) if it not in symbols and it.upper() not in _STANDARD]
+    return len(set(strange)) > 1 and 3 * len(strange) >= len("".join(line.split()).strip("#=-*"))
+
+
+def _split_cells(lines: dict[int, str], symbols: Mapping[str, Symbol]) -> dict[int, Sequence[str]]:
+    """The tokens of each line of the map, below any title."""
+    if not lines:
+        raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
+    width = len(lines[max(lines)].split())
+    for at, line in [*lines.items()][:-1]:
+        words = line.split()
+        # Words among cells, in a row as long as the others, are mistaken cells.
+        mistaken = len(words) == width and any(it in _STANDARD or it in symbols for it in words)
+        if mistaken or not is_title(line, symbols):
+            break
+        del lines[at]
+    spaced = [len(line.split(maxsplit=1)) > 1 for line in lines.values()]
+    if all(spaced) or any(_is_long_token(line, symbols) for line in lines.values()):
+        return {at: line.split() for at, line in lines.items()}
+    drawn = "\n".join(lines.values())
+    if len({*map(len, lines.values())}) == 1 and not re.search("[.Ff]", drawn):
+        return {at: line.replace(" ", ".") for at, line in lines.items()}  # a maze's corridors
+    joined: dict[int, Sequence[str]] = {at: "".join(line.split()) for at, line in lines.items()}
+    if any(spaced) and (len({*map(len, joined.values())}) > 1 or re.search(r"\d\S", drawn)):
+        return {at: line.split() for at, line in lines.items()}
+    return joined  # any spaces are stray ones
 
 
 def _is_long_token(line: str, symbols: Mapping[str, Symbol]) -> bool:
     """Whether a line with no spaces must be a single cell, as in a map one column wide."""
-    return len(line) > 1 and (line in symbols or (line[0] in "+-" and _as_number(line) is not None))
+    return len(line) > 1 and (
+        line in symbols or (line[0] in f"+-{_MINUS}" and _as_number(line) is not None)
+    )
 
 
 def _as_number(token: str) -> float | None:
@@ -83,18 +114,18 @@ def _as_number(token: str) -> float | None:
     return float(token.replace(",", ".")) if _NUMBER.fullmatch(token) else None
 
 
-def _standard_symbol(token: str, place: str) -> Symbol:
+def _standard_symbol(token: str) -> Symbol:
     if token.upper() in _STANDARD:
         return _STANDARD[token.upper()]
     reward = _as_number(token)
     if re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", token):
         raise ModelError(
-            f"{place}: the comma in {token!r} may mark thousands or decimals. "
+            f"the comma in {token!r} may mark thousands or decimals. "
             "Leave it out, or write a point."
         )
     if reward is None or not math.isfinite(reward):
         raise ModelError(
-            f"{place}: {token[:40]!r} is not a cell. Use . for floor, # for a wall, S for the "
+            f"{token[:40]!r} is not a cell. Use . for floor, # for a wall, S for the "
             "start, G or a number for an exit, or explain it in a legend."
         )
     return Symbol(reward, exit=True)

@@ -30,7 +30,11 @@ def load(path: Path, settings: Settings) -> MDP:
     accept(settings, FOR_UMB, "a UMB file")
     chosen = dict(settings)
     file = UmbFile(path, reward=chosen.pop("reward", None), terminal=chosen.pop("terminal", None))
-    stated = {"discount": file.discount, "start": file.start, "minimize": file.minimize}
+    stated: dict[str, Any] = {
+        "discount": file.discount,
+        "start": file.start,
+        "minimize": file.minimize,
+    }
     return MDP(file.rows(0, len(file.states)), file.states, file.actions, **stated | chosen)
 
 
@@ -59,7 +63,7 @@ class UmbFile:
         if self._notes is None:
             self._describe_plain_file()
         else:
-            self._describe_from_notes()
+            self._describe_from_notes(self._notes)
 
     def rows(self, first: int, stop: int) -> Rows:
         """The unchecked rows of states `first` up to `stop`. Targets count all the model's states.
@@ -120,8 +124,7 @@ class UmbFile:
         name = known[0] if name is None else name
         return self._index.annotation("rewards", name, "reward structure")
 
-    def _describe_from_notes(self) -> None:
-        notes = self._notes
+    def _describe_from_notes(self, notes: Any) -> None:
         if field(notes, "version", int) != layout.NOTES_VERSION:
             raise ModelError("A newer mdpkit wrote this file. Upgrade to read it.")
         count = self._counts["states"] - field(notes, "extra_state", bool)

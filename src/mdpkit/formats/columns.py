@@ -1,0 +1,197 @@
+"""The columns of a long table as arrays. DuckDB reads the common case, and Python what is left."""
+
+import glob
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.arrays import Floats, Ints
+from ..kernels.threads import thread_count
+from ..model import ModelError
+from .numerals import DECIMAL_COMMA, DECIMAL_POINT, read_number
+from .sheets import Table, find_columns
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+MAX_ROWS = 100_000_000
+# Cells beyond the header's are read too, to tell trailing delimiters from rows that are too long.
+_SPARE_COLUMNS = 4
+
+
+class Coded(NamedTuple):
+    """A column of labels: its different texts, and which of them each row has."""
+
+    texts: list[str]
+    codes: Ints
+
+
+@contextmanager
+def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
+    """A private DuckDB that never goes online, and a temporary folder."""
+    import duckdb
+
+    with TemporaryDirectory(prefix="mdpkit-") as folder:
+        options: dict[str, Any] = {"temp_directory": folder, "threads": thread_count()}
+        with duckdb.connect(config=options | {"autoinstall_known_extensions": False}) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection, Path(folder)
+
+
+class Columns:
+    """The DuckDB table `cells`, whose columns are named by their roles."""
+
+    def __init__(
+        self,
+        connection: "DuckDBPyConnection",
+        names: Mapping[str, str],
+        locate: Callable[[int], str],
+        delimiter: str = "",
+    ) -> None:
+        self._sql, self.names, self.locate = connection.execute, names, locate
+        self._types = dict(row[:2] for row in self._sql("DESCRIBE cells").fetchall())
+        self._decimal = self._decimal_mark(delimiter)
+
+    def labels(self, role: str) -> Coded:
+        text = f"coalesce(CAST({role} AS VARCHAR), '')"
+        whole = f"TRY_CAST({role} AS UINTEGER)"
+        if not self._any(f"CAST({whole} AS VARCHAR) IS DISTINCT FROM {text} OR {whole} > 2^26"):
+            numbers = self._array(whole)
+            present = np.bincount(numbers) > 0
+            return Coded(
+                [*map(str, np.flatnonzero(present).tolist())], (present.cumsum() - 1)[numbers]
+            )
+        return self._coded(text)
+
+    def numbers(self, role: str) -> Floats:
+        """NaN where a cell is blank."""
+        text = role
+        if self._types[role] == "VARCHAR" and self._decimal != ".":
+            # Only Python weighs a mark that may stand for thousands.
+            swapped = f"replace({role}, ',', '.')" if self._decimal else role
+            text = f"CASE WHEN NOT contains({role}, '.') THEN {swapped} END"
+        quick = f"coalesce(TRY_CAST({text} AS DOUBLE), 'nan')"
+        numbers = np.array(self._array(quick))
+        left = np.flatnonzero(np.isnan(numbers))
+        if len(left):
+            texts, codes = self._coded(f"coalesce(CAST({role} AS VARCHAR), '')", f"isnan({quick})")
+            read, faults = np.full(len(texts), np.nan), {}
+            for code, each in enumerate(texts):
+                try:
+                    read[code] = read_number(each, self._decimal) if each.strip() else np.nan
+                except ValueError as error:
+                    faults[code] = f"the {role} {each.strip()[:40]!r} {error}."
+            for at in np.flatnonzero(np.isin(codes, list(faults)))[:1]:
+                raise ModelError(f"{self.locate(int(left[at]))}: {faults[codes[at]]}")
+            numbers[left] = read[codes]
+        return numbers
+
+    def _decimal_mark(self, delimiter: str) -> str | None:
+        """The mark that the numbers show, or None if they leave it open."""
+        numeric = {"probability", "reward", "cost"}
+        roles = [role for role in numeric & self.names.keys() if self._types[role] == "VARCHAR"]
+
+        def shown(mark: str, pattern: str = "") -> bool:
+            tests = (
+                f"contains({it}, '{mark}') AND regexp_matches({it}, '{pattern}')" for it in roles
+            )
+            return any(map(self._any, tests))
+
+        if not shown(","):
+            return "."
+        comma, point = shown(",", DECIMAL_COMMA), shown(".", DECIMAL_POINT)
+        if comma and not point:
+            return "," if delimiter == ";" or not shown(".") else None
+        return "." if not comma and (point or delimiter == ",") else None
+
+    def _any(self, test: str) -> bool:
+        return bool(self._sql(f"SELECT 1 FROM cells WHERE {test} LIMIT 1").fetchall())
+
+    def _array(self, value: str, where: str = "true") -> NDArray[Any]:
+        found = self._sql(f"SELECT {value} AS it FROM cells WHERE {where}").fetchnumpy()
+        return np.asarray(found["it"])
+
+    def _coded(self, text: str, where: str = "true") -> Coded:
+        self._sql(f"CREATE TYPE texts AS ENUM (SELECT DISTINCT {text} FROM cells WHERE {where})")
+        [(texts,)] = self._sql("SELECT enum_range(NULL::texts)").fetchall()
+        codes = self._array(f"enum_code(CAST({text} AS texts))", where).astype(np.int64)
+        self._sql("DROP TYPE texts")
+        return Coded(texts, codes)
+
+
+@contextmanager
+def from_text(table: Table) -> Iterator[Columns]:
+    import duckdb
+
+    def locate(row: int) -> str:
+        return f"Line {next(islice(table.records(), row, None), ('?',))[0]}"
+
+    _check_rows(table.body.count("\n"))
+    width = len(table.names)
+    kinds = {f"c{at}": "VARCHAR" for at in range(width + _SPARE_COLUMNS)}
+    beyond = f"trim(concat({', '.join([*kinds][width:])})) != '' AS beyond"
+    wanted = ", ".join(f'c{at} AS "{role}"' for role, at in table.columns.items())
+    with database() as (connection, folder):
+        (folder / "body.csv").write_text(table.body, "utf-8", newline="\n")
+        try:
+            connection.execute(
+                f"CREATE TABLE cells AS SELECT {wanted}, {beyond} FROM read_csv(?, delim = ?, "
+                "columns = ?, parallel = ?, auto_detect = false, header = false, quote = '\"', "
+                "escape = '\"', null_padding = true, hive_partitioning = false)",
+                # DuckDB cannot pad short rows in parallel if a quoted cell spans lines.
+                [
+                    glob.escape(str(folder / "body.csv")),
+                    table.delimiter,
+                    kinds,
+                    '"' not in table.body,
+                ],
+            )
+        except duckdb.Error as error:
+            found = re.search(r"Line: (\d+)", str(error))
+            place = f"Line {table.header_line + int(found[1])}" if found else "A line"
+            raise ModelError(
+                f"{place} cannot be read. Close its quotes, and give it no more than {width} cells."
+            ) from None
+        for (row,) in connection.execute("SELECT rowid FROM cells WHERE beyond LIMIT 1").fetchall():
+            raise ModelError(
+                f"{locate(row)} has more cells than the header's {width}. Put quotes around any "
+                f"label or number that has a {table.delimiter!r} in it."
+            )
+        names = {role: table.names[at] for role, at in table.columns.items()}
+        yield Columns(connection, names, locate, table.delimiter)
+
+
+@contextmanager
+def from_parquet(path: Path, check_header: Callable[[list[str]], None]) -> Iterator[Columns]:
+    import duckdb
+
+    with database() as (connection, _):
+        try:
+            source = connection.read_parquet(
+                glob.escape(str(path.resolve())), hive_partitioning=False
+            )
+            check_header(source.columns)
+            _check_rows(len(source))
+            columns = find_columns(source.columns)
+            wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in columns.items())
+            source.project(wanted).create("cells")
+        except (duckdb.Error, UnicodeError) as error:
+            reason = str(error).splitlines()[0][:200]
+            raise ModelError(f"This is not a whole Parquet file ({reason}).") from None
+        names = {role: source.columns[at] for role, at in columns.items()}
+        yield Columns(connection, names, lambda row: f"Row {row + 1}")
+
+
+def _check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise ModelError(
+            f"The table has {count:,} rows, past the limit of {MAX_ROWS:,}. "
+            "Use UMB for a model this large."
+        )

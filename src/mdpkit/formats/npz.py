@@ -1,0 +1,77 @@
+"""A result as NumPy's `.npz`: plain arrays and one JSON text, so that loading needs no pickle."""
+
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..model import ModelError
+from . import names
+from .files import MAX_INFLATED_BYTES, PathLike, atomic_write, check_size
+from .results import Result
+
+VERSION = 1
+_ARRAYS = ("values", "policy", "bias", "policy_by_step")
+
+
+def save(result: Result, path: PathLike) -> None:
+    arrays: dict[str, Any] = {name: getattr(result, name) for name in (*_ARRAYS, "start_value")}
+    labels = {"states": names.pack(result.states), "actions": names.pack(result.actions)}
+    about = json.dumps(labels | {"action_count": len(result.actions), "details": result.details})
+    arrays |= {"version": VERSION, "error_bound": result.error_bound, "about": about.encode()}
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+
+
+def load(path: Path) -> Result:
+    try:
+        arrays = _read_arrays(path)
+        if not {"version", "about"} <= arrays.keys():
+            raise ModelError(
+                "mdpkit did not write this. Build a model from arrays with from_arrays."
+            )
+        if arrays["version"] != VERSION:
+            raise ModelError("Another version of mdpkit wrote this file. Upgrade to read it.")
+        about = json.loads(arrays["about"].item())
+        start = arrays.get("start_value")
+        return Result(
+            states=names.unpack("state", about["states"], len(arrays["values"])),
+            actions=names.unpack("action", about["actions"], about["action_count"]),
+            error_bound=float(arrays["error_bound"].item()),
+            start_value=None if start is None else float(start.item()),
+            details=dict(about["details"]),
+            **{name: arrays[name] for name in _ARRAYS if name in arrays},
+        ).checked()
+    except ModelError:
+        raise
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError),
+        *(ValueError, KeyError, TypeError, OverflowError),
+    ) as error:
+        raise ModelError(f"This is not a whole saved result ({error}). Save it again.") from None
+
+
+def _read_arrays(path: Path) -> dict[str, Any]:
+    """As `np.load`, but no array is made before its header is known to be true to its size."""
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limit = max(MAX_INFLATED_BYTES, path.stat().st_size)
+        check_size("The file inflates to", size, limit, "Save it without compression.")
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                npy.read_magic(file)
+                shape, _, dtype = npy.read_array_header_1_0(file)
+                if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
+                    raise EOFError(f"{member.filename} claims more than it holds")
+                file.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = npy.read_array(
+                    file, allow_pickle=False
+                )
+    return arrays

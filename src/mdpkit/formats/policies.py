@@ -1,0 +1,166 @@
+"""Read a policy: a map of arrows, a table of states and actions, or a saved result."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..kernels.arrays import Floats, Ints
+from ..kernels.moves import MOVES
+from ..model import GridWorld, Model, ModelError
+from ..model.labels import Cells, Labels
+from ..solvers.policies import policy_to_choices, read_policy
+from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
+from .files import PathLike, check_readable, naming
+from .names import cell_label
+from .numerals import read_number
+from .results import Result
+from .sheets import Table, cell_delimiter, drawn_cells, find_table
+
+# A state's label, and the chance of each action's label.
+Entries = dict[Any, dict[Any, float]]
+
+_ARROWS = {move.arrow: move.name for move in MOVES} | {
+    arrow: move.name
+    for move, arrows in zip(MOVES, ("^u⬆▲", "vd⬇▼", "<l⬅◀", ">r➡▶"), strict=False)
+    for arrow in arrows
+}
+_ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns state and action."
+
+
+def load_policy(model: Model, path: PathLike) -> Ints | Floats:
+    """An action's number for each state or, if the policy is random, each action's chance."""
+    file = Path(path)
+    with naming(path):
+        check_readable(file)
+        if file.suffix.lower() in RESULT_SUFFIXES:
+            policy = read_policy(model, _from_result(model, load_result(file)))
+        else:
+            text = read_any_text(file)
+            table = find_table(text)
+            entries = _from_arrows(model, text) if table is None else _from_table(model, table)
+            certain = all([*odds.values()] == [1] for odds in entries.values())
+            chosen = {state: next(iter(odds)) for state, odds in entries.items()}
+            policy = read_policy(model, chosen if certain else entries)
+        if policy.ndim == 1:
+            policy_to_choices(model, policy.astype(int))  # refuses an unavailable action
+    return policy
+
+
+def _from_result(model: Model, result: Result) -> Any:
+    if result.policy is None or result.policy_by_step is not None:
+        raise ModelError("This result has no one policy for every step. Save one from `solve`.")
+    if result.states == model.states and result.actions == model.actions:
+        return result.policy
+    state, action = _finder(model.states), _finder(model.actions)
+    return {
+        state(str(label)): action(str(result.actions[number]))
+        for label, number in zip(result.states, result.policy.tolist(), strict=True)
+        if number >= 0
+    }
+
+
+def _finder(labels: Labels) -> Callable[[str], Any]:
+    """What gives the label that a cell's text stands for, whatever its case and spaces."""
+    loose: dict[str, Any] = {}
+
+    def key(label: object) -> str:
+        return re.sub(r"""[\s()\[\]'"]""", "", str(label)).casefold().replace(";", ",")
+
+    def find(text: str) -> Any:
+        label = cell_label(text)
+        if label not in labels:
+            if not loose:
+                loose.update((key(each), each) for each in labels)
+            label = loose.get(key(label), label)
+        return labels[labels.number(label)]
+
+    return find
+
+
+def _from_table(model: Model, table: Table) -> Entries:
+    columns, entries = table.columns, Entries()
+    by_cell = isinstance(model.states, Cells) and {"row", "column"} <= columns.keys()
+    if "action" not in columns or not (by_cell or "state" in columns) or "next_state" in columns:
+        raise ModelError(
+            "A policy's table has the columns state, action and, if wanted, probability."
+        )
+    if "action_at_step_1" in table.names:
+        raise ModelError("This result has no one policy for every step. Save one from `solve`.")
+    find_state, find_action = _finder(model.states), _finder(model.actions)
+    for line, cells in table.records():
+        if any(cells[len(table.names) :]):
+            raise ModelError(f'Line {line} has more cells than the header. Quote a cell: "(0, 1)".')
+        given = {role: "".join(cells[at : at + 1]) for role, at in columns.items()}
+        if not given["action"]:
+            continue
+        try:
+            state = find_state(f"{given['row']},{given['column']}" if by_cell else given["state"])
+            if model.terminal[model.states.number(state)]:
+                continue
+            odds = entries.setdefault(state, {})
+            if odds and "probability" not in given:
+                raise ModelError(f"State {state!r} is listed twice. Add a probability column.")
+            arrows = _moves(given["action"]) if isinstance(model, GridWorld) else []
+            actions = list(map(find_action, arrows or [given["action"]]))
+            chance = read_number(given.get("probability", "1"), None)
+        except ValueError as error:
+            fault = error if isinstance(error, ModelError) else f"the probability {error}."
+            raise ModelError(f"Line {line}: {fault}") from None
+        for action in actions:
+            odds[action] = odds.get(action, 0) + chance / len(actions)
+    return entries
+
+
+def _moves(token: str) -> list[str]:
+    """The moves in a cell: a move's name or number, or arrows. None if it holds anything else."""
+    token = token.casefold().replace("\N{VARIATION SELECTOR-16}", "")
+    for number, move in enumerate(MOVES):
+        if token in (move.name, str(number)):
+            return [move.name]
+    return [_ARROWS[arrow] for arrow in token] if set(token) <= _ARROWS.keys() else []
+
+
+def _from_arrows(model: Model, text: str) -> Entries:
+    """Several arrows in a cell are equally likely. Walls and exits may hold anything."""
+    if not isinstance(model, GridWorld):
+        raise ModelError("The file needs a header with the columns state and action.")
+    height, width = model.shape
+    rows = _arrow_rows(text, width)
+    while len(rows) > height and re.search(r"[^\W\d_]{3}", "".join(rows[0][1])):
+        if sum(bool(_moves(cell)) for cell in rows[0][1]) > len(rows[0][1]) / 2:
+            break
+        del rows[0]  # a title
+    if len(rows) != height:
+        raise ModelError(f"The policy has {len(rows)} rows, and the grid {height}. {_ARROW_MAP}")
+    entries = Entries()
+    for row, (line, cells) in enumerate(rows):
+        if len(cells) != width:
+            raise ModelError(
+                f"Line {line} has {len(cells)} cells, and the grid's rows {width}. "
+                "Give walls and exits a mark too, such as # or a dot."
+            )
+        for column, cell in enumerate(cells):
+            if not model.terminal[row * width + column]:
+                moves = dict.fromkeys(_moves(cell))
+                if not moves or not all(move in model.actions for move in moves):
+                    raise ModelError(
+                        f"Line {line}, column {column + 1}: {cell[:40]!r} is not one of this "
+                        f"grid's {model.moves} moves. {_ARROW_MAP}"
+                    )
+                entries[row, column] = dict.fromkeys(moves, 1 / len(moves))
+    return entries
+
+
+def _arrow_rows(text: str, width: int) -> list[tuple[int, list[str]]]:
+    delimiter = cell_delimiter(text)
+    if delimiter is None:
+        lines = [(at, line.split()) for at, line in enumerate(text.split("\n"), 1) if line.strip()]
+        return [(at, [*cells[0]] if len(cells) == 1 < width else cells) for at, cells in lines]
+    rows = {at: cells for at, cells in drawn_cells(text, delimiter).items() if any(cells)}
+    # Blank columns at the sides are margins, as far as the grid is narrower than the sheet.
+    while all(len(it) > width and not it[-1] for it in rows.values()) and rows:
+        rows = {at: cells[:-1] for at, cells in rows.items()}
+    while all(len(it) > width and not it[0] for it in rows.values()) and rows:
+        rows = {at: cells[1:] for at, cells in rows.items()}
+    return list(rows.items())

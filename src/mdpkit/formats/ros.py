@@ -1,0 +1,70 @@
+"""A ROS occupancy map: a YAML file that names an image and says how to read its greys."""
+
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from ..model import GridWorld, ModelError
+from ..model.inputs import number
+from .files import check_readable, naming, read_text
+from .images import WHITE, read_pixels
+from .navigation import navigation_world
+from .settings import Settings
+
+SUFFIXES = (".yaml", ".yml")
+_MAX_BYTES = 64 << 10
+_NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+
+
+def load(path: Path, settings: Settings) -> GridWorld:
+    """Only free cells are floor: a robot avoids unknown ones as it does occupied ones."""
+    fields = _read_fields(path)
+    free, occupied = (_threshold(fields, name) for name in ("free_thresh", "occupied_thresh"))
+    if free > occupied:
+        raise ModelError(f"free_thresh is {free}, but must not be above occupied_thresh.")
+    mode, negate = fields.get("mode", "trinary").lower(), fields.get("negate", "0").lower()
+    if mode not in ("trinary", "scale", "raw"):
+        raise ModelError(f"mode must be trinary, scale or raw, not {mode!r}.")
+    if negate not in _NEGATE:
+        raise ModelError(f"negate must be 0 or 1, not {negate!r}.")
+    image = _find_image(path, fields["image"])
+    with naming(image):
+        check_readable(image)
+        brightness, opacity = read_pixels(image)
+    levels = np.arange(WHITE + 1)
+    if mode == "raw":  # the grey is the occupancy in percent, and unknown above 100
+        occupancy = levels / 300
+    else:
+        occupancy = (levels if _NEGATE[negate] else WHITE - levels) / WHITE
+    blocked = (occupancy > free) | (occupancy >= occupied)
+    return navigation_world(blocked[brightness] | (opacity < 255), settings)
+
+
+def _read_fields(path: Path) -> dict[str, str]:
+    import yaml
+
+    text = read_text(path, _MAX_BYTES).expandtabs()
+    try:
+        document: Any = yaml.load(text, yaml.BaseLoader)  # builds only text, lists and dicts
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ModelError(f"This is not valid YAML: {' '.join(str(error).split())}") from None
+    entries = document.items() if isinstance(document, dict) else ()
+    fields = {key.strip().lower(): it.strip() for key, it in entries if isinstance(it, str)}
+    if not fields.get("image"):
+        raise ModelError("A ROS map names its image, in a line such as 'image: map.pgm'.")
+    return fields
+
+
+def _threshold(fields: dict[str, str], name: str) -> float:
+    try:
+        value = float(fields.get(name, "").replace(",", "."))
+    except ValueError:
+        raise ModelError(f"A ROS map needs a line '{name}: ' with a number from 0 to 1.") from None
+    return number(name, value, 0, 1)
+
+
+def _find_image(path: Path, name: str) -> Path:
+    """ROS's map saver may write a path on the robot, for an image that now lies beside the YAML."""
+    named, beside = path.parent / name, path.parent / PureWindowsPath(name).name
+    return beside if beside.exists() and not named.exists() else named
