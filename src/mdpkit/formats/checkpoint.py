@@ -4,7 +4,6 @@ The archive's checksums show damage, and nothing in it is pickled.
 """
 
 import os
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +19,6 @@ _CURE = "It was left as it is. Give another path, or delete it to start afresh."
 def write_checkpoint(path: Path, fingerprint: str, values: Floats) -> None:
     with atomic_write(path) as temporary, temporary.open("wb") as file:
         np.savez(file, mdpkit_checkpoint=_VERSION, fingerprint=fingerprint, values=values)
-        file.flush()
-        os.fsync(file.fileno())  # it must outlive a power cut too
 
 
 def ensure_writable(path: Path) -> None:
@@ -36,13 +33,14 @@ def read_checkpoint(path: Path, fingerprint: str, states: int) -> Floats | None:
     """The saved values, or None if there is no such file."""
     if not path.exists():
         return None
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+    with path.open("rb") as file:
+        try:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             version = int(archive["mdpkit_checkpoint"])
             ours = version == _VERSION and str(archive["fingerprint"]) == fingerprint
-            values: Floats | None = archive["values"] if ours else None
-    except (zipfile.BadZipFile, OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError):
-        raise _damaged(path) from None
+            values: Floats | None = np.asarray(archive["values"]) if ours else None
+        except Exception:  # zipfile, its codecs and NumPy's header parser each raise their own
+            raise _damaged(path) from None
     if version != _VERSION:
         raise ModelError(
             f"{path} is a checkpoint of version {version}, and this mdpkit reads version "

@@ -14,6 +14,7 @@ from .base import Model, Outcome, refuse_unknown
 from .errors import ModelError
 from .inputs import held, number
 from .labels import Cells, Labels
+from .memory import ensure_grid_fits, ensure_rows_fit
 from .rows import Rows, mean_rewards
 from .textmap import read_map
 
@@ -184,6 +185,7 @@ class GridWorld(Model):
         branches = np.flatnonzero([self.slip < 1, self.slip > 0, self.slip > 0])
         state_starts = frozen(starts_of(~self.terminal) * self.moves)
         count = int(state_starts[-1]) * len(branches)
+        ensure_rows_fit(len(self.states), count)
         row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))
         targets, chances, paid = np.empty(count, np.uint32), np.empty(count), np.empty(count)
         cuts = even_cuts(len(self.states), count)
@@ -294,6 +296,7 @@ def _read_rewards(given: Any) -> tuple[Floats, Mask | None]:
         for at, row in enumerate(given):
             if len(row) != len(given[0]):
                 raise ModelError(f"Row {at} has {len(row)} cells, but row 0 has {len(given[0])}.")
+    ensure_grid_fits(getattr(given, "size", 0))
     rewards = held("rewards", given)
     if rewards.ndim != 2 or rewards.size == 0:
         raise ModelError(f"rewards must have rows and columns, not shape {rewards.shape}.")

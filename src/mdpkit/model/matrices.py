@@ -10,6 +10,7 @@ from ..kernels.arrays import Floats, Indices, Ints, frozen, index_type, owners_o
 from ..kernels.threads import even_cuts, spread
 from .errors import ModelError
 from .inputs import held, held_indices, held_integers
+from .memory import ensure_dense_fits, ensure_states_fit
 from .rows import Rows, mean_rewards
 
 Csr = tuple[Indices, Indices, Floats]
@@ -22,6 +23,7 @@ def read_pairs(matrix: Any, rewards: Any, states: Any, actions: Any) -> tuple[Ro
     if matrix.ndim != 2:
         raise ModelError(f"matrix must have shape (pairs, states), not {matrix.shape}.")
     pair_count, state_count = matrix.shape
+    ensure_states_fit(state_count)
     csr = _borrow(matrix.tocsr()) if _is_sparse(matrix) else _pack(matrix[:, None], True)
     rewards, states = held("rewards", rewards), held_integers("states", states)
     actions = None if actions is None else held_integers("actions", actions)
@@ -105,6 +107,7 @@ def _cube(name: str, given: Any) -> tuple[Any, tuple[int, ...]]:
         if len(shapes) > 1:
             raise ModelError(f"The matrices in {name} differ in shape: {sorted(shapes)}.")
         return list(given), (len(given), *shapes.pop())
+    ensure_dense_fits(name, given)
     array = held(name, list(given) if is_list else given)
     return array, array.shape
 

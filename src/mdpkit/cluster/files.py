@@ -1,0 +1,79 @@
+"""UMB files that are read and written a block at a time."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..formats import load_model
+from ..formats.files import PathLike, naming
+from ..formats.settings import FOR_UMB, accept
+from ..formats.umb import UmbFile, write_blocks
+from ..model import Model, ModelError
+from ..model.blocks import LazyModel
+from ..model.inputs import number
+from ..model.rows import Rows
+
+# 16 in the file, and half as much again while it is put together.
+_DISK_BYTES_A_TRANSITION = 24
+
+
+class UmbModel(LazyModel):
+    """A UMB file, of which only the ranges of states that are asked for are read."""
+
+    _path: PathLike
+    _file: UmbFile
+
+    def __init__(self, path: PathLike, **settings: Any) -> None:
+        with naming(path):
+            accept(settings, FOR_UMB, "a UMB file")
+            file = UmbFile(path, reward=settings.get("reward"), terminal=settings.get("terminal"))
+            self._set(_path=path, _file=file, states=file.states, actions=file.actions)
+            self._set(
+                discount=number("discount", settings.get("discount", file.discount), 0, 1),
+                start_odds=self._read_start(settings.get("start", file.start)),
+                minimize=bool(settings.get("minimize", file.minimize)),
+                normalize=bool(settings.get("normalize")),
+            )
+
+    def unchecked_block(self, first: int, stop: int) -> Rows:
+        return self._file.rows(first, stop)
+
+    def block(self, first: int, stop: int) -> Rows:
+        with naming(self._path):
+            return super().block(first, stop)
+
+    @property
+    def transition_count(self) -> int:
+        return self._file._counts["branches"]
+
+    def cuts(self, parts: int) -> list[int]:
+        with naming(self._path):
+            return self._file.cuts(parts)
+
+
+def open_model(path: PathLike, **settings: Any) -> Model:
+    """`load`, for `solve_mpi`: the rows of a `.umb` file are left for each rank to read its own."""
+    if Path(path).suffix.lower() != ".umb":
+        return load_model(path, **settings)
+    return UmbModel(path, **{name: each for name, each in settings.items() if each is not None})
+
+
+def save_blocks(model: LazyModel, path: PathLike) -> None:
+    """Write a `BlockModel` to an uncompressed `.umb` file, holding only one block at a time."""
+    if not isinstance(model, LazyModel):
+        raise ModelError(f"Expected a BlockModel, not {type(model).__name__}. Use mdpkit.save.")
+    if Path(path).suffix.lower() != ".umb":
+        raise ModelError(f"Only UMB can be written in blocks. End the name {path} in .umb.")
+    needed = _DISK_BYTES_A_TRANSITION * model.transition_count
+    with naming(path):
+        if needed > (free := shutil.disk_usage(Path(path).resolve().parent).free):
+            raise ModelError(
+                f"Writing about {model.transition_count:,} transitions needs {needed / 1e9:,.1f} "
+                f"GB of disk, and {free / 1e9:,.1f} GB is free. Choose another folder."
+            )
+    write_blocks(
+        *(path, model.blocks(), model.states, model.actions),
+        discount=model.discount,
+        minimize=model.minimize,
+        start=model.start_odds,
+    )

@@ -1,0 +1,57 @@
+"""Tell whether a checkpoint belongs to a model, however that model is cut into blocks."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model import GridWorld, Model
+from ..model.rows import Rows
+from .reading import read_blocks
+
+_Words = NDArray[np.uint64]
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+
+
+def fingerprint(model: Model, digests: list[int] | None = None) -> str:
+    """A name for all that decides the values. `digests` are those of all blocks, if known."""
+    name = hashlib.sha256(repr((len(model.states), model.discount, model.minimize)).encode())
+    if isinstance(model, GridWorld):
+        for field in model.board:
+            is_array = isinstance(field, np.ndarray)
+            name.update(np.ascontiguousarray(field).data if is_array else repr(field).encode())
+        return name.hexdigest()
+    if digests is None:
+        digests = [digest(*block) for block in read_blocks(model, 0, len(model.states))]
+    name.update(repr(sum(digests) % 2**64).encode())
+    return name.hexdigest()
+
+
+def digest(first: int, rows: Rows) -> int:
+    """A sum over the states from `first` on, so that blocks' digests add up to the model's."""
+    # Rescaling can move a chance's last bits, by how the blocks were cut. float32 drops those.
+    outcomes = _mixed(rows.targets, rows.chances.astype(np.float32).view(np.uint32))
+    outcomes *= rows.chances > 0
+    rows_outcomes = _sums(outcomes, rows.row_starts) * np.isfinite(rows.rewards)
+    actions = _mixed(rows_outcomes, rows.row_actions())
+    actions = _mixed(actions, rows.rewards.view(np.uint64))
+    states = _mixed(np.arange(first, first + rows.state_count), _sums(actions, rows.state_starts))
+    return int(_mixed(states, rows.terminal_values.view(np.uint64)).sum())
+
+
+def _mixed(left: NDArray[Any], right: NDArray[Any]) -> _Words:
+    words = left.astype(np.uint64)
+    words *= _ODD
+    words += right.astype(np.uint64, copy=False)
+    for _ in range(2):
+        words ^= words >> np.uint64(32)
+        words *= _ODD
+    return words
+
+
+def _sums(words: _Words, starts: NDArray[Any]) -> _Words:
+    totals = np.zeros(len(words) + 1, np.uint64)
+    np.cumsum(words, out=totals[1:])
+    sums: _Words = np.diff(totals[starts])
+    return sums

@@ -1,0 +1,82 @@
+"""The Bellman operator over one rank's shard of the states."""
+
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import Choices, Floats, frozen
+from ..solvers.operator import NO_CHOICES, Backup, Follower, StepCost, combine
+from ..solvers.sparse import SparseOperator
+from .halo import Halo
+
+
+class ShardOperator:
+    """Arrays hold this rank's states, and numbers are those of the whole model.
+
+    `local` does all the arithmetic. Its rows lead to states as `halo` numbers them.
+    """
+
+    def __init__(self, local: SparseOperator, halo: Halo) -> None:
+        self.local, self.halo, self._team = local, halo, halo.team
+        self.discount = local.discount
+        work, ends = self._team.share(local.work, local.can_end or halo.has_end).sum(axis=0)
+        self.work, self.can_end = int(work), bool(ends)
+
+    def with_ghosts(self) -> SparseOperator:
+        """A model of its own, in which ghosts have no rows but are terminal only if truly so."""
+        csr, halo = self.local.csr, self.halo
+        starts = np.pad(csr.state_starts, (0, halo.size - halo.own), "edge")
+        ends = halo.around(csr.terminal_values).copy()
+        operator = SparseOperator(
+            csr._replace(state_starts=frozen(starts), terminal_values=frozen(ends))
+        )
+        operator.terminal = frozen(halo.around(~self.local.terminal) == 0)
+        return operator
+
+    @cached_property
+    def step_cost(self) -> StepCost | None:
+        """What holds for one rank's rows also holds with a lower cost and a higher ceiling."""
+        own = self.with_ghosts().step_cost or StepCost(0.0, 0.0)
+        least, ceiling = self._widest(*own if len(self.local.csr.rewards) else (inf, -inf))
+        return StepCost(least if least < inf else 1.0, ceiling) if least > 0 else None
+
+    def pinned(self, values: Floats | float, *, in_place: bool = False) -> Floats:
+        return self.local.pinned(values, in_place=in_place)
+
+    def extremes(self, values: Floats) -> tuple[float, float]:
+        return self._widest(values.min(initial=inf), values.max(initial=-inf))
+
+    def backup(
+        self,
+        values: Floats,
+        window: float = 0.0,
+        incumbent: Choices = NO_CHOICES,
+        *,
+        with_values: bool = True,
+    ) -> Backup:
+        values = self.halo.around(values)
+        out, choices, *own = self.local.backup(values, window, incumbent, with_values=with_values)
+        parts: list[Any] = [(*part[:-1], int(part[-1])) for part in self._team.share(*own).tolist()]
+        return combine(out, choices, parts)
+
+    def follower(self, choices: Choices, sweeps: int) -> Follower:
+        follow_own = self.local.follower(choices, sweeps)
+
+        def follow(values: Floats) -> tuple[Floats, float, float]:
+            out, least, most = follow_own(self.halo.around(values))
+            return out, *self._widest(least, most)
+
+        return follow
+
+    def sweep(self, values: Floats, choices: Choices = NO_CHOICES) -> float:
+        """New values are used at once within a rank, and by other ranks in their next sweep."""
+        extended = self.halo.around(values)
+        delta = self.local.sweep(extended, choices)
+        values[:] = extended[: len(values)]
+        return float(self._team.share(delta).max())
+
+    def _widest(self, least: float, most: float) -> tuple[float, float]:
+        leasts, mosts = self._team.share(least, most).T
+        return float(leasts.min()), float(mosts.max())

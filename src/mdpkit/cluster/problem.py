@@ -1,0 +1,99 @@
+"""One rank's share of a model, and the way back to the whole."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..kernels.arrays import Choices, Floats, starts_of
+from ..model import Model, ModelError
+from ..model.blocks import LazyModel, join, largest_reward
+from ..model.memory import ensure_rows_fit
+from ..model.rows import Rows
+from ..solvers.policies import choices_to_policy
+from ..solvers.problem import Problem
+from ..solvers.sparse import SparseOperator
+from .doomed import surely_ending
+from .halo import Halo
+from .operator import ShardOperator
+from .reading import cuts_for, read_blocks, transition_count
+from .team import Team, neighbours
+
+
+class ShardProblem(Problem):
+    """Takes the values of this rank's states, and gives back all states' on rank 0 alone.
+
+    `on_block` sees each block as it is read, after the number of its first state.
+    """
+
+    operator: ShardOperator
+
+    def __init__(
+        self, team: Team, model: Model, on_block: Callable[[int, Rows], object] | None = None
+    ) -> None:
+        self.team, self.model = team, model
+        self.cuts = self._divide()
+        self.own = slice(*self.cuts[team.rank : team.rank + 2])
+        self._rows = rows = join(self._read(on_block), len(model.states))
+        largest = float(team.share(largest_reward(rows)).max())
+        if isinstance(model, LazyModel):
+            model.note_largest_reward(largest)
+        targets = rows.targets.view()
+        targets.setflags(write=True)  # `join` made this copy, and there is no room for another
+        halo = Halo(team, self.cuts, targets)
+        self._shard = SparseOperator.of(rows, model.discount, model.sign)
+        self._hopeful, self._safe = np.ones(halo.own, bool), np.empty(0, np.int64)
+        super().__init__(model, ShardOperator(self._shard, halo))
+
+    def prepare_for_no_end(self) -> None:
+        """At discount 1, leave out the states that are worth -inf and the rows that risk them."""
+        if self.model.discount < 1:
+            return
+        cost = self.operator.step_cost
+        if cost is None:
+            raise ModelError(
+                "Under MPI, discount 1 needs a cost on every step that cannot end the episode, and "
+                "this model has a step that is free or gains. Use a discount under 1 or a "
+                "horizon, or solve it without MPI."
+            )
+        self._hopeful, safe = surely_ending(self.operator)
+        if self.team.any(not self._hopeful.all()):
+            self._safe, starts = np.flatnonzero(safe), starts_of(safe)[self._rows.state_starts]
+            self.operator = ShardOperator(
+                self._shard.select(self._safe, starts), self.operator.halo
+            )
+            self.operator.step_cost = cost
+
+    def own_policy(self, choices: Choices) -> Choices:
+        """The actions of this rank's states. A doomed one takes its first."""
+        local = self.operator.local
+        if local is not self._shard:
+            acting, rows = ~local.terminal, self._safe[local.chosen_rows(choices)]
+            choices = self._shard.first_choices(np.isfinite(self._rows.rewards))
+            choices[acting] = rows - self._rows.state_starts[:-1][acting]
+        return choices_to_policy(self._rows, choices)
+
+    def user_values(self, values: Floats) -> Floats:
+        own = super().user_values(np.where(self._hopeful, values, -np.inf))
+        return self.team.gather(own, self.cuts)
+
+    def user_policy(self, choices: Choices) -> Choices:
+        return self.team.gather(self.own_policy(choices), self.cuts)
+
+    def _divide(self) -> list[int]:
+        team, model, count = self.team, self.model, len(self.model.states)
+        team.insist_on_the_same(
+            f"{count:,} states, {len(model.actions):,} actions, discount {model.discount} and "
+            f"minimize={model.minimize}"
+        )
+        share = len(neighbours(team)) / team.size
+        if team.rank == 0:  # the ranks are balanced, so one can speak for all
+            ensure_rows_fit(count, transition_count(model), share)
+        return team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]
+
+    def _read(self, on_block: Callable[[int, Rows], object] | None) -> Iterator[Rows]:
+        for first, block in read_blocks(self.model, self.own.start, self.own.stop):
+            if self.team.signalled:
+                raise KeyboardInterrupt
+            if on_block is not None:
+                on_block(first, block)
+            yield block

@@ -1,0 +1,99 @@
+"""Solves that survive interruption."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpoint
+from ..kernels.arrays import Floats
+from ..model import Model, ModelError
+from ..model.blocks import LazyModel
+from ..model.inputs import number
+from ..solvers import Method, Solution, Step, iterate
+from ..solvers.solving import finish
+from .fingerprint import fingerprint
+from .signals import handling_signals
+
+# By default saves are at least this many seconds apart, and take at most this share of the time.
+_SHORTEST_WAIT, _SHARE_OF_TIME = 2.0, 0.02
+
+
+class Checkpoint:
+    """A file, and when to write it next."""
+
+    def __init__(self, path: str | os.PathLike[str], every: float | None) -> None:
+        self._path = Path(path)
+        self._every = None if every is None else number("The time between checkpoints", every)
+        if self._every is not None and self._every < 0:
+            raise ModelError(f"The time between checkpoints must be 0 or more, not {every!r}.")
+        ensure_writable(self._path)
+        self._fingerprint, self._next = "", 0.0
+
+    def resume(self, model: Model, digests: list[int] | None = None) -> Floats | None:
+        """The values that were saved for this model, if any. This starts the clock."""
+        self._fingerprint = fingerprint(model, digests)
+        values = read_checkpoint(self._path, self._fingerprint, len(model.states))
+        self._wait(0.0)
+        return values
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def save(self, values: Floats) -> None:
+        began = time.monotonic()
+        if not np.isnan(values).any():  # after an overflow, the last save is worth more
+            write_checkpoint(self._path, self._fingerprint, values)
+        self._wait(time.monotonic() - began)
+
+    def _wait(self, cost: float) -> None:
+        default = max(_SHORTEST_WAIT, cost / _SHARE_OF_TIME)
+        self._next = time.monotonic() + (default if self._every is None else self._every)
+
+
+def solve_resumable(
+    model: Model,
+    checkpoint: str | os.PathLike[str],
+    method: Method | None = None,
+    *,
+    tol: float | None = None,
+    every: float | None = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> Solution:
+    """`solve`, going on from the file `checkpoint` if there is one.
+
+    The values are saved there every so often, on Ctrl-C or SIGTERM, and at the end. `every` is
+    in seconds; by default saving takes about 2% of the time, and waits 2 seconds at least.
+
+    Raises:
+        ModelError: The file is damaged or belongs to another model. It is left as it is.
+        Interrupted: After Ctrl-C or SIGTERM, once the values are saved.
+    """
+    if not isinstance(model, Model):
+        raise ModelError(f"Expected a model, not {type(model).__name__}. Build or load one first.")
+    file = Checkpoint(checkpoint, every)
+    # Such a model is about to be joined anyway, and so need not be computed twice.
+    values = file.resume(model.build() if isinstance(model, LazyModel) else model)
+
+    def steps() -> Generator[Step, None, None]:
+        unsaved = None
+        try:
+            for step in iterate(model, method, tol=tol, values=values):
+                unsaved = step
+                if file.due:
+                    file.save(step.values)
+                    unsaved = None
+                yield step
+                if on_step is not None:
+                    on_step(step)
+        finally:
+            if unsaved is not None:
+                file.save(unsaved.values)
+
+    with handling_signals(signal.default_int_handler), closing(steps()) as saving:
+        return finish(saving)

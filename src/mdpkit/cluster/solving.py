@@ -1,0 +1,177 @@
+"""The calls that solve a model on MPI ranks. Every rank makes the same call."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.arrays import Choices, Floats
+from ..model import Model, ModelError
+from ..model.inputs import positive, whole
+from ..solvers import HorizonSolution, Method, Solution, Step
+from ..solvers.automatic import Automatic
+from ..solvers.horizon import Schedule, induct
+from ..solvers.operator import NO_CHOICES, Backup
+from ..solvers.policies import read_values
+from ..solvers.problem import Problem
+from ..solvers.referee import Referee
+from ..solvers.solving import finish
+from .fingerprint import digest
+from .operator import ShardOperator
+from .problem import ShardProblem
+from .resuming import Checkpoint
+from .team import together
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+
+class Progress(NamedTuple):
+    """What a rank knows of a step without asking the others."""
+
+    phase: str
+    iteration: int
+    delta: float
+    exchanges: int  # how often this rank has fetched the others' values so far
+    bytes_received: int
+
+
+def solve_mpi(
+    model: Model | Callable[[], Model],
+    method: Method | None = None,
+    *,
+    tol: float | None = None,
+    comm: "Intracomm | None" = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    every: float | None = None,
+    on_step: Callable[[Progress], object] | None = None,
+) -> Solution | None:
+    """`solve`, with the states shared among the ranks of `comm`, by default all of them.
+
+    Returns the solution on rank 0, and None on the others. An error on one rank is raised on all.
+
+    Args:
+        model: A `BlockModel` or the result of `open_model`, of which each rank makes only its
+            own rows, or any other model. A function that returns one is called on every rank,
+            so that its errors too are raised on all.
+        checkpoint, every: As for `solve_resumable`. Only rank 0 reads and writes the file.
+        on_step: Called on this rank after every step.
+    """
+    began = time.perf_counter()
+    with together(comm) as team:
+        method = _usable(method)
+        tol = None if tol is None else positive("tol", tol)
+        team.insist_on_the_same(
+            f"{method}, tol={tol} and {'no' if checkpoint is None else 'a'} checkpoint"
+        )
+        file = None if checkpoint is None or team.rank else Checkpoint(checkpoint, every)
+        digests: list[int] = []
+        problem = ShardProblem(
+            team,
+            _obtain(model),
+            None if checkpoint is None else lambda *block: digests.append(digest(*block)),
+        )
+        problem.prepare_for_no_end()
+        values = None if checkpoint is None else _resume(problem, file, sum(digests))
+
+        def save(values: Floats) -> None:
+            if file is not None:
+                file.save(values)
+
+        def watch(step: Step) -> None:
+            halo = problem.operator.halo
+            traffic = halo.exchanges, halo.exchanges * halo.bytes_per_exchange
+            try:
+                if on_step is not None:
+                    on_step(Progress(step.phase, step.iteration, step.delta, *traffic))
+            except KeyboardInterrupt:  # the ranks must stop together
+                team.signalled = True
+            due = team.any(file is not None and file.due)
+            if checkpoint is not None and (due or team.stopping):
+                save(step.values)
+            team.heed_signals()
+
+        solution = finish(Referee(problem, method, tol, values, None, began).steps(), watch)
+        save(solution.values)
+        reason = f"{solution.reason}, on {team.size} MPI rank{'s' * (team.size > 1)}"
+        return None if team.rank else replace(solution, reason=reason)
+
+
+def solve_horizon_mpi(
+    model: Model | Callable[[], Model],
+    steps: int,
+    *,
+    final_values: Any = None,
+    comm: "Intracomm | None" = None,
+) -> HorizonSolution | None:
+    """`solve_horizon`, in the manner of `solve_mpi`."""
+    with together(comm) as team:
+        team.insist_on_the_same(f"{whole('steps', steps)} steps")
+        problem = ShardProblem(team, _obtain(model))
+        final = None
+        if final_values is not None:
+            final = read_values(problem.model, final_values, "final_values")[problem.own]
+            if np.isinf(final).any():
+                raise ModelError("final_values must be finite. Use a large penalty instead.")
+        problem.operator = _PolicyOperator(problem)
+        solution = induct(problem, steps, final)
+        schedule = _JoinedSchedule(team.collect(solution._schedule))
+        finished = Problem(problem.model, problem.operator)
+        return None if team.rank else replace(solution, _problem=finished, _schedule=schedule)
+
+
+class _PolicyOperator(ShardOperator):
+    """Chooses actions and not rows, so that rank 0 can read a schedule without the others' rows."""
+
+    def __init__(self, problem: ShardProblem) -> None:
+        super().__init__(problem.operator.local, problem.operator.halo)
+        self._problem = problem
+
+    def backup(
+        self,
+        values: Floats,
+        window: float = 0.0,
+        incumbent: Choices = NO_CHOICES,
+        *,
+        with_values: bool = True,
+    ) -> Backup:
+        backup = super().backup(values, window, incumbent, with_values=with_values)
+        self._team.heed_signals()
+        return backup._replace(choices=self._problem.own_policy(backup.choices))
+
+
+class _JoinedSchedule(Schedule):
+    def __init__(self, parts: list[Schedule]) -> None:
+        self._parts = parts
+
+    def at(self, left: int) -> Choices:
+        return np.concatenate([part.at(left) for part in self._parts])
+
+
+def _obtain(given: Model | Callable[[], Model]) -> Model:
+    model = given() if callable(given) else given
+    if not isinstance(model, Model):
+        raise ModelError(f"Expected a model, not {type(model).__name__}. Build or open one first.")
+    return model
+
+
+def _usable(method: Method | None) -> Method:
+    method = Automatic() if method is None else method
+    if not isinstance(method, Method) or method.needs_rows:
+        raise ModelError(
+            f"{method!r} cannot run under MPI, where no rank has the whole model. Use value "
+            "iteration or modified policy iteration."
+        )
+    return method
+
+
+def _resume(problem: ShardProblem, file: Checkpoint | None, own_digest: int) -> Floats | None:
+    team = problem.team
+    digests = team.collect(own_digest)
+    saved = None if file is None else file.resume(problem.model, digests)
+    if not team.any(saved is not None):
+        return None
+    return problem.inner_values(team.scatter(saved, problem.cuts))
