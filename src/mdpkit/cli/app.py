@@ -9,6 +9,7 @@ import typer
 from ..model import ModelError
 from ..solvers import ConvergenceError, Interrupted, UnboundedError
 from ..views.text_layout import bound
+from .animate import animate
 from .evaluate import evaluate
 from .examples import examples
 from .explore import explore
@@ -67,5 +68,5 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-for _command in (solve, evaluate, simulate, sweep, explore, examples):
+for _command in (solve, evaluate, simulate, sweep, animate, explore, examples):
     app.command()(_exit_statuses()(with_groups(_command)))

@@ -3,7 +3,8 @@
 A subcommand asks for them with one parameter, `how: MethodOptions`, and then calls `how.build()`.
 """
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
+from inspect import signature
 from typing import Annotated, Any, Literal
 
 import typer
@@ -13,7 +14,7 @@ from ..solvers import Method, ModifiedPolicyIteration, PolicyIteration, ValueIte
 from .options import flag, given
 
 _METHODS = {"value": ValueIteration, "policy": PolicyIteration, "modified": ModifiedPolicyIteration}
-_OPTIONS = {name: {each.name for each in fields(kind)} for name, kind in _METHODS.items()}
+_OPTIONS = {name: signature(kind).parameters for name, kind in _METHODS.items()}
 
 
 def _option(*names: str, text: str, min: int | None = None) -> Any:
@@ -46,7 +47,7 @@ class MethodOptions:
     ] = None
 
     def given(self) -> dict[str, Any]:
-        return given(**asdict(self))
+        return {name: each for name, each in given(**asdict(self)).items() if each != "auto"}
 
     def build(self) -> Method | None:
         """The method, or None for the automatic choice. An option that it lacks is an error."""

@@ -15,6 +15,7 @@ import typer
 
 from .. import envs, examples
 from ..formats import load_model
+from ..formats.policies import load_policy
 from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_NAVIGATION, FOR_UMB
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
@@ -116,11 +117,7 @@ class ModelOptions:
 
 def read_policy(model: Model, text: str) -> Any:
     """The POLICY argument, in a form that the library takes."""
-    if text == "uniform":
-        return text
-    from ..formats.policies import load_policy
-
-    return load_policy(model, text)
+    return text if text == "uniform" else load_policy(model, text)
 
 
 def _pair(name: str, text: str) -> tuple[int, int]:

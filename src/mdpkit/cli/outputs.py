@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..formats import save
+from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
 from ..model import ModelError
 from ..solvers import HorizonSolution, Sweep
@@ -41,8 +41,10 @@ class OutputOptions:
         """Refuse now what would otherwise fail only after the solve."""
         if self.json:
             refuse_with("--json", given(trace=self.trace, full=self.full))
-        check_target(self.output, model_name)
-        check_target(self.plot, model_name)
+        if self.output is not None:
+            check_result_name(self.output)
+            check_target(self.output, model_name)
+        check_plot(self.plot, model_name)
 
     def present(
         self,
@@ -70,23 +72,29 @@ class OutputOptions:
             facts["Not solved"] = "this is only the best so far"
         report.show(facts)
 
-    def write_files(self, answer: Answer) -> None:
+    def write_files(self, answer: Answer, *, xy: bool) -> None:
         if self.output is not None:
             save(answer, self.output)
-        write_plot(answer, self.plot)
+        write_plot(answer, self.plot, xy=xy)
 
 
-def check_target(path: Path | None, model_name: str) -> None:
-    if path is None:
-        return
+def check_target(path: Path, model_name: str) -> None:
     if not path.parent.is_dir():
         raise ModelError(f"Cannot write {path}: its folder is missing.")
     if path.exists() and Path(model_name).exists() and path.samefile(model_name):
         raise ModelError(f"Writing {path} would destroy the model. Choose another name.")
 
 
-def write_plot(subject: Answer | Sweep, path: Path | None) -> None:
+def check_plot(path: Path | None, model_name: str) -> None:
+    if path is not None:
+        from ..views.plots.figures import figure_format
+
+        figure_format(path)
+        check_target(path, model_name)
+
+
+def write_plot(subject: Answer | Sweep, path: Path | None, *, xy: bool) -> None:
     if path is not None:
         from ..views.plots import save_figure
 
-        save_figure(subject, path)
+        save_figure(subject, path, xy=xy)

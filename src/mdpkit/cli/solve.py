@@ -45,8 +45,10 @@ def solve(
     # Gymnasium scores an episode by its plain total, so the best within its limit is undiscounted.
     limit = source.time_limit()
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
-    out.present(answer, report, loading, limited=limited)
-    out.write_files(answer)
+    try:
+        out.present(answer, report, loading, limited=limited)
+    finally:  # even if the reader of a pipe has gone
+        out.write_files(answer, xy=source.xy)
 
 
 def _answer(

@@ -9,7 +9,7 @@ from ..views.text_solutions import describe_model
 from ..views.text_studies import describe_sweep, draw_sweep
 from .models import ModelOptions
 from .options import given, refuse_with
-from .outputs import Full, Plot, check_target, write_plot
+from .outputs import Full, Plot, check_plot, write_plot
 from .progress import waiting
 from .terminal import Report
 
@@ -39,11 +39,11 @@ def sweep(
     if setting != "theta":
         unused["in_place"] = in_place
     refuse_with(f"--over {over}", given(**unused))
-    check_target(plot, source.name)
+    check_plot(plot, source.name)
 
     model, report = source.load(), Report(xy=source.xy, full=full)
     with waiting("Sweeping"):
         result = solvers.sweep(model, setting, low, high, resolution=resolution, in_place=in_place)
     report.show(describe_model(source.name, model, report.page, omit=setting))
     report.show(*draw_sweep(result, report.page), describe_sweep(result))
-    write_plot(result, plot)
+    write_plot(result, plot, xy=source.xy)

@@ -5,11 +5,7 @@ from typing import Any
 
 from ..model import Model, ModelError
 from ..model.errors import suggestion
-from . import grids
-from .car_rental import car_rental
-from .gambler import gambler
-from .inventory import inventory
-from .machine import machine
+from . import car_rental, gambler, grids, inventory, machine
 
 _BUILDERS: dict[str, tuple[Callable[[], Model], str]] = {
     "classic": (grids.classic, "Russell and Norvig's slippery 3 x 4 grid, with exits of +1 and -1"),
@@ -17,10 +13,10 @@ _BUILDERS: dict[str, tuple[Callable[[], Model], str]] = {
     "shortest": (grids.shortest, "A 3 x 4 grid with no slip and two shortest paths"),
     "teleport": (grids.teleport, "Sutton and Barto's 5 x 5 grid with two teleports and no exit"),
     "corners": (grids.corners, "Sutton and Barto's 4 x 4 grid with exits in two corners"),
-    "gambler": (gambler, "Stake money on an unfair coin, to reach 100 before 0"),
-    "car-rental": (car_rental, "Jack moves cars overnight between two rental lots"),
-    "inventory": (inventory, "Order stock to meet a random demand at the least cost"),
-    "machine": (machine, "Run, repair or replace a machine that wears out"),
+    "gambler": (gambler.build, "Stake money on an unfair coin, to reach 100 before 0"),
+    "car-rental": (car_rental.build, "Jack moves cars overnight between two rental lots"),
+    "inventory": (inventory.build, "Order stock to meet a random demand at the least cost"),
+    "machine": (machine.build, "Run, repair or replace a machine that wears out"),
 }
 
 NAMES = tuple(_BUILDERS)

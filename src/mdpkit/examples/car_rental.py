@@ -14,7 +14,7 @@ RENT = 10
 MOVING_COST = 2
 
 
-def car_rental() -> MDP:
+def build() -> MDP:
     """A state is the cars at each lot at dusk. An action moves some from the first lot to the
     second overnight, or the other way if it is negative."""
     first_income, first_odds = _one_day(mean_requests=3, mean_returns=3)

@@ -6,7 +6,7 @@ GOAL = 100
 HEADS = 0.4
 
 
-def gambler() -> MDP:
+def build() -> MDP:
     """Only reaching the goal pays, and it pays 1, so a value is the chance of getting there."""
     table = {
         capital: {

@@ -12,7 +12,7 @@ HOLDING_COST = 0.5
 LOST_SALE_COST = 10
 
 
-def inventory() -> MDP:
+def build() -> MDP:
     """A state is the stock on hand, and an action the order, which comes before the day's demand.
 
     A fixed cost per delivery makes it best to wait until the stock is low, and then order plenty.

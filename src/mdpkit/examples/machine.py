@@ -3,7 +3,7 @@
 from ..model import MDP
 
 
-def machine() -> MDP:
+def build() -> MDP:
     """Each outcome is (chance, next week's condition, this week's profit). The machine is never
     retired, so this also suits average reward."""
     replace = [(1.0, "new", -150)]

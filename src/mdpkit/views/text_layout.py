@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from itertools import zip_longest
 
+from ..kernels.arrays import Ints
 from ..model import GridWorld, Model
 
 Facts = dict[str, str]
@@ -31,10 +32,10 @@ class Page:
         label = model.states[state]
         return inert(model.to_xy(label) if self.xy and isinstance(model, GridWorld) else label)
 
-    def states(self, model: Model, states: Sequence[int]) -> str:
+    def states(self, model: Model, states: Ints) -> str:
         """The first few by name, and how many are left."""
         shown = states if self.full else states[:_MOST_NAMED]
-        names = ", ".join(self.state(model, int(state)) for state in shown)
+        names = ", ".join(self.state(model, state) for state in shown.tolist())
         return names + (
             f" and {len(states) - len(shown):,} more" if len(states) > len(shown) else ""
         )

@@ -44,8 +44,8 @@ def describe_sweep(sweep: Sweep) -> Facts:
         return {"Breaks": f"{breaks}, found exactly"}
     return {
         "Breaks": breaks,
-        "Resolution": f"{bound(sweep.resolution)}; a change that is undone within "
-        f"{bound(sweep.spacing)} may be missed",
+        "Resolution": f"{sweep.resolution:.3g}; a change that is undone within "
+        f"{sweep.spacing:.3g} may be missed",
     }
 
 

@@ -1,0 +1,25 @@
+"""Let `print` draw a small world or solution, without models and solvers knowing of views."""
+
+from ..model import GridWorld
+from ..solvers import Solution
+from .text import draw_world, fits
+from .text_layout import Page
+from .text_solutions import draw_answer
+
+# `print` may be writing to a file or a console in any encoding.
+_PAGE = Page(ascii_only=True)
+
+
+def teach_to_print() -> None:
+    GridWorld.__str__ = _world_text  # type: ignore[method-assign, assignment]
+    Solution.__str__ = _solution_text  # type: ignore[method-assign, assignment]
+
+
+def _world_text(world: GridWorld) -> str:
+    return draw_world(world) if fits(world, _PAGE) else repr(world)
+
+
+def _solution_text(solution: Solution) -> str:
+    if not fits(solution.model, _PAGE):
+        return repr(solution)
+    return f"{draw_answer(solution, _PAGE)}\n{solution!r}"
