@@ -66,6 +66,11 @@ def test_shortest_traces_rewards_then_rounds_and_shows_the_tie():
     assert solved("shortest --step-reward 0")["start_value"] == near(0.6561)
 
 
+def test_the_trap_of_tutorials_that_count_an_exit_twice(folder):
+    (folder / "twice.txt").write_text("S . . .\n. # . -19\n. . . +19\n")
+    assert solved("twice.txt --slip 0.2 --discount 0.9")["start_value"] == near(10.358884)
+
+
 def test_a_trace_with_no_method_still_shows_rounds():
     result = run("solve machine --trace")
     assert "worn run 34" in squeezed(result)
