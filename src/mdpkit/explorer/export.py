@@ -15,7 +15,7 @@ from .history import History
 from .packets import pack
 from .worlds import describe
 
-_MEMORY = 48 << 20
+_MOST_FRAMES = 500
 _MOST_STATES = 2_000_000
 # Larger models are stored in single precision, and without each state's backup.
 _MOST_DETAILED_STATES, _MOST_OUTCOMES = 10_000, 150_000
@@ -42,7 +42,7 @@ def export_html(
 
 
 def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
-    history = History(model, method, _MEMORY)
+    history = History(model, method, _MOST_FRAMES)
     history.advance()
     if history.error is not None:
         raise history.error

@@ -13,7 +13,7 @@ from ..solvers import ConvergenceError, Method, Solution, Step, UnboundedError, 
 
 MEMORY = 96 << 20
 _BYTES_PER_STATE = 12  # a value and an action
-_FEWEST_FRAMES, _MOST_FRAMES = 8, 2000
+_FEWEST_FRAMES = 8
 
 
 class Frame(NamedTuple):
@@ -29,13 +29,13 @@ class Frame(NamedTuple):
 
 
 class History:
-    """A solve's steps. If they outgrow `memory`, it keeps the first, the last and every
-    `stride`th iteration, and never parts an evaluation from its improvement."""
+    """A solve's steps. If they outgrow `most_frames` or `MEMORY`, it keeps the first few, the
+    last and every `stride`th iteration, and never parts an evaluation from its improvement."""
 
-    def __init__(self, model: Model, method: Method | None, memory: int = MEMORY) -> None:
+    def __init__(self, model: Model, method: Method | None, most_frames: int = 2000) -> None:
         self.model, self.method = model, method
-        fitting = memory // (_BYTES_PER_STATE * len(model.states))
-        self.capacity = min(max(fitting, _FEWEST_FRAMES), _MOST_FRAMES)
+        fitting = MEMORY // (_BYTES_PER_STATE * len(model.states))
+        self.capacity = max(min(fitting, most_frames), _FEWEST_FRAMES)
         self.frames = [] if method and method.random_start is not None else [_first_frame(model)]
         self.stride, self.taken = 1, 0
         self.finished = False

@@ -20,7 +20,7 @@ METHODS: dict[str, Callable[[float], Method]] = {
 }
 
 # Seconds of recording before the first reply, which a moving slider waits for, and between others.
-_FIRST_SLICE, _LATER_SLICES = 0.03, 0.15
+_FIRST_SLICE, _LATER_SLICES = 0.025, 0.08
 # On a larger world, one step could outlast the first slice.
 _QUICK_CELLS = 10_000
 
@@ -43,7 +43,7 @@ class Lane:
             )
         self.world = world.replace(discount=asked["discount"])
         self.history = History(self.world, METHODS[name](asked["theta"]))
-        self._quickest = History(self.world, None, memory=0)
+        self._quickest = History(self.world, None, most_frames=0)
 
     def begin(self, seconds: float, wanted: Callable[[], bool]) -> None:
         if len(self.world.states) <= _QUICK_CELLS:

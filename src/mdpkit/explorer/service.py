@@ -1,5 +1,6 @@
 """Answer the front end's requests, however they arrive."""
 
+import functools
 import threading
 from pathlib import PurePath
 from typing import Any
@@ -106,6 +107,7 @@ class Service:
         return pictures.walk(world, policy, np.random.default_rng())
 
 
+@functools.cache
 def warm_up() -> threading.Thread:
     """Load or compile in the background the kernels that the first edits would wait for."""
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.moves import MOVES
 from ..model import GridWorld, Model, ModelError
 from ..model.inputs import number, whole
 
@@ -11,7 +12,7 @@ MOST_CELLS = 1024 * 1024
 LONGEST_SIDE = 4096
 _MOST_LABELS = 20_000
 
-# A cell's kind, as in `static/world.js`. A plain cell pays the step reward, and a paying one its own.
+# A cell's kind, as in `static/world.js`. A plain cell pays the step reward.
 PLAIN, WALL, EXIT, PAYING = range(4)
 _SETTINGS = ("discount", "slip", "moves", "reward_on", "bump_reward", "minimize")
 
@@ -28,18 +29,18 @@ def editable(model: Model) -> GridWorld:
 
 
 def describe(model: Model, title: str) -> dict[str, Any]:
-    shared = {"title": title, "actions": [str(action) for action in model.actions]}
+    shared = {"title": title, "size": len(model.states)}
     if not isinstance(model, GridWorld):
         labelled = not model.states.plain and len(model.states) <= _MOST_LABELS
         return shared | {
-            "size": len(model.states),
+            "actions": [str(action) for action in model.actions],
             "labels": [str(label) for label in model.states] if labelled else None,
             "settings": {"discount": model.discount, "minimize": model.minimize},
         }
     kinds = np.select([model.walls, model.terminals, model.plain], [WALL, EXIT, PLAIN], PAYING)
     odds, board = model.start_odds, model.board
     return shared | {
-        "size": len(model.states),
+        "actions": [move.name for move in MOVES],  # all eight, since the page may switch to them
         "height": model.shape[0],
         "width": model.shape[1],
         "kinds": kinds.astype(np.uint8),

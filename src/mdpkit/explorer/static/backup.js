@@ -7,6 +7,7 @@ import { EXIT, WALL, isGrid, labelOf } from "./world.js";
 const MOST_TERMS = 8;
 const TIE = 1e-12;
 
+const hint = (text) => html("p", { class: "hint" }, text);
 const bracketed = (number) => (number < 0 ? `(${brief(number)})` : brief(number));
 
 function writtenOut(action, outcomes, values, discount) {
@@ -43,28 +44,33 @@ function withoutActions(world, state, value) {
 
 export class Backup {
   #body = html("div", { class: "backup" });
+  #subject = html("p", { role: "status" });
   #toggled = new Map();
 
   constructor() {
-    this.element = panel("Bellman backup", this.#body);
+    this.element = panel("Bellman backup", this.#subject, this.#body);
   }
 
-  explain(text) {
-    fill(this.#body, html("p", { class: "hint" }, text));
+  #explain(text) {
+    fill(this.#body, hint(text));
+  }
+
+  clear(invitation) {
+    fill(this.#subject);
+    this.#explain(invitation);
   }
 
   /** `choices` is null if the model's outcomes are not at hand. */
   show(world, state, choices, { picture, solve }, laneIndex) {
     const value = picture.values[state];
-    const heading = html(
-      "p",
-      { class: `subject lane-${laneIndex}`, role: "status" },
+    this.#subject.className = `subject lane-${laneIndex}`;
+    fill(
+      this.#subject,
       html("span", {}, `${isGrid(world) ? "Cell" : "State"} ${labelOf(world, state)}`),
       html("span", {}, "V = ", html("b", { "data-figure": "value" }, brief(value, 6))),
     );
-    const hint = (text) => html("p", { class: "hint" }, text);
-    if (!choices) return fill(this.#body, heading, hint("This model is too large to store its backups in a page."));
-    if (!choices.length) return fill(this.#body, heading, hint(withoutActions(world, state, value)));
+    if (!choices) return this.#explain("This model is too large to store its backups in a page.");
+    if (!choices.length) return this.#explain(withoutActions(world, state, value));
 
     const sums = choices.map((choice) => writtenOut(...choice, picture.values, solve.discount));
     const extreme = world.settings.minimize ? "min" : "max";
@@ -78,7 +84,6 @@ export class Backup {
     });
     fill(
       this.#body,
-      heading,
       hint("Q = Σ chance × (reward + γ × next V), with the values on show."),
       rows,
       html(

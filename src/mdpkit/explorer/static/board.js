@@ -2,24 +2,16 @@
 
 import { paintHeat } from "./colours.js";
 import { html } from "./dom.js";
-import { Pen, drawGrid } from "./drawing.js";
+import { drawGrid } from "./drawing.js";
 import { Gestures } from "./gestures.js";
-
-/** Size a canvas for the screen's pixels, clear it, and return its context. */
-export function freshContext(canvas, box) {
-  canvas.width = Math.round(box.width * devicePixelRatio);
-  canvas.height = Math.round(box.height * devicePixelRatio);
-  const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
-  return context;
-}
-
-export const boxOf = (canvas) => ({ width: canvas.clientWidth, height: canvas.clientHeight });
+import { Pen, boxOf, freshContext } from "./pen.js";
 
 export class Board {
+  // Layers are kept until what they show changes, so a walk or a selection costs only a copy.
   #heat = html("canvas");
+  #grid = html("canvas");
+  #drawn = {};
   #scene = null;
-  #heated = null;
   #due = false;
   walker = null;
 
@@ -61,11 +53,16 @@ export class Board {
   #draw(scene) {
     const { world, palette } = scene;
     const { viewport, selected } = this.viewer;
-    if (this.#heated !== scene) paintHeat(this.#heat, scene);
-    this.#heated = scene;
     const box = boxOf(this.element);
-    const pen = new Pen(freshContext(this.element, box), world, viewport.place(world, box));
-    drawGrid(pen, box, scene, this.#heat);
+    const place = viewport.place(world, box);
+    const view = JSON.stringify([box, place, devicePixelRatio]);
+    if (this.#drawn.scene !== scene) paintHeat(this.#heat, scene);
+    if (this.#drawn.scene !== scene || this.#drawn.view !== view) {
+      drawGrid(new Pen(freshContext(this.#grid, box), world, place), box, scene, this.#heat);
+    }
+    this.#drawn = { scene, view };
+    const pen = new Pen(freshContext(this.element, box), world, place);
+    pen.context.drawImage(this.#grid, 0, 0, box.width, box.height);
     if (selected !== null) {
       const side = Math.max(pen.cell - 2, 10);
       pen.square(selected, side, { line: palette.paper, width: 5 });

@@ -30,8 +30,8 @@ export class Chart {
   constructor(seek) {
     const scrub = (event) => {
       if (event.buttons !== 1) return;
-      const box = this.plot.getBoundingClientRect();
-      const x = ((event.clientX - box.left) / box.width) * CHART.width;
+      const point = new DOMPoint(event.clientX, event.clientY);
+      const { x } = point.matrixTransform(this.plot.getScreenCTM().inverse());
       seek(Math.round(((x - CHART.left) / (CHART.right - CHART.left)) * this.#steps));
     };
     this.plot = svg("svg", {

@@ -58,7 +58,7 @@ export class Scale {
   /** A colour that can be read on top of that of `value`. */
   ink(value) {
     const [red, green, blue] = this.colour(value);
-    return 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? "#131a29" : "#ffffff";
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 128 ? "#131a29" : "#ffffff";
   }
 
   get gradient() {

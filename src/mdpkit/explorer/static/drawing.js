@@ -2,72 +2,25 @@
 
 import { shadeOf } from "./colours.js";
 import { cellNumber, signed } from "./format.js";
-import { DIRECTIONS, EXIT, PAYING, WALL, columnOf, rowOf } from "./world.js";
+import { Pen, freshContext } from "./pen.js";
+import { DIRECTIONS, EXIT, PAYING, WALL } from "./world.js";
 
-// Cell sizes in pixels: from which every cell gets its own marks, and from which its number.
+// From these sizes in pixels, cells get their own arrows, exits a label, cells a value, and a reward.
 const DETAIL_FROM = 10;
+const LABELS_FROM = 22;
 const NUMBERS_FROM = 42;
+const ROOMY_FROM = 64;
 const THINNED_ARROW_GAP = 24;
 const MOST_PINS = 300;
-const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
-
-/** A canvas context with the place of each cell, and the marks that can be put there. */
-export class Pen {
-  constructor(context, world, place) {
-    Object.assign(this, { context, world }, place);
-    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
-    Object.assign(context, { lineCap: "round", lineJoin: "round" });
-  }
-
-  centre(state) {
-    const x = this.left + (columnOf(this.world, state) + 0.5) * this.cell;
-    return [x, this.top + (rowOf(this.world, state) + 0.5) * this.cell];
-  }
-
-  text(text, x, y, size, colour, weight = 500) {
-    Object.assign(this.context, { font: `${weight} ${size}px ${FONT}`, fillStyle: colour });
-    this.context.fillText(text, x, y, this.cell * 0.8);
-  }
-
-  /** Draw a path, with a fill, an outline of some width, or both. */
-  shape(trace, { fill, line, width = 1, dash = [] }) {
-    const context = this.context;
-    context.beginPath();
-    trace(context);
-    if (fill) Object.assign(context, { fillStyle: fill }).fill();
-    context.setLineDash(dash);
-    if (line) Object.assign(context, { strokeStyle: line, lineWidth: width }).stroke();
-  }
-
-  disc(x, y, radius, style) {
-    this.shape((path) => path.arc(x, y, radius, 0, 2 * Math.PI), style);
-  }
-
-  square(state, side, style) {
-    const [x, y] = this.centre(state);
-    this.shape((path) => path.roundRect(x - side / 2, y - side / 2, side, side, side / 12), style);
-  }
-
-  /** An arrowhead whose tip is `reach` from the centre, on a shaft from `tail` if there is one. */
-  arrow(x, y, action, { reach, head, tail = null }, colour) {
-    const [down, right] = DIRECTIONS[action];
-    const [dx, dy] = [right, down].map((part) => part / Math.hypot(down, right));
-    const at = (along, aside) => [x + dx * along - dy * aside, y + dy * along + dx * aside];
-    const corners = [at(reach, 0), at(reach - head, head * 0.7), at(reach - head, -head * 0.7)];
-    this.shape((path) => corners.forEach((corner) => path.lineTo(...corner)), { fill: colour });
-    if (tail === null) return;
-    const shaft = (path) => [at(tail, 0), at(reach - head, 0)].forEach((end) => path.lineTo(...end));
-    this.shape(shaft, { line: colour, width: Math.max(1, head / 3.5) });
-  }
-}
 
 export function drawGrid(pen, box, scene, heat) {
   const { context, world, cell, left, top } = pen;
   context.imageSmoothingEnabled = cell * devicePixelRatio < 1;
   context.drawImage(heat, left, top, cell * world.width, cell * world.height);
   if (cell >= DETAIL_FROM) {
-    const changed = new Set(scene.picture?.changed);
-    for (const state of visibleStates(pen, box, 1)) drawCell(pen, scene, state, changed.has(state));
+    const marks = { changed: new Set(scene.picture?.changed), stampArrows: arrowStamper(pen) };
+    drawSeams(pen, box, scene.palette.seam);
+    for (const state of visibleStates(pen, box, 1)) drawCell(pen, scene, state, marks);
   } else {
     drawOverview(pen, box, scene);
   }
@@ -86,52 +39,84 @@ function* visibleStates({ world, cell, left, top }, box, stride) {
   }
 }
 
-function actionsAt(picture, state) {
-  if (!picture || picture.policy[state] < 0 || !Number.isFinite(picture.values[state])) return [];
-  if (!picture.ties) return [picture.policy[state]];
-  return [...DIRECTIONS.keys()].filter((action) => (picture.ties[state] >> action) & 1);
+/** A bit for each action to show at `state`. */
+function actionBits(picture, state) {
+  if (!picture || picture.policy[state] < 0 || !Number.isFinite(picture.values[state])) return 0;
+  return picture.ties?.[state] ?? 1 << picture.policy[state];
 }
 
-function drawCell(pen, scene, state, changed) {
+function drawSeams({ context, world, cell, left, top }, box, colour) {
+  const width = Math.min(cell / 40, 3);
+  context.fillStyle = colour;
+  for (let row = 1; row < world.height; row++) {
+    context.fillRect(0, top + row * cell - width / 2, box.width, width);
+  }
+  for (let column = 1; column < world.width; column++) {
+    context.fillRect(left + column * cell - width / 2, 0, width, box.height);
+  }
+}
+
+/** Each set of arrows is drawn once and then copied, which is far quicker than tracing them all. */
+function arrowStamper(pen) {
+  const { cell, context, world } = pen;
+  const stamps = new Map();
+  const side = Math.ceil(cell);
+
+  function carve(bits, ink) {
+    const stamp = document.createElement("canvas");
+    const carver = new Pen(freshContext(stamp, { width: side, height: side }));
+    const actions = [...DIRECTIONS.keys()].filter((action) => (bits >> action) & 1);
+    const tied = actions.length > 1;
+    const size =
+      cell >= NUMBERS_FROM
+        ? { reach: cell * 0.45, head: 2 + cell * 0.075 }
+        : { reach: cell * 0.34, head: cell * (tied ? 0.15 : 0.25), tail: tied ? 0 : -cell * 0.3 };
+    carver.context.globalAlpha = actions.length === world.settings.moves ? 0.3 : 0.9;
+    for (const action of actions) carver.arrow(side / 2, side / 2, action, size, ink);
+    return stamp;
+  }
+
+  const snapped = (centre) => Math.round((centre - side / 2) * devicePixelRatio) / devicePixelRatio;
+  return (x, y, bits, ink) => {
+    const key = bits + ink;
+    if (!stamps.has(key)) stamps.set(key, carve(bits, ink));
+    context.drawImage(stamps.get(key), snapped(x), snapped(y), side, side);
+  };
+}
+
+function drawCell(pen, scene, state, { changed, stampArrows }) {
   const { world, picture, scale, palette } = scene;
-  const { cell, context } = pen;
-  const [x, y] = pen.centre(state);
+  const { cell } = pen;
   const kind = world.kinds[state];
-  const ink = scale.ink(shadeOf(scene, state));
-  const roomy = cell >= NUMBERS_FROM;
-  Object.assign(context, { strokeStyle: palette.seam, lineWidth: Math.min(cell / 40, 3) });
-  context.setLineDash([]);
-  context.strokeRect(x - cell / 2, y - cell / 2, cell, cell);
   if (kind === WALL) return;
+  const [x, y] = pen.centre(state);
+  const colour = scale.ink(shadeOf(scene, state));
   if (kind === EXIT) {
-    pen.square(state, cell * 0.78, { line: ink, width: Math.max(1.2, cell / 50) });
-    if (cell >= 22) pen.text(signed(world.rewards[state]), x, y, 6 + cell / 6, ink, 700);
+    pen.square(state, cell * 0.78, { line: colour, width: Math.max(1.2, cell / 50) });
+    const style = { size: 6 + cell / 6, colour, weight: 700 };
+    if (cell >= LABELS_FROM) pen.text(signed(world.rewards[state]), x, y, style);
     return;
   }
-  if (changed) {
+  if (changed.has(state)) {
     const width = Math.max(1.2, cell / 36);
-    pen.square(state, cell * 0.92 - width, { line: palette.alarm, width });
+    pen.square(state, cell * 0.95 - width, { line: palette.alarm, width });
   }
-  if (kind === PAYING) drawReward(pen, state, ink);
-  const actions = actionsAt(picture, state);
-  const tail = actions.length > 1 ? 0 : -cell * 0.3;
-  const size = roomy
-    ? { reach: cell * 0.43, head: 3 + cell * 0.07 }
-    : { reach: cell * 0.34, head: cell * (actions.length > 1 ? 0.15 : 0.25), tail };
-  context.globalAlpha = actions.length === world.actions.length ? 0.3 : 0.9;
-  for (const action of actions) pen.arrow(x, y, action, size, ink);
-  context.globalAlpha = 1;
-  if (roomy && picture) {
-    const number = cellNumber(picture.values[state], scale.largest, cell >= 90 ? 4 : 3);
-    pen.text(number, x, y, 6 + cell / 9, ink);
+  if (kind === PAYING) drawReward(pen, state, colour);
+  const bits = actionBits(picture, state);
+  if (bits) stampArrows(x, y, bits, colour);
+  if (cell >= NUMBERS_FROM && picture) {
+    const digits = cell >= 100 ? 4 : cell >= ROOMY_FROM ? 3 : 2;
+    const number = cellNumber(picture.values[state], scale.largest, digits);
+    pen.text(number, x, y, { size: 6 + cell / 10, colour });
   }
 }
 
-function drawReward(pen, state, ink) {
+function drawReward(pen, state, colour) {
   const { cell, world } = pen;
   const [x, y] = pen.centre(state);
-  if (cell < 64) return pen.disc(x + cell * 0.32, y - cell * 0.32, cell * 0.09, { fill: ink });
-  pen.text(`◆ ${signed(world.rewards[state])}`, x, y - cell * 0.19, 6 + cell / 18, ink, 700);
+  const style = { size: 6 + cell / 18, colour, weight: 700 };
+  if (cell >= ROOMY_FROM) pen.text(`◆ ${signed(world.rewards[state])}`, x, y - cell * 0.2, style);
+  else pen.text("◆", x + cell * 0.32, y - cell * 0.3, { ...style, size: 4 + cell / 6 });
 }
 
 /** Thinned arrows, and pins on the exits, which might otherwise be smaller than a pixel. */
@@ -139,10 +124,10 @@ function drawOverview(pen, box, scene) {
   const { world, picture, scale, palette } = scene;
   pen.context.globalAlpha = 0.65;
   for (const state of visibleStates(pen, box, Math.ceil(THINNED_ARROW_GAP / pen.cell))) {
-    const actions = actionsAt(picture, state);
-    if (actions.length === 0 || actions.length === world.actions.length) continue;
+    const bits = actionBits(picture, state);
+    if (bits === 0 || bits === 2 ** world.settings.moves - 1) continue;
     const ink = scale.ink(picture.values[state]);
-    pen.arrow(...pen.centre(state), actions[0], { reach: 5, head: 4, tail: -5 }, ink);
+    pen.arrow(...pen.centre(state), picture.policy[state], { reach: 5, head: 4, tail: -5 }, ink);
   }
   pen.context.globalAlpha = 1;
   const exits = [];
@@ -152,7 +137,7 @@ function drawOverview(pen, box, scene) {
   }
   for (const state of exits.length > MOST_PINS ? [] : exits) {
     const fill = `rgb(${scale.colour(world.rewards[state])})`;
-    pen.square(state, DETAIL_FROM, { fill, line: palette.ink, width: 1.5 });
+    pen.square(state, DETAIL_FROM, { fill, line: palette.paper, width: 2 });
   }
 }
 
@@ -161,8 +146,8 @@ function drawStart(pen, { palette }, state) {
   const inset = pen.cell >= NUMBERS_FROM ? pen.cell * 0.31 : 0;
   const radius = 6 + pen.cell / 20;
   pen.disc(x - inset, y + inset, radius, { fill: palette.ink, line: palette.paper, width: 1.5 });
-  Object.assign(pen.context, { font: `700 ${radius * 1.3}px ${FONT}`, fillStyle: palette.paper });
-  pen.context.fillText("S", x - inset, y + inset + 0.5);
+  const style = { size: radius * 1.3, colour: palette.paper, weight: 700, room: 2 * radius };
+  pen.text("S", x - inset, y + inset + 0.5, style);
 }
 
 function drawTeleport(pen, { palette }, from, to) {

@@ -39,7 +39,7 @@ export class Explorer {
     this.edits = new Edits(hello.world);
     this.viewer = new Viewer(this.shell, this.source, hello.world);
     this.viewer.brush = new Brush(this.edits, () => this.#edited());
-    this.methods = new Methods(() => this.#edited());
+    this.methods = new Methods(() => this.#solve());
     this.settings = new Settings(
       hello.limits.side,
       (name, value, continuing) => this.#change(name, value, continuing),
@@ -54,14 +54,17 @@ export class Explorer {
     const { viewer } = this;
     const files = fileControls(hello, this.source, {
       current: () => this.edits.world,
-      opened: (world) => this.#replace(world),
+      opened: (world) => {
+        this.#replace(world);
+        viewer.timeline.seek(Infinity);
+      },
       refuse: (message) => this.#refuse(message),
     });
-    const history = html("div", { class: "group trailing" }, this.#undo, this.#redo);
-    const toolbar = html("div", { class: "toolbar" }, viewer.brush.parts, history, viewer.viewButtons);
+    const history = html("div", { class: "group" }, this.#undo, this.#redo);
+    const toolbar = html("div", { class: "toolbar" }, viewer.brush.parts);
     this.shell.lay(
       "editor",
-      files,
+      [history, viewer.viewButtons, files],
       html("main", { class: "stage" }, toolbar, viewer.stageParts),
       html("aside", { class: "controls" }, this.settings.element, this.methods.element),
       viewer.insights,
@@ -86,6 +89,12 @@ export class Explorer {
     this.#redo.disabled = !canRedo;
     this.settings.show(world);
     this.viewer.setWorld(world);
+    this.#solve();
+  }
+
+  #solve() {
+    const { world } = this.edits;
+    this.viewer.recallAgents();
     this.source.solve(world, this.methods.lanes(world.settings.discount));
   }
 

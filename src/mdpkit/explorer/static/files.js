@@ -31,15 +31,14 @@ export function fileControls({ examples, suffixes, limits }, source, { current, 
     URL.revokeObjectURL(href);
   }
 
-  function choose() {
-    open("example", { name: menu.value });
-    menu.value = "";
-  }
-
   const picker = html("input", { type: "file", accept: suffixes, hidden: true, onchange: upload });
   const menu = html(
     "select",
-    { "aria-label": "Built-in worlds", onchange: choose },
+    {
+      "aria-label": "Built-in worlds",
+      onchange: () => open("example", { name: menu.value }),
+      onblur: () => (menu.value = ""), // so that the same world can be chosen afresh
+    },
     html("option", { value: "", hidden: true }, "Built-in worlds"),
     Object.entries(examples).map(([name, title]) => html("option", { value: name, title }, name)),
   );

@@ -49,17 +49,19 @@ export class Lane {
 
   /** Both are null while the world has no answer to show. */
   show(solve, picture) {
+    const redrawn = !picture || picture !== this.picture;
     Object.assign(this, { solve, picture });
     if (solve) this.#title.textContent = `${solve.name}, γ = ${brief(solve.discount, 8)}`;
     this.#step.textContent = picture ? stepName(solve, picture) : "No answer";
+    const { minimize } = this.viewer.world.settings;
     const delta = picture && !picture.standIn ? picture.delta : NaN;
     fill(
       this.#figures,
-      figure("start", "Start value", brief(picture?.startValue ?? NaN, 6), "The value at S"),
+      figure("start", minimize ? "Start cost" : "Start value", brief(picture?.startValue ?? NaN, 6), "The value at S"),
       figure("delta", "Change Δ", brief(delta, 3), "The largest change of a value in this step"),
       figure("bound", "Error bound", atMost(picture?.bound ?? NaN), "No value is further from optimal"),
     );
-    this.repaint();
+    if (redrawn) this.repaint();
   }
 
   repaint() {
@@ -69,7 +71,8 @@ export class Lane {
     ramp.style.background = scale.gradient;
     const ranged = isGrid(world) && scale.high > scale.low;
     fill(this.#legend, ranged && [brief(scale.low, 3), ramp, brief(scale.high, 3)]);
-    this.board.show({ world, palette, scale, picture: this.picture, loop: this.solve?.problem?.loop });
+    const loop = this.solve?.problem?.loop;
+    this.board.show({ world, palette, scale, loop, picture: this.picture });
   }
 
   setWalk(walk) {

@@ -6,7 +6,7 @@ import { coalesced, delay } from "./pacing.js";
 // Milliseconds to wait for a solve before sending a newer one that cancels it.
 const PATIENCE = 700;
 // And to wait for a further edit, before recording steps that it would make stale.
-const LULL = 150;
+const lull = (world) => 20 + world.size / 1000;
 
 export class LiveSource {
   #page = String(Math.random());
@@ -83,12 +83,13 @@ export class LiveSource {
   async #follow(ticket, wanted) {
     const current = () => ticket === this.#sent && wanted === this.#wanted;
     const running = () => this.solves.some((solve) => !solve.finished);
-    if (running()) await delay(LULL);
+    if (running()) await delay(lull(wanted.world));
     while (current() && running()) {
       const reply = await this.#askRun("advance");
       if (!reply || !current()) break;
+      const news = this.solves.some((solve, at) => !solve.problem !== !reply.lanes[at].problem);
       this.solves = this.solves.map((solve, at) => ({ ...solve, ...reply.lanes[at] }));
-      if (reply.lanes.some((lane) => lane.problem && lane.end)) this.listener.solved();
+      if (news) this.listener.solved();
       await this.listener.changed();
     }
     if (current()) this.listener.busy(false);

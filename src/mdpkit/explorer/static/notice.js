@@ -1,4 +1,4 @@
-// Plain words above the board, for a world or a request that has no answer.
+// Plain words beside the board, for a world or a request that has no answer.
 
 import { fill, html } from "./dom.js";
 import { counted } from "./format.js";

@@ -1,9 +1,9 @@
 // For a model that is not a grid: each state's value and action, in state order.
 
-import { boxOf, freshContext } from "./board.js";
 import { html } from "./dom.js";
 import { brief } from "./format.js";
 import { clamp } from "./pacing.js";
+import { boxOf, freshContext } from "./pen.js";
 import { labelOf } from "./world.js";
 
 const GUTTER = { left: 76, right: 20, top: 24, between: 40, bottom: 40 };

@@ -100,6 +100,7 @@ export function bindViewerKeys(shell, viewer) {
     End: () => timeline.seek(Infinity),
   });
   shell.bind("← ↑ → ↓", "On the board, choose a cell; with Shift, ten at a time");
+  shell.bind("Backspace", "Choose no cell", { Backspace: () => viewer.select(null) });
   shell.bind("+ − 0", "Zoom in, zoom out, fit", {
     "+": zoomIn,
     "=": zoomIn,

@@ -4,7 +4,8 @@ import { Explorer } from "./explorer.js";
 
 async function post(packet) {
   const headers = { "Content-Type": "application/octet-stream" };
-  const response = await fetch("ask", { method: "POST", headers, body: packet });
+  // Chromium takes a large Blob far more quickly than the same bytes in an array.
+  const response = await fetch("ask", { method: "POST", headers, body: new Blob([packet]) });
   if (!response.ok) throw new Error(await response.text());
   return response.arrayBuffer();
 }

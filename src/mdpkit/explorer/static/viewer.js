@@ -13,7 +13,7 @@ import { Notice } from "./notice.js";
 import { coalesced } from "./pacing.js";
 import { Timeline } from "./timeline.js";
 import { Viewport } from "./viewport.js";
-import { WALL, isGrid, sameShape } from "./world.js";
+import { PAYING, PLAIN, isGrid, sameShape } from "./world.js";
 
 const ZOOM_STEP = 1.6;
 
@@ -33,7 +33,7 @@ export class Viewer {
   constructor(shell, source, world) {
     Object.assign(this, { shell, source, world });
     this.viewport.addEventListener("change", () => this.#redraw());
-    shell.addEventListener("theme", () => this.setWorld(this.world));
+    shell.addEventListener("theme", () => this.#lanes.forEach((lane) => lane.repaint()));
     this.agentButton = textButton("agent", "Release agent", () => this.release(), "Release an agent (A)");
     this.viewButtons = html(
       "div",
@@ -43,8 +43,9 @@ export class Viewer {
       iconButton("fit", "Fit to view", () => this.viewport.fit()),
     );
     this.timeline.element.append(this.agentButton);
-    this.stageParts = [this.notice.element, this.#laneArea, this.timeline.element];
-    this.insights = html("aside", { class: "insights" }, this.#chart.element, this.#backup.element);
+    this.stageParts = [this.#laneArea, this.timeline.element];
+    const panels = [this.notice.element, this.#chart.element, this.#backup.element];
+    this.insights = html("aside", { class: "insights" }, panels);
     this.#setLaneCount(1);
   }
 
@@ -56,18 +57,18 @@ export class Viewer {
     return this.shell.fillsWindow;
   }
 
-  /** Show an edit at once, over the old values, until the source has new ones. */
+  /** Show painted cells at once, over the old values, until the source has new ones. */
   setWorld(world) {
     const reshaped = !sameShape(world, this.world);
+    const sameCells = world !== this.world && world.kinds === this.world.kinds;
     this.world = world;
     if (reshaped) {
       this.selected = null;
       this.viewport.fit();
     }
     for (const lane of this.#lanes) {
-      lane.setWalk(null);
       if (reshaped) lane.show(null, null);
-      else lane.repaint();
+      else if (!sameCells) lane.repaint();
     }
   }
 
@@ -95,13 +96,17 @@ export class Viewer {
   async release() {
     const { world, selected, timeline } = this;
     if (this.agentButton.hidden) return;
-    const from = selected !== null && world.kinds[selected] !== WALL ? selected : null;
+    const from = selected !== null && [PLAIN, PAYING].includes(world.kinds[selected]) ? selected : null;
     if (timeline.position === 0) timeline.seek(Infinity);
     const walking = this.#lanes.map(async (lane, index) => {
       const walk = lane.picture && (await this.source.walk(index, timeline.position, from));
       if (walk && world === this.world) lane.setWalk(walk);
     });
     await Promise.all(walking);
+  }
+
+  recallAgents() {
+    for (const lane of this.#lanes) if (lane.board.walker) lane.setWalk(null);
   }
 
   #redraw() {
@@ -130,7 +135,7 @@ export class Viewer {
       this.#backup.show(this.world, selected, choices, lane, this.#inspected);
     } else {
       const noun = isGrid(this.world) ? "cell" : "state";
-      this.#backup.explain(`Click a ${noun} to see how its value follows from those it can lead to.`);
+      this.#backup.clear(`Click a ${noun} to see how its value follows from those it can lead to.`);
     }
   }
 }

@@ -4,7 +4,7 @@ import { clamp } from "./pacing.js";
 import { columnOf, rowOf } from "./world.js";
 
 const LARGEST_CELL = 160;
-const MARGIN = 6;
+const MARGIN = 8;
 
 export class Viewport extends EventTarget {
   #zoom = 1; // 1 shows the whole world
@@ -13,10 +13,11 @@ export class Viewport extends EventTarget {
   /** A cell's size and the world's top left corner, in pixels within `box`. */
   place(world, box) {
     const cell = this.#fitted(world, box) * this.#zoom;
-    const edge = (room, length, centre) =>
-      length <= room - 2 * MARGIN
-        ? (room - length) / 2
-        : clamp(room / 2 - centre * length, room - MARGIN - length, MARGIN);
+    // Panning may uncover no more margin than the whole world has when it is fitted.
+    const edge = (room, length, centre) => {
+      const margin = (room - length / this.#zoom) / 2;
+      return clamp(room / 2 - centre * length, room - margin - length, margin);
+    };
     const left = edge(box.width, cell * world.width, this.#centre.x);
     const top = edge(box.height, cell * world.height, this.#centre.y);
     return { cell, left, top };

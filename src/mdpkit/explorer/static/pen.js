@@ -1,0 +1,68 @@
+// Simple marks on a canvas, placed by cell.
+
+import { DIRECTIONS, columnOf, rowOf } from "./world.js";
+
+const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
+
+export const boxOf = (canvas) => ({ width: canvas.clientWidth, height: canvas.clientHeight });
+
+/** Size a canvas for the screen's pixels, clear it, and return its context. */
+export function freshContext(canvas, box) {
+  for (const side of ["width", "height"]) {
+    const pixels = Math.max(Math.round(box[side] * devicePixelRatio), 1);
+    if (canvas[side] !== pixels) canvas[side] = pixels;
+  }
+  const context = canvas.getContext("2d");
+  context.reset();
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+export class Pen {
+  constructor(context, world, place) {
+    Object.assign(this, { context, world }, place);
+    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, { lineCap: "round", lineJoin: "round" });
+  }
+
+  centre(state) {
+    const x = this.left + (columnOf(this.world, state) + 0.5) * this.cell;
+    return [x, this.top + (rowOf(this.world, state) + 0.5) * this.cell];
+  }
+
+  text(text, x, y, { size, colour, weight = 500, room = this.cell * 0.62 }) {
+    Object.assign(this.context, { font: `${weight} ${size}px ${FONT}`, fillStyle: colour });
+    this.context.fillText(text, x, y, room);
+  }
+
+  /** Draw a path, with a fill, an outline of some width, or both. */
+  shape(trace, { fill, line, width = 1, dash = [] }) {
+    const context = this.context;
+    context.beginPath();
+    trace(context);
+    if (fill) Object.assign(context, { fillStyle: fill }).fill();
+    context.setLineDash(dash);
+    if (line) Object.assign(context, { strokeStyle: line, lineWidth: width }).stroke();
+  }
+
+  disc(x, y, radius, style) {
+    this.shape((path) => path.arc(x, y, radius, 0, 2 * Math.PI), style);
+  }
+
+  square(state, side, style) {
+    const [x, y] = this.centre(state);
+    this.shape((path) => path.roundRect(x - side / 2, y - side / 2, side, side, side / 12), style);
+  }
+
+  /** An arrowhead whose tip is `reach` from the centre, on a shaft from `tail` if there is one. */
+  arrow(x, y, action, { reach, head, tail = null }, colour) {
+    const [down, right] = DIRECTIONS[action];
+    const [dx, dy] = [right, down].map((part) => part / Math.hypot(down, right));
+    const at = (along, aside) => [x + dx * along - dy * aside, y + dy * along + dx * aside];
+    const corners = [at(reach, 0), at(reach - head, head * 0.7), at(reach - head, -head * 0.7)];
+    this.shape((path) => corners.forEach((corner) => path.lineTo(...corner)), { fill: colour });
+    if (tail === null) return;
+    const shaft = (path) => [at(tail, 0), at(reach - head, 0)].forEach((end) => path.lineTo(...end));
+    this.shape(shaft, { line: colour, width: Math.max(1, head / 3.5) });
+  }
+}
