@@ -24,12 +24,15 @@ if TYPE_CHECKING:
 MAX_ROWS = 100_000_000
 # Cells beyond the header's are read too, to tell trailing delimiters from rows that are too long.
 _SPARE_COLUMNS = 4
+# Labels that are whole numbers up to this are counted, which is quicker than hashing them.
+_LARGEST_COUNTED = 1 << 26
+_COUNTABLE = ("VARCHAR", "INTEGER", "BIGINT", "UINTEGER", "UBIGINT", "DOUBLE")
 
 
 class Coded(NamedTuple):
-    """A column of labels: its different texts, and which of them each row has."""
+    """A column of labels: its different entries, and which of them each row has."""
 
-    texts: list[str]
+    texts: list[Any]  # or whole numbers, if that is all that the column holds
     codes: Ints
 
 
@@ -60,15 +63,15 @@ class Columns:
         self._decimal = self._decimal_mark(delimiter)
 
     def labels(self, role: str) -> Coded:
-        text = f"coalesce(CAST({role} AS VARCHAR), '')"
         whole = f"TRY_CAST({role} AS UINTEGER)"
-        if not self._any(f"CAST({whole} AS VARCHAR) IS DISTINCT FROM {text} OR {whole} > 2^26"):
+        inexact = f"CAST({whole} AS {self._types[role]}) != {role}"
+        if self._types[role] in _COUNTABLE and not self._any(
+            f"{whole} IS NULL OR {whole} > {_LARGEST_COUNTED} OR {inexact}"
+        ):
             numbers = self._array(whole)
             present = np.bincount(numbers) > 0
-            return Coded(
-                [*map(str, np.flatnonzero(present).tolist())], (present.cumsum() - 1)[numbers]
-            )
-        return self._coded(text)
+            return Coded(np.flatnonzero(present).tolist(), (present.cumsum() - 1)[numbers])
+        return self._coded(role)
 
     def numbers(self, role: str) -> Floats:
         """NaN where a cell is blank."""
@@ -81,7 +84,7 @@ class Columns:
         numbers = np.array(self._array(quick))
         left = np.flatnonzero(np.isnan(numbers))
         if len(left):
-            texts, codes = self._coded(f"coalesce(CAST({role} AS VARCHAR), '')", f"isnan({quick})")
+            texts, codes = self._coded(role, f"isnan({quick})")
             read, faults = np.full(len(texts), np.nan), {}
             for code, each in enumerate(texts):
                 try:
@@ -89,8 +92,8 @@ class Columns:
                 except ValueError as error:
                     faults[code] = f"the {role} {each.strip()[:40]!r} {error}."
             for at in np.flatnonzero(np.isin(codes, list(faults)))[:1]:
-                raise ModelError(f"{self.locate(int(left[at]))}: {faults[codes[at]]}")
-            numbers[left] = read[codes]
+                raise ModelError(f"{self.locate(int(at))}: {faults[codes[at]]}")
+            numbers[left] = read[codes[left]]
         return numbers
 
     def _decimal_mark(self, delimiter: str) -> str | None:
@@ -104,7 +107,7 @@ class Columns:
             )
             return any(map(self._any, tests))
 
-        if not shown(","):
+        if delimiter != ";" and not shown(","):
             return "."
         comma, point = shown(",", DECIMAL_COMMA), shown(".", DECIMAL_POINT)
         if comma and not point:
@@ -114,16 +117,20 @@ class Columns:
     def _any(self, test: str) -> bool:
         return bool(self._sql(f"SELECT 1 FROM cells WHERE {test} LIMIT 1").fetchall())
 
-    def _array(self, value: str, where: str = "true") -> NDArray[Any]:
-        found = self._sql(f"SELECT {value} AS it FROM cells WHERE {where}").fetchnumpy()
-        return np.asarray(found["it"])
+    def _array(self, value: str, table: str = "cells") -> NDArray[Any]:
+        return np.asarray(self._sql(f"SELECT {value} AS it FROM {table}").fetchnumpy()["it"])
 
-    def _coded(self, text: str, where: str = "true") -> Coded:
-        self._sql(f"CREATE TYPE texts AS ENUM (SELECT DISTINCT {text} FROM cells WHERE {where})")
-        [(texts,)] = self._sql("SELECT enum_range(NULL::texts)").fetchall()
-        codes = self._array(f"enum_code(CAST({text} AS texts))", where).astype(np.int64)
-        self._sql("DROP TYPE texts")
-        return Coded(texts, codes)
+    def _coded(self, role: str, where: str = "true") -> Coded:
+        """Rows that `where` leaves out get the code -1."""
+        text = f"coalesce(CAST({role} AS VARCHAR), '')"
+        rows = f"(SELECT rowid AS place, {text} AS text FROM cells WHERE {where})"
+        self._sql(f"CREATE OR REPLACE TABLE texts AS SELECT DISTINCT text FROM {rows} ORDER BY 1")
+        query = f"SELECT place, texts.rowid AS code FROM {rows} JOIN texts USING (text)"
+        found = self._sql(query).fetchnumpy()
+        [(count,)] = self._sql("SELECT count(*) FROM cells").fetchall()
+        codes = np.full(count, -1)
+        codes[found["place"]] = found["code"]
+        return Coded(self._array("text", "texts").tolist(), codes)
 
 
 @contextmanager
@@ -134,6 +141,7 @@ def from_text(table: Table) -> Iterator[Columns]:
         return f"Line {next(islice(table.records(), row, None), ('?',))[0]}"
 
     _check_rows(table.body.count("\n"))
+    table.check_quotes()
     width = len(table.names)
     kinds = {f"c{at}": "VARCHAR" for at in range(width + _SPARE_COLUMNS)}
     beyond = f"trim(concat({', '.join([*kinds][width:])})) != '' AS beyond"

@@ -9,6 +9,7 @@ from ..kernels.arrays import Floats, Ints
 from ..kernels.moves import MOVES
 from ..model import GridWorld, Model, ModelError
 from ..model.labels import Cells, Labels
+from ..model.textmap import is_title
 from ..solvers.policies import policy_to_choices, read_policy
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, check_readable, naming
@@ -126,11 +127,7 @@ def _from_arrows(model: Model, text: str) -> Entries:
     if not isinstance(model, GridWorld):
         raise ModelError("The file needs a header with the columns state and action.")
     height, width = model.shape
-    rows = _arrow_rows(text, width)
-    while len(rows) > height and re.search(r"[^\W\d_]{3}", "".join(rows[0][1])):
-        if sum(bool(_moves(cell)) for cell in rows[0][1]) > len(rows[0][1]) / 2:
-            break
-        del rows[0]  # a title
+    rows = _arrow_rows(text, height, width)
     if len(rows) != height:
         raise ModelError(f"The policy has {len(rows)} rows, and the grid {height}. {_ARROW_MAP}")
     entries = Entries()
@@ -152,15 +149,19 @@ def _from_arrows(model: Model, text: str) -> Entries:
     return entries
 
 
-def _arrow_rows(text: str, width: int) -> list[tuple[int, list[str]]]:
+def _arrow_rows(text: str, height: int, width: int) -> list[tuple[int, list[str]]]:
+    """Each row's line and cells, without titles or margins."""
     delimiter = cell_delimiter(text)
     if delimiter is None:
-        lines = [(at, line.split()) for at, line in enumerate(text.split("\n"), 1) if line.strip()]
-        return [(at, [*cells[0]] if len(cells) == 1 < width else cells) for at, cells in lines]
-    rows = {at: cells for at, cells in drawn_cells(text, delimiter).items() if any(cells)}
-    # Blank columns at the sides are margins, as far as the grid is narrower than the sheet.
-    while all(len(it) > width and not it[-1] for it in rows.values()) and rows:
-        rows = {at: cells[:-1] for at, cells in rows.items()}
-    while all(len(it) > width and not it[0] for it in rows.values()) and rows:
-        rows = {at: cells[1:] for at, cells in rows.items()}
-    return list(rows.items())
+        lines = {at: line.split() for at, line in enumerate(text.split("\n"), 1)}
+    else:
+        lines = drawn_cells(text, delimiter)
+    rows = [(at, cells) for at, cells in lines.items() if any(cells)]
+    while len(rows) > height and is_title(" ".join(it for it in rows[0][1] if not _moves(it)), {}):
+        del rows[0]
+    if delimiter is None:
+        return [(at, [*cells[0]] if len(cells) == 1 < width else cells) for at, cells in rows]
+    for edge, inside in ((-1, slice(-1)), (0, slice(1, None))):
+        while rows and all(len(cells) > width and not cells[edge] for _, cells in rows):
+            rows = [(at, cells[inside]) for at, cells in rows]
+    return rows

@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -46,6 +47,13 @@ class Table(NamedTuple):
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         return records(self.body, self.delimiter, self.header_line + 1)
+
+    def check_quotes(self) -> None:
+        """A quote that is never closed would swallow the rest of the table without a word."""
+        if self.body.count('"') % 2:
+            [(line, cells)] = deque(self._replace(body=self.body + "\nend").records(), 1)
+            if cells != ["end"]:
+                raise ModelError(f"Line {line} cannot be read. Close its quotes.")
 
 
 def records(text: str, delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:

@@ -17,6 +17,7 @@ from .settings import DEFAULT_DISCOUNT, FOR_TABLES, Settings, accept
 from .sheets import Table, find_columns
 
 _TRUTH = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_TOTALS = ("total", "totals", "sum", "grand total")
 _BLANK = -1
 
 
@@ -132,11 +133,11 @@ def _read_lines(cells: Columns) -> _Lines:
 def _labelled(*coded: Coded) -> tuple[list[Any], list[Ints]]:
     """The labels in some columns, and each cell's position among them."""
     positions: dict[Any, int] = {"": _BLANK}
-    by_text = {
-        text: positions.setdefault(cell_label(text), len(positions) - 1)
-        for text in dict.fromkeys(text for column in coded for text in column.texts)
-    }
-    found = [np.array([*map(by_text.get, texts)], np.int64)[codes] for texts, codes in coded]
+    found = []
+    for texts, codes in coded:
+        labels = (cell_label(text) if isinstance(text, str) else text for text in texts)
+        own = (positions.setdefault(label, len(positions) - 1) for label in labels)
+        found.append(np.fromiter(own, np.int64, len(texts))[codes])
     return [*positions][1:], found
 
 
@@ -156,6 +157,12 @@ def _sort_out(cells: Columns, lines: _Lines) -> tuple[Ints, Ints]:
     }
     no_outcome = blank["action"] & blank["next state"] & blank["probability"]
     unused = no_outcome & blank[reward]
+    for line in np.flatnonzero(blank["action"] & blank["next state"] & ~blank["state"] & ~unused)[
+        -1:
+    ]:
+        state = lines.states[line]
+        if str(lines.state_labels[state]).casefold() in _TOTALS and state not in lines.targets:
+            no_outcome[line] = unused[line] = True
     for name, cell_is_blank in blank.items():
         needed = ~unused if name == "state" else ~no_outcome
         for line in np.flatnonzero(cell_is_blank & needed)[:1]:
@@ -233,11 +240,11 @@ def _read_done(cells: Columns, outcomes: Ints) -> Mask | None:
     if "done" not in cells.names:
         return None
     texts, codes = cells.labels("done")
-    truths = np.array([_TRUTH.get(str(cell_label(text)).lower(), -1) for text in texts])[codes]
+    truths = np.array([_TRUTH.get(str(cell_label(str(text))).lower(), -1) for text in texts])[codes]
     for line in outcomes[truths[outcomes] < 0][:1]:
         raise ModelError(
             f"{cells.locate(line)}: {cells.names['done']} must be true or false, "
-            f"not {texts[codes[line]][:40]!r}."
+            f"not {str(texts[codes[line]])[:40]!r}."
         )
     done = truths[outcomes] > 0
     return frozen(done) if done.any() else None

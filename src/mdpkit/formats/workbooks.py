@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..model import ModelError
+from ..model.textmap import is_title
 from .files import MAX_INFLATED_BYTES, check_size
 from .sheets import find_table
 
@@ -18,14 +19,18 @@ MAX_CELLS = 50_000_000
 
 
 def read_sheet(path: Path) -> str:
-    """The visible sheet that holds a table or, if none does, the first that holds anything."""
+    """The visible sheet that holds a table or, if none does, the first that is not just notes."""
     import python_calamine as calamine
 
     try:
         _check_size(path)
         with calamine.CalamineWorkbook.from_path(path) as book:
             sheets = {
-                sheet.name: _as_text(book.get_sheet_by_name(sheet.name).to_python(False))
+                sheet.name: _as_text(
+                    book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                        skip_empty_area=False
+                    )
+                )
                 for sheet in book.sheets_metadata
                 if sheet.visible == calamine.SheetVisibleEnum.Visible
                 and sheet.typ == calamine.SheetTypeEnum.WorkSheet
@@ -46,10 +51,15 @@ def read_sheet(path: Path) -> str:
             f"The sheets {fullest[0]!r} and {fullest[1]!r} each hold a table. "
             "Hide all but one, or save that one as a file of its own."
         )
-    for name in [*fullest, *sheets]:
-        if sheets[name].strip():
-            return sheets[name]
-    raise ModelError("The workbook is empty.")
+    filled = [text for text in sheets.values() if text.strip()]
+    if not filled:
+        raise ModelError("The workbook is empty.")
+    return sheets[fullest[0]] if fullest else min(filled, key=_is_prose)
+
+
+def _is_prose(text: str) -> bool:
+    lines = [line for line in text.split("\n") if line.strip()]
+    return 2 * sum(is_title(line, {}) for line in lines) > len(lines)
 
 
 def _check_size(path: Path) -> None:
