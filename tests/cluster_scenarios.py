@@ -98,6 +98,14 @@ def a_trap_on_one_rank_dooms_states_on_the_others(comm, folder):
 
 
 @scenario
+def a_cheap_loop_does_not_delay_a_dear_exit(comm, folder):
+    solution = mk.solve_mpi(mk.MDP.from_table([[[(1, 0, -0.01)], [(1, 1, -1000)]], []], discount=1))
+    if solution:
+        assert solution.values == pytest.approx([-1000, 0], rel=0, abs=1e-6)
+        assert solution.iterations < 10
+
+
+@scenario
 def functions_and_files_agree_with_a_table(comm, folder):
     if comm.rank == 0:
         mk.save_blocks(corridor(0.8), folder / "corridor.umb")

@@ -3,8 +3,12 @@
 import io
 import logging
 import sys
+from contextlib import nullcontext
 
-from .app import app
+from ..model import ModelError
+from .app import BAD_INPUT, app
+from .scale import as_one_rank
+from .terminal import complain
 
 
 def main() -> None:
@@ -12,4 +16,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.stderr.isatty():  # the notice that kernels are compiling is progress too
         logging.getLogger("mdpkit").addHandler(logging.NullHandler())
-    app(prog_name="mdpkit")
+    try:
+        # Not left to Typer, whose own complaints must be printed only once too.
+        with as_one_rank() if "--mpi" in sys.argv else nullcontext():
+            app(prog_name="mdpkit")
+    except ModelError as error:  # MPI is not installed
+        complain(error)
+        sys.exit(BAD_INPUT)

@@ -6,6 +6,7 @@ A subcommand asks for all of these flags with one parameter, `source: ModelOptio
 
 import ast
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +67,7 @@ class ModelOptions:
         str | None, _setting(text="The label of a UMB file's terminal states.", metavar="LABEL")
     ] = None
 
-    def load(self) -> Model:
+    def load(self, read: Callable[..., Model] = load_model) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error."""
         settings = given(**{name: getattr(self, name) for name in _SETTINGS})
         if self.name in examples.NAMES or self.name.startswith(_GYM):
@@ -79,7 +80,7 @@ class ModelOptions:
                 refuse_with("--goal, which takes ROW,COL", given(xy=self.xy))
                 settings["goal"] = [_pair("--goal", cell) for cell in self.goal]
             with waiting("Loading"):
-                model = load_model(self._path(), **settings)
+                model = read(self._path(), **settings)
         if not isinstance(model, GridWorld):
             refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:

@@ -4,7 +4,9 @@ import time
 from dataclasses import replace
 
 from .. import solvers
+from ..cluster import open_model, solve_resumable
 from ..model import Model
+from ..model.blocks import LazyModel
 from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
 from ..solvers.tolerance import default_tolerance
 from ..views.text import draw_rewards, fits
@@ -14,11 +16,16 @@ from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import OutputOptions
 from .progress import BoundTracker, waiting
+from .scale import ScaleOptions, describe_unread
 from .terminal import Report
 
 
 def solve(
-    source: ModelOptions, how: MethodOptions, criterion: CriterionOptions, out: OutputOptions
+    source: ModelOptions,
+    how: MethodOptions,
+    criterion: CriterionOptions,
+    out: OutputOptions,
+    scale: ScaleOptions,
 ) -> None:
     """Find an optimal policy and its values, with a proven error bound."""
     if criterion.horizon is not None:
@@ -26,22 +33,30 @@ def solve(
     if criterion.average:
         refuse_with("--average", given(discount=source.discount, trace=out.trace) | how.given())
     method = how.build()
-    out.check(source.name)
+    scale.check(criterion, trace=out.trace)
+    if scale.leads:
+        out.check(source.name)
 
     began = time.perf_counter()
-    model = source.load()
+    model = source.load(open_model) if scale.mpi else source.load()
     loading = time.perf_counter() - began
     report = Report(xy=source.xy, full=out.full)
-    if not out.json:
-        unused = "discount" if criterion.average else None
-        report.show(describe_model(source.name, model, report.page, omit=unused))
+    if scale.leads and not out.json:
+        if isinstance(model, LazyModel):
+            facts = describe_unread(source.name, model)
+        else:
+            unused = "discount" if criterion.average else None
+            facts = describe_model(source.name, model, report.page, omit=unused)
+        report.show(facts | scale.describe())
 
     try:
-        answer = _answer(model, method, criterion, report if out.trace else None)
+        answer = _answer(model, method, criterion, scale, report if out.trace else None)
     except (Interrupted, ConvergenceError) as unfinished:
         if unfinished.solution is not None:
             out.present(unfinished.solution, report, loading, solved=False)
         raise
+    if answer is None:  # it is on rank 0
+        return
     # Gymnasium scores an episode by its plain total, so the best within its limit is undiscounted.
     limit = source.time_limit()
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
@@ -52,9 +67,15 @@ def solve(
 
 
 def _answer(
-    model: Model, method: Method | None, criterion: CriterionOptions, trace: Report | None
-) -> Answer:
+    model: Model,
+    method: Method | None,
+    criterion: CriterionOptions,
+    scale: ScaleOptions,
+    trace: Report | None,
+) -> Answer | None:
     tol = criterion.tol
+    if scale.mpi:
+        return scale.solve_on_ranks(model, method, criterion)
     if criterion.horizon is not None:
         with waiting("Solving"):
             plan = solvers.solve_horizon(model, criterion.horizon)
@@ -67,6 +88,9 @@ def _answer(
         if criterion.average:
             return solvers.solve_average(model, tol=tol)
         tracker = BoundTracker(tol or default_tolerance(model), progress)
+        if scale.checkpoint is not None:
+            path, every = scale.checkpoint, scale.checkpoint_every
+            return solve_resumable(model, path, method, tol=tol, every=every, on_step=tracker)
         return solvers.solve(model, method, tol=tol, on_step=tracker)
 
 

@@ -63,6 +63,10 @@ class ShardProblem(Problem):
             )
             self.operator.step_cost = cost
 
+    def low_values(self) -> Floats:
+        """A start for discount 1. From above, a cheap loop would look best for very many sweeps."""
+        return self.operator.pinned(-min(self.model.largest_reward * len(self.model.states), 1e300))
+
     def own_policy(self, choices: Choices) -> Choices:
         """The actions of this rank's states. A doomed one takes its first."""
         local = self.operator.local

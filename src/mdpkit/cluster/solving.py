@@ -14,7 +14,7 @@ from ..model.inputs import positive, whole
 from ..solvers import HorizonSolution, Method, Solution, Step
 from ..solvers.automatic import Automatic
 from ..solvers.horizon import Schedule, induct
-from ..solvers.operator import NO_CHOICES, Backup
+from ..solvers.operator import Backup
 from ..solvers.policies import read_values
 from ..solvers.problem import Problem
 from ..solvers.referee import Referee
@@ -76,6 +76,8 @@ def solve_mpi(
         )
         problem.prepare_for_no_end()
         values = None if checkpoint is None else _resume(problem, file, sum(digests))
+        if values is None and problem.model.discount == 1 and not method.has_own_stop:
+            values = problem.low_values()
 
         def save(values: Floats) -> None:
             if file is not None:
@@ -96,7 +98,7 @@ def solve_mpi(
 
         solution = finish(Referee(problem, method, tol, values, None, began).steps(), watch)
         save(solution.values)
-        reason = f"{solution.reason}, on {team.size} MPI rank{'s' * (team.size > 1)}"
+        reason = f"{solution.reason} ({team.size} MPI rank{'s' * (team.size > 1)})"
         return None if team.rank else replace(solution, reason=reason)
 
 
@@ -130,15 +132,8 @@ class _PolicyOperator(ShardOperator):
         super().__init__(problem.operator.local, problem.operator.halo)
         self._problem = problem
 
-    def backup(
-        self,
-        values: Floats,
-        window: float = 0.0,
-        incumbent: Choices = NO_CHOICES,
-        *,
-        with_values: bool = True,
-    ) -> Backup:
-        backup = super().backup(values, window, incumbent, with_values=with_values)
+    def backup(self, *args: Any, **kwargs: Any) -> Backup:
+        backup = super().backup(*args, **kwargs)
         self._team.heed_signals()
         return backup._replace(choices=self._problem.own_policy(backup.choices))
 

@@ -6,6 +6,7 @@ next meeting and says so there, so that the others learn of it wherever they are
 
 import logging
 import os
+import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -103,7 +104,7 @@ class Team:
         try:
             yield self._comm
         except BaseException:  # the others are inside an MPI call, where no meeting can reach them
-            traceback.print_exc()
+            traceback.print_exc(file=sys.__stderr__)
             self._comm.Abort(1)
 
     def _meet(self, failed: bool, numbers: Sequence[float] = ()) -> Floats:

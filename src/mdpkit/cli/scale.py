@@ -1,0 +1,103 @@
+"""`--mpi` and `--checkpoint`."""
+
+import io
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..cluster import solve_horizon_mpi, solve_mpi
+from ..cluster.team import together, world
+from ..model import Model, ModelError
+from ..model.blocks import LazyModel
+from ..solvers import Method
+from ..views.text_layout import Facts, counted, inert
+from ..views.text_solutions import Answer
+from .methods import CriterionOptions
+from .options import given, refuse_with
+
+# Set once this rank has joined the others in a solve, which then shares its errors itself.
+_joined = threading.Event()
+
+
+def _option(*names: str, text: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Large models")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleOptions:
+    mpi: Annotated[bool, _option("--mpi", text="Share the states among mpiexec's ranks.")] = False
+    checkpoint: Annotated[
+        Path | None, _option(text="Save progress here, and resume from it.", metavar="PATH")
+    ] = None
+    checkpoint_every: Annotated[
+        float | None, _option(text="The time between saves.", metavar="SECONDS")
+    ] = None
+
+    @property
+    def leads(self) -> bool:
+        """Whether this process is the one that prints and writes files."""
+        return not self.mpi or world().rank == 0
+
+    def check(self, criterion: CriterionOptions, *, trace: bool) -> None:
+        others = given(average=criterion.average, trace=trace)
+        if self.mpi:
+            refuse_with("--mpi", others)
+        if self.checkpoint is not None:
+            refuse_with("--checkpoint", others | given(horizon=criterion.horizon))
+        else:
+            refuse_with(
+                "a solve with no --checkpoint", given(checkpoint_every=self.checkpoint_every)
+            )
+
+    def describe(self) -> Facts:
+        if self.checkpoint is None:
+            return {}
+        use = "to resume from" if self.checkpoint.exists() else "new"
+        return {"Checkpoint": f"{inert(self.checkpoint)}, {use}"}
+
+    def solve_on_ranks(
+        self, model: Model, method: Method | None, criterion: CriterionOptions
+    ) -> Answer | None:
+        _joined.set()
+        if criterion.horizon is not None:
+            return solve_horizon_mpi(model, criterion.horizon)
+        return solve_mpi(
+            *(model, method),
+            tol=criterion.tol,
+            checkpoint=self.checkpoint,
+            every=self.checkpoint_every,
+        )
+
+
+def describe_unread(name: str, model: LazyModel) -> Facts:
+    """What can be said of a model without reading its rows."""
+    sizes = {"state": len(model.states), "action": len(model.actions)}
+    words = ", ".join(counted(count, noun) for noun, count in sizes.items())
+    settings = (
+        f"discount {model.discount}".removesuffix(".0") + ", minimizing costs" * model.minimize
+    )
+    return {"Model": f"{inert(name)}: {words}", "Settings": settings}
+
+
+@contextmanager
+def as_one_rank() -> Iterator[None]:
+    """Only rank 0 prints, and a rank that stops before the solve tells the others why."""
+    complaint = io.StringIO()
+    with ExitStack() as stack:
+        if world().rank > 0:
+            stack.enter_context(redirect_stdout(stack.enter_context(open(os.devnull, "w"))))
+            stack.enter_context(redirect_stderr(complaint))
+        try:
+            yield
+        except BaseException as error:
+            if not _joined.is_set():
+                said = complaint.getvalue().removeprefix("mdpkit: ").strip() or repr(error)
+                with suppress(ModelError), together(None):
+                    raise ModelError(f"Rank {world().rank} stopped.\n{said}") from None
+            raise
