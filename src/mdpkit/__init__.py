@@ -1,9 +1,15 @@
 """Optimal policies for finite Markov decision processes, fast and with a proven error bound."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .cluster import open_model, save_blocks, solve_horizon_mpi, solve_mpi, solve_resumable
 from .envs import Simulation, from_gymnasium, make_env, simulate
 from .examples import example
+from .explorer import explore
 from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
+from .model.blocks import BlockModel
 from .solvers import (
     AverageSolution,
     ConvergenceError,
@@ -29,10 +35,16 @@ from .solvers import (
     solve_horizon,
     sweep,
 )
+from .views.notebook import teach_to_display
+from .views.text_printing import teach_to_print
+
+if TYPE_CHECKING:
+    from .views import plots as plot
 
 __all__ = [
     "MDP",
     "AverageSolution",
+    "BlockModel",
     "ConvergenceError",
     "GridWorld",
     "HorizonSolution",
@@ -52,17 +64,35 @@ __all__ = [
     "Verdict",
     "evaluate",
     "example",
+    "explore",
     "from_gymnasium",
     "greedy_policy",
     "iterate",
     "judge",
     "load",
     "make_env",
+    "open_model",
+    "plot",
     "q_values",
     "save",
+    "save_blocks",
     "simulate",
     "solve",
     "solve_average",
     "solve_horizon",
+    "solve_horizon_mpi",
+    "solve_mpi",
+    "solve_resumable",
     "sweep",
 ]
+
+teach_to_display()
+teach_to_print()
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """`mdpkit.plot` loads on first use, since Matplotlib is slow to import."""
+        if name == "plot":
+            return import_module(".views.plots", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
