@@ -52,10 +52,15 @@ def prove(
     return proof
 
 
-def after_backups(bound: float, discount: float, backup: Backup, repeats: int) -> float:
-    """The bound for a finite horizon, once it is lengthened by `repeats` of this same backup."""
-    weight = repeats if discount == 1 else min(repeats, 1 / (1 - discount))
-    return (discount * bound + weight * backup.slack) * _ROUND_UP
+def after_backup(bound: float, discount: float, backup: Backup) -> float:
+    """The bound for a finite horizon, once `backup` has lengthened it by a step."""
+    return (discount * bound + backup.slack) * _ROUND_UP
+
+
+def after_standstill(bound: float, discount: float, backup: Backup, steps: int) -> float:
+    """The same, if for so many more steps the values are kept and the choices repeated."""
+    weight = steps if discount == 1 else min(steps, 1 / (1 - discount))
+    return (bound + weight * backup.residual) * _ROUND_UP
 
 
 def _by_step_cost(operator: Operator, cost: StepCost, values: Floats, backup: Backup) -> float:

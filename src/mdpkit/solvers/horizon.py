@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Choices, Floats, index_type
 from ..model import Model, ModelError
 from ..model.inputs import whole
-from .bound import after_backups
+from .bound import after_backup, after_standstill
 from .errors import ConvergenceError
 from .policies import read_values
 from .problem import Problem, pose
@@ -101,18 +101,11 @@ def induct(problem: Problem, steps: int, final_values: Floats | None) -> Horizon
     for left in range(1, steps + 1):
         backup = operator.backup(values)
         schedule.add(left, backup.choices)
-        # Once a backup changes nothing, all the later ones are the same.
-        repeats = (
-            steps - left + 1 if backup.excess == 0 and _same(problem, values, backup.values) else 1
-        )
-        values, bound = backup.values, after_backups(bound, operator.discount, backup, repeats)
+        if backup.excess == 0 and left < steps:  # only rounding still moves the values
+            bound = after_standstill(bound, operator.discount, backup, steps - left + 1)
+            break
+        values, bound = backup.values, after_backup(bound, operator.discount, backup)
         if not bound < inf:
             raise ConvergenceError("The values overflow float64. Scale the rewards down.")
-        if repeats > 1:
-            break
     values, seconds = problem.user_values(values), time.perf_counter() - began
     return HorizonSolution(problem.model, values, bound, steps, seconds, problem, schedule)
-
-
-def _same(problem: Problem, old: Floats, new: Floats) -> bool:
-    return problem.operator.extremes(new - old) == (0, 0)

@@ -14,8 +14,8 @@ from .method import Claim, Method, Search, Trial
 from .operator import magnitude
 from .sparse import SparseOperator
 
-# Evaluating to `theta` stops after this many sweeps, and carries on in the next round.
-_MOST_SWEEPS = 100_000
+# If evaluating to `theta` takes more sweeps than this, the method gives up.
+_MOST_SWEEPS = 300_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +69,13 @@ class PolicyIteration(Method):
             old, (values, finished) = values, evaluate(choices, values)
             delta = magnitude(operator, values - old)
             yield Trial(values, "evaluation", round_, delta, choices=choices)
+            if not finished:
+                return
 
             # The old action keeps its place in a tie, so ties cannot make the policy cycle.
             greedy = operator.backup(values, 0.0, choices, with_values=False)
             improved = made_to_end(operator, greedy.choices)
-            if not finished or (improved != choices).any():
+            if (improved != choices).any():
                 choices = improved
                 yield Trial(values, "improvement", round_, greedy.delta, choices=choices)
             elif self.has_own_stop:

@@ -155,7 +155,7 @@ class Referee:
     def _most_steps(self) -> float:
         if not isinstance(self.problem, SparseProblem | GridProblem):
             return 1000 * _MOST_STEPS  # there is nothing faster to hand over to
-        return _MOST_STEPS * (30 if self.method.has_own_stop else 1)
+        return _MOST_STEPS * (10 if self.method.has_own_stop else 1)
 
     def _judge(self, step: Step, trial: Trial) -> tuple[bool, bool]:
         """Prove what can be proven. Is that the answer, and if not, is going on hopeless?"""

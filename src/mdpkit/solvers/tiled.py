@@ -1,13 +1,14 @@
 """Solve a grid by relaxing tiles in the order that value spreads over them."""
 
 from collections.abc import Iterator
+from itertools import count
 from math import inf
 
 import numpy as np
 
 from ..kernels import agenda as kernels
 from ..kernels.agenda import IDLE, QUEUED, VISITS, Agenda, Wave
-from ..kernels.arrays import Floats, Mask, starts_of
+from ..kernels.arrays import Mask, starts_of
 from ..kernels.threads import parts_for, spread
 from ..kernels.tiles import TILE
 from .method import Claim, Search, Trial
@@ -17,42 +18,42 @@ from .stencil import GridOperator
 _VISITS_AT_ONCE = 100_000
 # Past so many visits to each tile, the world mixes so slowly that linear solves are quicker.
 _MOST_VISITS = 1500
+_WORK_PER_TILE = 20_000
 _SAMPLE = 1009
 
 
 def relax_tiles(search: Search, operator: GridOperator) -> Iterator[Trial]:
-    board, discount = operator.board, operator.discount
-    wave = _wave(operator)
+    board, wave, agenda = operator.board, _wave(operator), _agenda(operator)
     if search.given_values is None:
+        # The wave first runs over a calm sea, whose level no cell may sink below.
         values = operator.pinned(wave.calm)
-        # First the wave runs over a calm sea, whose level no cell may sink below.
-        sources = operator.exits | (board.rewards > -wave.cost) & operator.acting
+        unsettled = operator.exits | ((board.rewards > -wave.cost) & operator.acting)
     else:
-        values, sources = search.given_values.copy(), ~operator.acting | operator.acting
-        wave = wave._replace(floor=-inf if discount < 1 else wave.floor)
-    agenda, tiles = _agenda(operator), len(_tiles_with(sources, board.width).ravel())
-    threads, turn = range(parts_for(operator.work * 50) + 1), 0
-    budget = _MOST_VISITS * tiles
+        values, unsettled = search.given_values.copy(), operator.acting
+        wave = wave._replace(floor=-inf)
+    threads = range(parts_for(_WORK_PER_TILE * len(agenda.places)) + 1)
 
     def work(_first: int, _stop: int, most_visits: int) -> None:
         kernels.work_through.compiled(agenda, board, wave, values, most_visits)
 
-    while agenda.counters[VISITS] < budget:
+    _enqueue(agenda, unsettled, board.width)
+    for turn in count(1):
         wave = wave._replace(threshold=0.45 * search.allowed)
-        _enqueue(agenda, _tiles_with(sources, board.width))
-        while agenda.counters[QUEUED] and agenda.counters[VISITS] < budget:
-            spread(work, threads, int(agenda.counters[VISITS]) + _VISITS_AT_ONCE)
-            if agenda.counters[QUEUED]:
-                turn += 1
-                yield Trial(values.copy(), "tiles", turn, float(agenda.pressures.max()))
-        sources = (values <= wave.floor) & operator.acting
-        if wave.floor > -inf and sources.any():
+        spread(work, threads, int(agenda.counters[VISITS]) + _VISITS_AT_ONCE)
+        delta = float(agenda.pressures.max())
+        if not agenda.counters[QUEUED] and wave.floor > -inf:
+            unsettled = (values <= wave.floor) & operator.acting
+            unsettled[board.arrivals] = True
+            _enqueue(agenda, unsettled, board.width)
             wave = wave._replace(floor=-inf)
-            sources[board.arrivals] = True
+        if agenda.counters[QUEUED]:
+            yield Trial(values.copy(), "tiles", turn, delta)
         else:
-            turn += 1
-            yield Trial(values, "tiles", turn, float(agenda.pressures.max()), Claim.CHECK)
-            values, sources = values.copy(), operator.acting
+            yield Trial(values, "tiles", turn, delta, Claim.CHECK)
+            values = values.copy()
+            _enqueue(agenda, operator.acting, board.width)
+        if agenda.counters[VISITS] > _MOST_VISITS * len(agenda.places):
+            return
 
 
 def _wave(operator: GridOperator) -> Wave:
@@ -71,34 +72,29 @@ def _wave(operator: GridOperator) -> Wave:
 def _agenda(operator: GridOperator) -> Agenda:
     board = operator.board
     across = -(-board.width // TILE)
-    count = across * -(-operator.size // board.width // TILE)
+    tiles = across * -(-operator.size // board.width // TILE)
     rows, columns = np.divmod(board.arrivals, board.width)
     arrivals = rows // TILE * across + columns // TILE
     return Agenda(
         across,
-        pressures=np.zeros(count),
-        places=np.full(count, IDLE),
-        heap=np.zeros(count, np.int64),
-        dues=np.zeros(count),
+        pressures=np.zeros(tiles),
+        places=np.full(tiles, IDLE),
+        heap=np.zeros(tiles, np.int64),
+        dues=np.zeros(tiles),
         counters=np.zeros(4, np.int64),
-        jump_starts=starts_of(np.bincount(arrivals, minlength=count)),
+        jump_starts=starts_of(np.bincount(arrivals, minlength=tiles)),
         jumps=np.argsort(arrivals),
     )
 
 
-def _tiles_with(cells: Mask, width: int) -> Mask:
-    """The tiles that hold one of these cells, or have one in their halo."""
+def _enqueue(agenda: Agenda, cells: Mask, width: int) -> None:
+    """Fill the empty heap with the tiles that hold one of these cells or have one in their halo."""
     picture = cells.reshape(-1, width)
     for _ in range(2):
         lines = range(0, len(picture), TILE)
         picture = np.array([picture[max(at - 1, 0) : at + TILE + 1].any(axis=0) for at in lines]).T
-    return picture
-
-
-def _enqueue(agenda: Agenda, tiles: Mask) -> None:
-    """Fill the empty heap with tiles that are all due now."""
-    numbers = np.flatnonzero(tiles)
-    agenda.heap[: len(numbers)], agenda.places[numbers] = numbers, np.arange(len(numbers))
-    dues: Floats = agenda.dues
-    dues[: len(numbers)] = np.linspace(0, 1, len(numbers))  # in reading order, for the cache's sake
-    agenda.counters[QUEUED] = len(numbers)
+    tiles = np.flatnonzero(picture)
+    agenda.heap[: len(tiles)], agenda.places[tiles] = tiles, np.arange(len(tiles))
+    # All are due at once, but in reading order, for the cache's sake.
+    agenda.dues[: len(tiles)] = np.linspace(0, 1, len(tiles))
+    agenda.counters[QUEUED] = len(tiles)

@@ -1,0 +1,151 @@
+"""Gauss-Seidel over a band of states that moves outward from where episodes end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import EPS, Floats, Indices, Ints, Mask
+from .jit import FAST, inlined, kernel
+from .rows import ONE, Csr, entries_of, rows_of
+
+BLOCK = 128  # states; the band's ends move by whole blocks
+REAR, FRONT, UPDATES = range(3)
+# A turn is one sweep over all actions and then so many that follow the best.
+_FOLLOWS = 3
+# The front moves on so many levels a turn, but slows down where the band is deeper than _DEPTH.
+_LEVELS_A_TURN, _DEPTH = 6, 50
+
+
+class Folded(NamedTuple):
+    """A model renumbered in the order of solving, with its discount and self-loops solved out.
+
+    Every row has `width` outcomes, which spares the processor a mispredicted branch in each.
+    """
+
+    width: int
+    state_starts: Ints
+    targets: Indices
+    weights: Floats
+    rewards: Floats
+    # For each block, the first and last block that its states lead to.
+    lowest: Ints
+    highest: Ints
+
+
+@kernel()
+def find_sinks(csr: Csr, sinks: Mask) -> None:
+    """The states that lead to no other."""
+    for state in range(len(sinks)):
+        begin, end = rows_of(csr, state)
+        entry, stop = np.uint64(csr.row_starts[begin]), np.uint64(csr.row_starts[end])
+        while entry < stop and (np.int64(csr.targets[entry]) == state or csr.chances[entry] == 0):
+            entry += ONE
+        sinks[state] = entry == stop
+
+
+@inlined()
+def _first_entries(csr: Csr, state: int) -> range:
+    begin, end = rows_of(csr, state)
+    first = np.int64(csr.row_starts[begin])
+    return range(first, min(np.int64(csr.row_starts[end]), first + 100))
+
+
+@kernel()
+def count_round_trips(csr: Csr, stride: int) -> int:
+    """How many of every `stride`th state have a successor that leads straight back."""
+    count = 0
+    for state in range(0, len(csr.state_starts) - 1, stride):
+        returns = False
+        for entry in _first_entries(csr, state):
+            there = np.int64(csr.targets[entry])
+            for back in _first_entries(csr, there):
+                returns |= there != state and np.int64(csr.targets[back]) == state
+        count += returns
+    return count
+
+
+@kernel(FAST - {"nnan"})
+def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: Folded) -> None:
+    """Fill these blocks, given the states in their new `order` and each one's new number."""
+    for rank in range(first * BLOCK, min(stop * BLOCK, len(order))):
+        begin, end = rows_of(csr, order[rank])
+        at, lowest, highest = np.uint64(folded.state_starts[rank]), rank, rank
+        for row in range(begin, end):
+            slot = filled = at * np.uint64(folded.width)
+            leaving = 0.0
+            for entry in entries_of(csr, row):
+                target, chance = np.int64(ranks[csr.targets[entry]]), csr.chances[entry]
+                chance = 0.0 if target == rank else chance
+                folded.targets[filled], folded.weights[filled] = target, chance
+                lowest, highest = min(lowest, target), max(highest, target)
+                leaving, filled = leaving + chance, filled + ONE
+            moving = 1 - csr.discount + csr.discount * leaving
+            scale = 1 / moving if moving > 0 else 0.0
+            for entry in range(slot, slot + np.uint64(folded.width)):
+                used = entry < filled
+                folded.weights[entry] = folded.weights[entry] * csr.discount * scale if used else 0
+                folded.targets[entry] = folded.targets[entry] if used else rank
+            folded.rewards[at] = max(csr.rewards[row] * scale, -1e300) if moving > 0 else -1e300
+            at += ONE
+        block = rank // BLOCK
+        folded.lowest[block] = min(folded.lowest[block], lowest // BLOCK)
+        folded.highest[block] = max(folded.highest[block], highest // BLOCK)
+
+
+@inlined(FAST)
+def _worth(folded: Folded, row: np.uint64, values: Floats) -> float:
+    worth, entry = folded.rewards[row], row * np.uint64(folded.width)
+    end = entry + np.uint64(folded.width)
+    while entry < end:
+        worth += folded.weights[entry] * values[folded.targets[entry]]
+        entry += ONE
+    return worth
+
+
+@inlined(FAST)
+def _improve(folded: Folded, block: int, values: Floats, chosen: Indices) -> float:
+    change = 0.0
+    for state in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(values)))):
+        row, end = np.uint64(folded.state_starts[state]), np.uint64(folded.state_starts[state + ONE])
+        best, best_row = (-1e308, row) if row < end else (values[state], row)
+        while row < end:
+            worth = _worth(folded, row, values)
+            best_row = row if worth > best else best_row
+            best, row = max(best, worth), row + ONE
+        change = max(change, abs(best - values[state]) - 2 * EPS * abs(best))
+        values[state], chosen[state] = best, best_row
+    return change
+
+
+@kernel(FAST)
+def advance(
+    folded: Folded,
+    terminals: int,
+    readers_from: Ints,
+    readers_to: Ints,
+    threshold: float,
+    ends: Ints,
+    values: Floats,
+    chosen: Indices,
+    most_updates: int,
+) -> None:
+    """Move the band on until it has passed every state, or made `most_updates` in all.
+
+    A change in block b matters to blocks `readers_from[b]` up to `readers_to[b]`.
+    """
+    blocks = len(readers_to)
+    while ends[REAR] < blocks and ends[UPDATES] < most_updates:
+        rear, front = ends[REAR], ends[FRONT]
+        level = max(readers_to[max(front - 1, 0)] - front, 1)  # blocks one step further out
+        stride = level * _LEVELS_A_TURN * _DEPTH // max((front - rear) // level, _DEPTH)
+        front = min(front + max(stride, 1), blocks)
+        unsettled = front
+        for block in range(rear, front):
+            if _improve(folded, block, values, chosen) > threshold:
+                unsettled = min(unsettled, readers_from[block])
+        first, stop = max(max(rear, unsettled) * BLOCK, terminals), min(front * BLOCK, len(values))
+        for _ in range(_FOLLOWS):
+            for state in range(np.uint64(first), np.uint64(max(first, stop))):
+                values[state] = _worth(folded, np.uint64(chosen[state]), values)
+        ends[UPDATES] += (front - rear) * BLOCK
+        ends[REAR], ends[FRONT] = readers_from[unsettled] if first < stop else unsettled, front

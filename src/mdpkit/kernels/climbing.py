@@ -1,0 +1,37 @@
+"""Look for a better action near the present one, without reading all the others."""
+
+import numpy as np
+
+from .arrays import Choices, Floats
+from .jit import FAST, inlined, kernel
+from .rows import Csr, advantage
+
+
+@inlined(FAST - {"nnan"})
+def _gain(csr: Csr, state: int, choice: int, values: Floats) -> float:
+    row = csr.state_starts[state] + choice
+    if choice < 0 or row >= csr.state_starts[state + 1]:
+        return -np.inf
+    return advantage(csr, row, values, values[state])[0]
+
+
+@kernel()
+def climb_rows(first: int, stop: int, csr: Csr, values: Floats, choices: Choices) -> int:
+    """Stride uphill through each state's rows, in strides that double on success and halve on
+    failure. Returns how many choices changed."""
+    changed = 0
+    for state in range(first, stop):
+        choice, stride = np.int64(choices[state]), 1
+        best = _gain(csr, state, choice, values)
+        while stride and choice >= 0:
+            gain = _gain(csr, state, choice + stride, values)
+            if not gain > best:
+                stride = -stride
+                gain = _gain(csr, state, choice + stride, values)
+            if gain > best:
+                best, choice, stride = gain, choice + stride, 2 * stride
+            else:
+                stride = int(stride / 2)
+        changed += choice != choices[state]
+        choices[state] = choice
+    return changed
