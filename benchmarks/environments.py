@@ -1,14 +1,19 @@
 """Steps a second of mdpkit's environments and simulator, beside Gymnasium's FrozenLake8x8.
 
+Also the time to plot a million cells.
+
 Run `python benchmarks/environments.py`. Each figure is the best of three runs, in CPU time.
 """
 
+import io
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import MAPS
+from matplotlib.figure import Figure
 
 import mdpkit as mk
 
@@ -61,6 +66,17 @@ def simulation_rate(model: mk.Model) -> float:
     return rate(lambda: int(mk.simulate(model, solution, episodes=episodes).lengths.sum()))
 
 
+def plot_seconds(plot: Callable[..., object], world: mk.Model) -> float:
+    def run() -> int:
+        figure = Figure(figsize=(8.3, 7.9), layout="compressed")
+        plot(replace(solution), figure.add_subplot())  # a copy, so that Q-values are found anew
+        figure.savefig(io.BytesIO(), format="png")
+        return 1
+
+    solution = mk.solve(world)
+    return 1 / rate(run)
+
+
 def main() -> None:
     worlds = {
         "trap": mk.example("trap"),
@@ -79,6 +95,9 @@ def main() -> None:
             f"{name:24}{f'{one / 1e6:.2f} ({one / single:.1f}x)':>16}"
             f"{f'{many / 1e6:.1f} ({many / vector:.0f}x)':>18}{simulation_rate(world) / 1e6:>12.0f}"
         )
+    for plot in mk.plot.values, mk.plot.q_values:
+        seconds = plot_seconds(plot, worlds["1000 x 1000 grid"])
+        print(f"plot.{plot.__name__} of 1000 x 1000 cells, saved as PNG: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """What environments and simulations share: where episodes start, and what a step pays."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,6 +23,7 @@ Transition = tuple[float, int, float, bool]  # probability, next state, reward, 
 
 # With more states times actions than this, a sparse model's masks are made as they are needed.
 _MASK_TABLE_LIMIT = 1 << 26
+_MOST_LISTED_PAIRS = 10_000  # of about three outcomes each
 
 
 class Starts:
@@ -89,17 +92,34 @@ class Dynamics:
         )
 
     def interpreted_draw(self) -> Callable[[int, int, float], Drawn]:
-        """The kernels' draw from a state that has actions, as plain Python.
+        """Given a state that has actions, an action and a number from 0 to 1, draw a step.
 
-        For one step, calling compiled code would cost more than it saves. Memory views are read
-        several times faster than arrays, and give Python's own numbers.
+        For one step, calling compiled code would cost more than it saves. A small model's steps are
+        listed once. A large one runs the kernels' own draw as Python, over memory views, which are
+        read several times faster than arrays.
         """
         board, table = self.arrays
+        pairs = len(self.model.states) * self.action_count
+        if max(pairs, 0 if table is None else len(table.targets) // 3) <= _MOST_LISTED_PAIRS:
+            return self._listed_draw()
         fields: Any = board or table
         viewed = fields._make(
             each.data if isinstance(each, np.ndarray) else each for each in fields
         )
         return partial(draw_entry if board is None else draw_move, viewed, self.model.discount)
+
+    def _listed_draw(self) -> Callable[[int, int, float], Drawn]:
+        @cache
+        def menu(state: int, action: int) -> tuple[list[float], list[Drawn]]:
+            listed, sign = self.transitions(state, action), self.model.sign
+            thresholds = list(accumulate(chance for chance, *_ in listed[:-1]))
+            return thresholds, [(target, sign * paid, ends) for _, target, paid, ends in listed]
+
+        def draw(state: int, action: int, luck: float) -> Drawn:
+            thresholds, steps = menu(state, action)
+            return steps[bisect_right(thresholds, luck)]
+
+        return draw
 
     def starts_for(self, options: Mapping[str, Any] | None) -> Starts:
         """Where a `reset` with these options starts."""

@@ -85,11 +85,10 @@ def _wrappers(env: Env) -> Iterator[Env]:
 
 
 def _check_wrappers(env: Env, name: str) -> None:
-    harmless = [gymnasium.Wrapper, *(getattr(gymnasium.wrappers, n) for n in _HARMLESS_WRAPPERS)]
-    for wrapper in map(type, _wrappers(env)):
-        if not any(
-            wrapper.step is known.step and wrapper.reset is known.reset for known in harmless
-        ):
+    known = [gymnasium.Wrapper, *(getattr(gymnasium.wrappers, each) for each in _HARMLESS_WRAPPERS)]
+    harmless = {(each.step, each.reset) for each in known}
+    for wrapper in (type(each) for each in _wrappers(env)):
+        if (wrapper.step, wrapper.reset) not in harmless:
             raise ModelError(
                 f"The wrapper {wrapper.__name__} can change the observations, actions or rewards "
                 f"that {name}'s P describes. To solve it without the wrapper, pass env.unwrapped."

@@ -212,12 +212,13 @@ def _step_limit(model: Model, policy: Any, max_steps: int | None) -> int:
 def _valuation(model: Model, policy: Any) -> Valuation | None:
     if isinstance(policy, HorizonSolution):
         return policy
-    own = isinstance(policy, Solution) and policy.model is model
-    if own and policy.error_bound <= _SHARP * model.largest_reward:
-        return policy  # type: ignore[no-any-return]
+    sharp = _SHARP * model.largest_reward
+    if isinstance(policy, Solution) and policy.model is model and policy.error_bound <= sharp:
+        return policy
     try:
         return evaluate(model, policy)
     except UnboundedError:
         return None
     except ConvergenceError as error:
-        return error.solution
+        best: Valuation | None = error.solution
+        return best

@@ -125,7 +125,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         self._terminal: Any = self.model.terminal.data
 
     def __getstate__(self) -> dict[str, Any]:
-        """Memory views can be neither copied nor pickled."""
+        """Memory views and closures can be neither copied nor pickled."""
         return self.__dict__ | {"_draw": None, "_terminal": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -142,7 +142,10 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         self._elapsed[envs] = 0
 
     def _info(self, present: Mask) -> Info:
-        return {"action_mask": self._dynamics.masks(self._states), "_action_mask": present.copy()}
+        masks = self._dynamics.masks(self._states)
+        if present is not self._everyone:
+            masks[~present] = 0
+        return {"action_mask": masks, "_action_mask": present.copy()}
 
     def _final_info(self, over: Mask) -> Info:
         if not over.any():
@@ -150,8 +153,10 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         observations = np.full(self.num_envs, None)
         observations[over] = self._states[over]
         return {
-            **{"final_obs": observations, "_final_obs": over.copy()},
-            **{"final_info": self._info(over), "_final_info": over.copy()},
+            "final_obs": observations,
+            "_final_obs": over.copy(),
+            "final_info": self._info(over),
+            "_final_info": over.copy(),
         }
 
 

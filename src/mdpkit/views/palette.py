@@ -4,11 +4,15 @@ INK = "#1f2430"
 MUTED = "#6b7280"
 PAPER = "#ffffff"
 FLOOR = "#f3f1ec"
-WALL = "#3b404b"
+WALL = "#262a33"
 RULE = "#d5d2ca"
+DOOMED = "#bdbdbd"  # infinite values
+CHANGED = "#f7ec8a"
 
 # From the palette of Okabe and Ito.
 GOOD = "#0072b2"
 BAD = "#d55e00"
 AGENT = "#e69f00"
-SERIES = (GOOD, BAD, "#009e73", "#cc79a7", AGENT, "#56b4e9", INK)
+TELEPORT = "#cc79a7"
+SERIES = (GOOD, BAD, "#009e73", TELEPORT, AGENT, "#56b4e9", INK)
+PATHS = (*SERIES[4:], *SERIES[2:4])  # without the colours of exits

@@ -1,0 +1,21 @@
+"""Plots. Each draws on the Matplotlib `Axes` that it is given, or on a new one, and returns it."""
+
+from .animation import save_animation
+from .curves import convergence
+from .figures import figure, save_figure
+from .maps import world
+from .results import paths, policy, q_values, values
+from .sweeps import sweep
+
+__all__ = [
+    "convergence",
+    "figure",
+    "paths",
+    "policy",
+    "q_values",
+    "save_animation",
+    "save_figure",
+    "sweep",
+    "values",
+    "world",
+]

@@ -1,0 +1,108 @@
+"""A solve as a GIF: its values beside its convergence curve."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ...formats.files import PathLike, atomic_write
+from ...model import GridWorld, Model, ModelError
+from ...model.inputs import whole
+from ...solvers import Method, Step, ValueIteration, iterate
+from .. import palette
+from ..text_layout import bound
+from .canvas import Limits, finite_range
+from .curves import Curve, draw_curves
+from .results import values
+
+MOST_FRAMES = 300
+
+_SIZE, _DPI = (10.5, 4.6), 90
+_PLAYING_MS, _LONGEST_FRAME_MS, _SHORTEST_FRAME_MS, _LAST_FRAME_MS = 9000, 700, 50, 2500
+
+
+def save_animation(
+    model: Model,
+    path: PathLike,
+    method: Method | None = None,
+    *,
+    frames: int = 60,
+    xy: bool = False,
+) -> int:
+    """Write a GIF of `method`, by default value iteration, and return how many frames it has.
+
+    A solve with more steps than `frames` shows its first steps, and then ever fewer up to the last.
+    It runs twice, for the scales and for the pictures, so that no history need be kept.
+    """
+    if Path(path).suffix.lower() != ".gif":
+        raise ModelError(f"Cannot animate to {path}. End its name with .gif.")
+    if whole("frames", frames, 2) > MOST_FRAMES:
+        raise ModelError(f"frames can be at most {MOST_FRAMES}, not {frames}.")
+    method = ValueIteration() if method is None else method
+    with atomic_write(path) as temporary:
+        curve, limits, count = _survey(model, method)
+        stage = _Stage(curve, limits, xy)
+        pictures = [stage.picture(step) for step in _thinned(iterate(model, method), count, frames)]
+        pace = min(max(_PLAYING_MS // len(pictures), _SHORTEST_FRAME_MS), _LONGEST_FRAME_MS)
+        durations = [pace] * (len(pictures) - 1) + [_LAST_FRAME_MS]
+        first, *rest = pictures
+        first.save(temporary, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return len(pictures)
+
+
+def _survey(model: Model, method: Method) -> tuple[Curve, Limits, int]:
+    """The convergence curve, a scale for the values, and the number of steps."""
+    count, ends = 0, []
+    counted = ~model.terminal if isinstance(model, GridWorld) else True
+
+    def steps() -> Iterator[Step]:
+        nonlocal count
+        for step in iterate(model, method):
+            count += 1
+            # A first policy can be so bad that its values would squeeze all the rest together.
+            if count == 1 and step.phase != "evaluation":
+                ends.append(step.values[counted])
+            yield step
+        ends.append(step.values[counted])
+
+    curve = Curve.of(steps())
+    return curve, finite_range(np.concatenate(ends)), count
+
+
+def _thinned(steps: Iterator[Step], count: int, frames: int) -> Iterator[Step]:
+    """`frames` of the `count` steps. Most of the change comes early, so the gaps widen."""
+    order = np.arange(min(frames, count))
+    skipped = (count - len(order)) * (order / max(len(order) - 1, 1)) ** 3
+    wanted = set((order + skipped.astype(int)).tolist())
+    return (step for number, step in enumerate(steps) if number in wanted)
+
+
+class _Stage:
+    def __init__(self, curve: Curve, limits: Limits, xy: bool) -> None:
+        self._limits, self._xy = limits, xy
+        self._figure = Figure(_SIZE, _DPI, layout="constrained")
+        self._canvas = FigureCanvasAgg(self._figure)
+        self._map, chart = self._figure.subplots(
+            1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.07}
+        )
+        draw_curves({None: curve}, chart)
+        self._cursor = chart.axvline(curve.iterations[0], color=palette.AGENT, linewidth=2)
+        self._chart, self._first = chart, True
+
+    def picture(self, step: Step) -> Image.Image:
+        self._map.clear()
+        values(step, self._map, limits=self._limits, colorbar=self._first, xy=self._xy)
+        count = step.iteration
+        title = f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"
+        self._map.set_title(title)
+        self._chart.set_title(f"Delta {step.delta:.2g}, error bound {bound(step.error_bound)}")
+        self._cursor.set_xdata([step.iteration] * 2)
+        self._canvas.draw()  # type: ignore[no-untyped-call]
+        if self._first:  # from here on nothing may shift
+            self._figure.set_layout_engine("none")
+            self._first = False
+        pixels = np.asarray(self._canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+        return Image.fromarray(pixels[..., :3]).quantize(dither=Image.Dither.NONE)

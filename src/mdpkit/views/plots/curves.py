@@ -1,0 +1,82 @@
+"""How fast methods converge: delta and the proven bound, iteration by iteration."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from ...kernels.arrays import Floats
+from ...model import ModelError
+from ...solvers import Step
+from .. import palette
+from .canvas import chart_axes, plain, whole_ticks
+
+_MOST_MARKED = 40
+_LONGEST_NAME = 48
+_MARKERS = "osD^P*X"
+_BOUND: dict[str, Any] = {"linestyle": "-", "linewidth": 1.8}
+_DELTA: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 1.2}
+_ZERO: dict[str, Any] = {"linestyle": "", "marker": "v", "clip_on": False}
+
+
+class Curve(NamedTuple):
+    iterations: Floats
+    deltas: Floats
+    bounds: Floats
+
+    @classmethod
+    def of(cls, steps: Iterable[Step]) -> "Curve":
+        """The last step of each iteration. It keeps no arrays, however long the solve."""
+        points = {}
+        for step in steps if isinstance(steps, Iterable) else [steps]:
+            if not isinstance(step, Step):
+                raise ModelError(
+                    f"Expected the steps of mdpkit.iterate(model), not {type(step).__name__}."
+                )
+            points[step.iteration] = step.iteration, step.delta, step.error_bound
+        if not points:
+            raise ModelError("There are no steps left. Call mdpkit.iterate again, or keep a list.")
+        return cls(*np.array(list(points.values())).T)
+
+
+def convergence(
+    runs: Iterable[Step] | Mapping[Any, Iterable[Step]], ax: Axes | None = None
+) -> Axes:
+    """Each iteration's largest change (delta) and proven error bound, on a log scale.
+
+    `runs` is what `iterate` returns, or a dict of several such under the names to show.
+    """
+    named = runs if isinstance(runs, Mapping) else {None: runs}
+    return draw_curves({name: Curve.of(steps) for name, steps in named.items()}, ax)
+
+
+def draw_curves(curves: Mapping[Any, Curve], ax: Axes | None) -> Axes:
+    ax = chart_axes(ax, "Iteration", "Error bound and delta")
+    ax.set_yscale("log")
+    ax.xaxis.set_major_locator(whole_ticks())
+    key = []
+    for number, (name, curve) in enumerate(curves.items()):
+        colour, marker = (each[number % len(each)] for each in (palette.SERIES, _MARKERS))
+        style: dict[str, Any] = {"color": colour, "markersize": 4, "marker": marker}
+        for heights, look in (curve.bounds, _BOUND), (curve.deltas, _DELTA | {"mfc": "none"}):
+            shown = np.where((heights > 0) & (heights < np.inf), heights, np.nan)
+            every = None if np.isfinite(shown).sum() <= _MOST_MARKED else [-1]
+            ax.plot(curve.iterations, shown, markevery=every, **style, **look)
+        # A log scale has no 0, so that goes on the axis itself.
+        exact = curve.iterations[curve.deltas == 0]
+        if len(exact):
+            ax.plot(exact, 0 * exact, transform=ax.get_xaxis_transform(), **style | _ZERO)
+        if name is not None:
+            key.append((Line2D([], [], **style, **_BOUND), plain(name, _LONGEST_NAME)))
+    ink = palette.MUTED if key else palette.SERIES[0]
+    proven = any(np.isfinite(curve.bounds).any() for curve in curves.values())
+    key.append(
+        (Line2D([], [], color=ink, **_BOUND), "Error bound" + " (none proven)" * (not proven))
+    )
+    key.append((Line2D([], [], color=ink, **_DELTA), "Delta"))
+    if any((curve.deltas == 0).any() for curve in curves.values()):
+        key.append((Line2D([], [], color=ink, **_ZERO), "Delta is 0"))
+    ax.legend(*zip(*key, strict=True), loc="best", fontsize=9, edgecolor="none")
+    return ax

@@ -1,0 +1,56 @@
+"""A finished figure of anything that mdpkit makes. It needs no display and leaves pyplot alone."""
+
+from pathlib import Path
+from typing import TypeAlias
+
+from matplotlib.figure import Figure
+
+from ...envs import Simulation
+from ...formats.files import PathLike, atomic_write
+from ...model import GridWorld, Model, ModelError
+from ...solvers import Sweep
+from . import maps, results, sweeps
+from .canvas import CHART_SIZE, LAYOUT, natural_size
+from .subjects import Result, subject_of
+
+Drawable: TypeAlias = Result | Model | Sweep | Simulation
+
+_FORMATS = ("png", "svg", "pdf")
+_DPI = 150
+
+
+def figure(thing: Drawable, *, xy: bool = False) -> Figure:
+    """The usual picture of a world, a solution, a sweep or a simulation."""
+    page = Figure(layout=LAYOUT)
+    if isinstance(thing, Sweep):
+        page.set_size_inches(sweeps.sweep_size(thing))
+        sweeps.sweep(thing, page.add_subplot())
+    elif isinstance(thing, Model):
+        page.set_size_inches(natural_size(thing))
+        maps.world(thing, page.add_subplot(), xy=xy)
+    elif isinstance(thing, Simulation):
+        page.set_size_inches(natural_size(thing.model))
+        results.paths(thing, page.add_subplot(), xy=xy)
+    elif isinstance((subject := subject_of(thing)).model, GridWorld) or subject.policy is None:
+        page.set_size_inches(natural_size(subject.model))
+        results.values(thing, page.add_subplot(), xy=xy)
+    else:
+        page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
+        left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
+        results.values(thing, left)
+        results.policy(thing, right)
+    return page
+
+
+def save_figure(thing: Drawable, path: PathLike, *, xy: bool = False) -> None:
+    """Write `figure(thing)` as PNG, SVG or PDF. If that fails, an existing file stays whole."""
+    kind = figure_format(path)
+    with atomic_write(path) as temporary:
+        figure(thing, xy=xy).savefig(temporary, format=kind, dpi=_DPI, bbox_inches="tight")
+
+
+def figure_format(path: PathLike) -> str:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _FORMATS:
+        raise ModelError(f"Cannot draw to {path}. End its name with .png, .svg or .pdf.")
+    return kind
