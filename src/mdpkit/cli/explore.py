@@ -19,7 +19,7 @@ _WARM_UP_SECONDS = 5
 class WorldOptions(ModelOptions):
     name: Annotated[
         str,
-        typer.Argument(metavar="[MODEL]", help="A grid world's file, or a built-in one's name."),
+        typer.Argument(metavar="MODEL", help="A grid world's file, or a built-in one's name."),
     ] = "classic"
 
 

@@ -11,7 +11,7 @@ from string import Template
 
 _STATIC = files(__package__) / "static"
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
-_STYLE_SHEETS = ("theme.css", "layout.css", "controls.css", "panels.css")
+_STYLE_SHEETS = ("theme.css", "layout.css", "controls.css", "lane.css", "panels.css")
 
 
 @functools.cache

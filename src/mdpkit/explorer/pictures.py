@@ -1,6 +1,5 @@
 """What the front end draws of a solve: its steps, one step's arrays, a state's choices, a walk."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from ..kernels.arrays import Choices
 from ..model import GridWorld, Model, ModelError
 from ..solvers import UnboundedError
-from .history import Frame, History
+from .history import History
 
 # Ties need every Q-value, which on a larger world would slow the sliders.
 _MOST_CELLS_WITH_TIES = 10_000
@@ -40,9 +39,13 @@ def problem(history: History) -> dict[str, Any] | None:
     return {"kind": "unproven", "message": str(error)}
 
 
-def picture(frames: Sequence[Frame], *, proven: bool = False) -> dict[str, Any]:
-    """The last of `frames`. If it is `proven`, actions tie within its bound, and else exactly."""
+def picture_at(history: History, number: float) -> dict[str, Any]:
+    """The latest step that was kept as far as `number`."""
+    frames = history.up_to(number)
     frame = frames[-1]
+    last = history.finished and history.error is None and frame is history.frames[-1]
+    # Any other step's bound may be so loose that all actions would tie within it.
+    proven = last and not (history.method and history.method.has_own_stop)
     solution, model = frame.solution, frame.solution.model
     result = {
         "number": frame.number,
@@ -54,7 +57,7 @@ def picture(frames: Sequence[Frame], *, proven: bool = False) -> dict[str, Any]:
         "values": solution.values,
         "policy": solution.policy.astype(np.int8 if len(model.actions) < 128 else np.int32),
     }
-    if frame.phase == "improvement" and len(frames) > 1 and frames[-2].phase == "evaluation":
+    if not last and [each.phase for each in frames[-2:]] == ["evaluation", "improvement"]:
         changed = np.flatnonzero(solution.policy != frames[-2].solution.policy)
         result["changed"] = changed.astype(np.int32)
     small = isinstance(model, GridWorld) and len(model.states) <= _MOST_CELLS_WITH_TIES
@@ -63,13 +66,6 @@ def picture(frames: Sequence[Frame], *, proven: bool = False) -> dict[str, Any]:
         ties = replace(solution).ties(None if proven else 0.0)
         result["ties"] = np.packbits(ties, axis=1, bitorder="little")
     return result
-
-
-def picture_at(history: History, number: float) -> dict[str, Any]:
-    frames = history.up_to(number)
-    solved = history.finished and history.error is None and frames[-1] is history.frames[-1]
-    own_stop = history.method is not None and history.method.has_own_stop
-    return picture(frames, proven=solved and not own_stop)
 
 
 def choices(model: Model, state: int) -> list[tuple[int, list[Any]]]:

@@ -37,7 +37,8 @@ function termRows(world, terms, discount) {
 function withoutActions(world, state, value) {
   if (world.kinds?.[state] === WALL) return "A wall. A move into it stays where it was.";
   if (world.kinds?.[state] === EXIT && world.settings.reward_on === "enter") {
-    return `An exit. The move into it pays ${brief(world.rewards[state])}, and nothing follows, so its own value is 0.`;
+    const reward = brief(world.rewards[state]);
+    return `An exit. The move into it pays ${reward}, and nothing follows, so its own value is 0.`;
   }
   return `The episode ends here, so the value is fixed at ${brief(value, 6)}.`;
 }

@@ -3,7 +3,16 @@
 import { textButton } from "./buttons.js";
 import { html } from "./dom.js";
 import { choiceField, numberBox } from "./fields.js";
-import { EXIT, PAYING, PLAIN, WALL, lineBetween, paintCells, placeStart, squareAround } from "./world.js";
+import {
+  EXIT,
+  PAYING,
+  PLAIN,
+  WALL,
+  lineBetween,
+  paintCells,
+  placeStart,
+  squareAround,
+} from "./world.js";
 
 export const TOOLS = {
   inspect: { label: "Inspect", hint: "Click a cell for its backup, or drag to pan" },
@@ -29,7 +38,11 @@ export class Brush {
     this.buttons = Object.entries(TOOLS).map(([tool, { label, hint }], index) =>
       textButton(tool, label, () => this.choose(tool), `${hint} (${index + 1})`),
     );
-    const tools = html("div", { class: "group tools", role: "group", "aria-label": "Tool" }, this.buttons);
+    const tools = html(
+      "div",
+      { class: "group tools", role: "group", "aria-label": "Tool" },
+      this.buttons,
+    );
     this.parts = [tools, this.#pays, this.#sides.element];
     this.choose(this.#tool);
   }
@@ -40,7 +53,9 @@ export class Brush {
 
   choose(tool) {
     this.#tool = tool;
-    Object.keys(TOOLS).forEach((each, at) => (this.buttons[at].ariaPressed = String(each === tool)));
+    Object.keys(TOOLS).forEach(
+      (each, at) => (this.buttons[at].ariaPressed = String(each === tool)),
+    );
     this.#pays.hidden = !(tool in this.#amounts);
     this.#sides.element.hidden = !("kind" in TOOLS[tool]);
     this.#amount.set(this.#amounts[tool] ?? 0);
@@ -51,7 +66,11 @@ export class Brush {
     const { world } = this.edits;
     const erasing = this.#tool === "wall" && world.kinds[state] === WALL;
     this.edits.begin({ ...world, kinds: world.kinds.slice(), rewards: world.rewards.slice() });
-    this.#stroke = { world: this.edits.world, kind: erasing ? PLAIN : TOOLS[this.#tool].kind, state };
+    this.#stroke = {
+      world: this.edits.world,
+      kind: erasing ? PLAIN : TOOLS[this.#tool].kind,
+      state,
+    };
     this.#paint([state]);
   }
 

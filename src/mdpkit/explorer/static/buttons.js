@@ -33,7 +33,11 @@ export function icon(name) {
 }
 
 export function iconButton(name, label, onclick) {
-  return html("button", { class: "square", title: label, "aria-label": label, onclick }, icon(name));
+  return html(
+    "button",
+    { class: "square", title: label, "aria-label": label, onclick },
+    icon(name),
+  );
 }
 
 export function textButton(name, label, onclick, title = null) {

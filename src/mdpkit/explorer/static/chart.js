@@ -108,7 +108,9 @@ export class Chart {
   /** A size of 0 is drawn on the floor, and an infinite one is left out. */
   #curve(kind, numbers, sizes) {
     const points = [...numbers]
-      .map((number, at) => sizes[at] < Infinity && [this.#x(number), this.#y(Math.log10(sizes[at]))])
+      .map(
+        (number, at) => sizes[at] < Infinity && [this.#x(number), this.#y(Math.log10(sizes[at]))],
+      )
       .filter((point) => point);
     const dotted = points.length <= MOST_DOTTED_STEPS ? points : [];
     return [

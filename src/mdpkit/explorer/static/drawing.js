@@ -137,7 +137,8 @@ function drawOverview(pen, box, scene) {
   }
   for (const state of exits.length > MOST_PINS ? [] : exits) {
     const fill = `rgb(${scale.colour(world.rewards[state])})`;
-    pen.square(state, DETAIL_FROM, { fill, line: palette.paper, width: 2 });
+    pen.square(state, DETAIL_FROM, { line: palette.paper, width: 4 });
+    pen.square(state, DETAIL_FROM, { fill, line: palette.ink, width: 1.5 });
   }
 }
 

@@ -121,7 +121,9 @@ export class Explorer {
     const { world } = this.edits;
     if (height * width <= this.limits.cells) return this.#replace(resized(world, height, width));
     this.settings.show(world);
-    this.#refuse(`The explorer takes up to ${counted(this.limits.cells, "cell")}. Choose a smaller size.`);
+    this.#refuse(
+      `The explorer takes up to ${counted(this.limits.cells, "cell")}. Choose a smaller size.`,
+    );
   }
 
   #refuse(message) {

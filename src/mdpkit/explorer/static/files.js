@@ -15,7 +15,9 @@ export function fileControls({ examples, suffixes, limits }, source, { current, 
   async function upload() {
     const [file] = picker.files;
     if (file.size > limits.bytes - HEADER_BYTES) {
-      refuse(`${file.name} is too large. The explorer opens files of up to ${limits.bytes >> 20} MiB.`);
+      refuse(
+        `${file.name} is too large. The explorer opens files of up to ${limits.bytes >> 20} MiB.`,
+      );
     } else {
       await open("open", { name: file.name, contents: new Uint8Array(await file.arrayBuffer()) });
     }

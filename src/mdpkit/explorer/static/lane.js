@@ -9,14 +9,14 @@ import { Walker } from "./walker.js";
 import { isGrid } from "./world.js";
 
 function stepName(solve, picture) {
-  if (picture.standIn) return "Optimal answer, by the quickest method. Recording the steps…";
+  if (picture.standIn) return "Optimal answer; still recording steps…";
   if (picture.number === 0) return "Before the first step";
   const last = solve.finished && picture.number === solve.numbers.at(-1);
   const { phase, iteration, changed } = picture;
   let name = `${capitalised(phase)} ${iteration.toLocaleString("en")}`;
   if (phase === "evaluation") name = `Round ${iteration}: evaluate the policy`;
   if (phase === "improvement") name = `Round ${iteration}: improve the policy`;
-  if (changed && !last) name += `, ${counted(changed.length, "action")} changed`;
+  if (changed) name += `, ${counted(changed.length, "action")} changed`;
   return last && !solve.problem ? `${name}, finished` : name;
 }
 
@@ -57,9 +57,19 @@ export class Lane {
     const delta = picture && !picture.standIn ? picture.delta : NaN;
     fill(
       this.#figures,
-      figure("start", minimize ? "Start cost" : "Start value", brief(picture?.startValue ?? NaN, 6), "The value at S"),
+      figure(
+        "start",
+        minimize ? "Start cost" : "Start value",
+        brief(picture?.startValue ?? NaN, 6),
+        "The value at S",
+      ),
       figure("delta", "Change Δ", brief(delta, 3), "The largest change of a value in this step"),
-      figure("bound", "Error bound", atMost(picture?.bound ?? NaN), "No value is further from optimal"),
+      figure(
+        "bound",
+        "Error bound",
+        atMost(picture?.bound ?? NaN),
+        "No value is further from optimal",
+      ),
     );
     if (redrawn) this.repaint();
   }

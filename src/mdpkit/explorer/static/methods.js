@@ -13,14 +13,20 @@ const METHOD_NAMES = {
 };
 const METHOD_STORIES = {
   value: "Each sweep backs up every cell from the last sweep's values, until none changes by θ.",
-  "value-in-place": "Each sweep uses new values at once, in reading order, until none changes by θ.",
+  "value-in-place":
+    "Each sweep uses new values at once, in reading order, until none changes by θ.",
   policy: "Each round finds the policy's exact values, then makes it greedy. Pink marks a change.",
-  "policy-by-sweeps": "Each round sweeps until no value changes by θ, then makes the policy greedy.",
+  "policy-by-sweeps":
+    "Each round sweeps until no value changes by θ, then makes the policy greedy.",
   modified: "Each round follows the policy for a few sweeps, then makes it greedy.",
 };
 const USING_THETA = ["value", "value-in-place", "policy-by-sweeps"];
 const RACES = { none: "Nothing", method: "Another method", discount: "Another discount" };
-const THETAS = { range: { min: -10, max: 0, step: 0.5 }, limits: { min: 1e-300 }, mapping: LOGARITHMIC };
+const THETAS = {
+  range: { min: -10, max: 0, step: 0.5 },
+  limits: { min: 1e-300 },
+  mapping: LOGARITHMIC,
+};
 
 export class Methods {
   #chosen = { method: "value", theta: 1e-4, race: "none", rival: "policy", rivalDiscount: 0.5 };
@@ -55,7 +61,11 @@ export class Methods {
       discount: itsDiscount,
       theta: USING_THETA.includes(key) ? theta : null,
     });
-    const rivals = { none: [], method: [lane(rival, discount)], discount: [lane(method, rivalDiscount)] };
+    const rivals = {
+      none: [],
+      method: [lane(rival, discount)],
+      discount: [lane(method, rivalDiscount)],
+    };
     return [lane(method, discount), ...rivals[race]];
   }
 

@@ -59,10 +59,12 @@ export class Pen {
     const [down, right] = DIRECTIONS[action];
     const [dx, dy] = [right, down].map((part) => part / Math.hypot(down, right));
     const at = (along, aside) => [x + dx * along - dy * aside, y + dy * along + dx * aside];
-    const corners = [at(reach, 0), at(reach - head, head * 0.7), at(reach - head, -head * 0.7)];
+    // The notch tells the tip from the other corners, which on a diagonal look alike.
+    const [back, notch, wing] = [reach - head * 1.15, reach - head * 0.8, head * 0.65];
+    const corners = [at(reach, 0), at(back, wing), at(notch, 0), at(back, -wing)];
     this.shape((path) => corners.forEach((corner) => path.lineTo(...corner)), { fill: colour });
     if (tail === null) return;
-    const shaft = (path) => [at(tail, 0), at(reach - head, 0)].forEach((end) => path.lineTo(...end));
+    const shaft = (path) => [at(tail, 0), at(notch, 0)].forEach((end) => path.lineTo(...end));
     this.shape(shaft, { line: colour, width: Math.max(1, head / 3.5) });
   }
 }

@@ -15,7 +15,11 @@ export class Settings {
       slip: sliderField("Slip", "", UNIT_RANGE, report("slip")),
       step_reward: sliderField("Step reward", "", STEP_REWARDS, report("step_reward")),
       moves: choiceField("Moves", { 4: "4 ways", 8: "8 ways" }, (moves) => change("moves", +moves)),
-      reward_on: choiceField("Cells pay", { enter: "on entry", leave: "on leaving" }, report("reward_on")),
+      reward_on: choiceField(
+        "Pay",
+        { enter: "on entry", leave: "on leaving" },
+        report("reward_on"),
+      ),
     };
     const sides = { min: 1, max: longestSide, step: 1 };
     this.height = numberBox("Rows", sides, (height) => resize(height, this.world.width));

@@ -16,7 +16,12 @@ function preferredTheme() {
 export class Shell extends EventTarget {
   #app = html("div", { class: "app", tabindex: -1 });
   #keyList = html("dl");
-  #help = html("div", { class: "help", popover: "auto" }, html("h2", {}, "Keyboard"), this.#keyList);
+  #help = html(
+    "div",
+    { class: "help", popover: "auto" },
+    html("h2", {}, "Keyboard"),
+    this.#keyList,
+  );
   #actions = new Map();
   title = html("h1");
 
@@ -33,7 +38,9 @@ export class Shell extends EventTarget {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
       this.#setTheme(preferredTheme()),
     );
-    (this.wholePage ? document : this.#app).addEventListener("keydown", (event) => this.#key(event));
+    (this.wholePage ? document : this.#app).addEventListener("keydown", (event) =>
+      this.#key(event),
+    );
   }
 
   get theme() {

@@ -33,7 +33,12 @@ const viewer = new Viewer(shell, recordedSource(recording), recording.world);
 viewer.agentButton.hidden = recording.walks.length === 0;
 viewer.timeline.position = 0;
 shell.title.textContent = recording.world.title;
-shell.lay("recording", viewer.viewButtons, html("main", { class: "stage" }, viewer.stageParts), viewer.insights);
+shell.lay(
+  "recording",
+  viewer.viewButtons,
+  html("main", { class: "stage" }, viewer.stageParts),
+  viewer.insights,
+);
 bindViewerKeys(shell, viewer);
 await viewer.refresh();
 shell.setBusy(false);

@@ -72,7 +72,10 @@ export class Timeline {
   }
 
   #indexOf(number) {
-    return Math.max(this.#numbers.findLastIndex((each) => each <= number), 0);
+    return Math.max(
+      this.#numbers.findLastIndex((each) => each <= number),
+      0,
+    );
   }
 
   #jump(index) {

@@ -34,7 +34,12 @@ export class Viewer {
     Object.assign(this, { shell, source, world });
     this.viewport.addEventListener("change", () => this.#redraw());
     shell.addEventListener("theme", () => this.#lanes.forEach((lane) => lane.repaint()));
-    this.agentButton = textButton("agent", "Release agent", () => this.release(), "Release an agent (A)");
+    this.agentButton = textButton(
+      "agent",
+      "Release agent",
+      () => this.release(),
+      "Release an agent (A)",
+    );
     this.viewButtons = html(
       "div",
       { class: "group", hidden: !isGrid(world) },
@@ -96,7 +101,8 @@ export class Viewer {
   async release() {
     const { world, selected, timeline } = this;
     if (this.agentButton.hidden) return;
-    const from = selected !== null && [PLAIN, PAYING].includes(world.kinds[selected]) ? selected : null;
+    const from =
+      selected !== null && [PLAIN, PAYING].includes(world.kinds[selected]) ? selected : null;
     if (timeline.position === 0) timeline.seek(Infinity);
     const walking = this.#lanes.map(async (lane, index) => {
       const walk = lane.picture && (await this.source.walk(index, timeline.position, from));
@@ -117,11 +123,18 @@ export class Viewer {
     if (count === this.#lanes.length) return;
     this.#lanes = Array.from({ length: count }, (_, at) => this.#lanes[at] ?? new Lane(this, at));
     this.#inspected = 0;
-    fill(this.#laneArea, this.#lanes.map((lane) => lane.element));
+    fill(
+      this.#laneArea,
+      this.#lanes.map((lane) => lane.element),
+    );
   }
 
   async #fetchAndShow() {
-    const { source, selected, timeline: { position } } = this;
+    const {
+      source,
+      selected,
+      timeline: { position },
+    } = this;
     const { solves, world } = source;
     const [choices, ...pictures] = await Promise.all([
       selected === null || !solves.length ? null : source.choices(selected),

@@ -54,7 +54,11 @@ export class Walker {
     const size = { reach: radius * 0.65, head: radius * 0.6, tail: -radius * 0.5 };
     pen.arrow(...here, move.action, size, palette.paper);
     if (move.slipped && pen.cell >= 40) {
-      pen.text("slip!", here[0], here[1] - radius - 10, { size: 14, colour: palette.alarm, weight: 800 });
+      pen.text("slip!", here[0], here[1] - radius - 10, {
+        size: 14,
+        colour: palette.alarm,
+        weight: 800,
+      });
     }
   }
 

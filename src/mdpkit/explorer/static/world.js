@@ -6,7 +6,16 @@ export const EXIT = 2;
 export const PAYING = 3;
 
 /** [down, right] for each action, in the library's order. */
-export const DIRECTIONS = [[-1, 0], [1, 0], [0, -1], [0, 1], [-1, -1], [-1, 1], [1, -1], [1, 1]];
+export const DIRECTIONS = [
+  [-1, 0],
+  [1, 0],
+  [0, -1],
+  [0, 1],
+  [-1, -1],
+  [-1, 1],
+  [1, -1],
+  [1, 1],
+];
 
 export const isGrid = (world) => "kinds" in world;
 export const rowOf = (world, state) => Math.floor(state / world.width);
