@@ -45,6 +45,7 @@ export function sliderField(label, symbol, { range, limits = range, mapping = LI
       dragging = true;
     },
     onchange: () => (dragging = false),
+    onpointerup: () => (dragging = false), // a drag that ends where it began fires no change
   });
   function set(value) {
     box.set(value);
