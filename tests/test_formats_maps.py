@@ -40,6 +40,7 @@ def assert_is_the_typed_world(world):
         ("a.txt", "My first world\n\n" + TYPED),
         ("a.txt", "# Exercise 3, part b\n" + TYPED.replace(" ", "\t")),
         ("a.txt", TYPED.replace("-0.5", "\N{MINUS SIGN}0,5")),
+        ("a.txt", TYPED.replace(" ", "\t\t")),
         ("a.csv", TYPED.replace(" ", ",")),
         ("a.csv", "Grid;;;;\n;;;;\n;;;;1\n;;#;;-0,5\n;S;;;\n;;;;\n"),
         ("a.csv", ",0,1,2,3\n0,.,.,.,G\n1,., # ,.,-0.5\n,,,,\n2,S,.,.,.\n"),
@@ -71,6 +72,10 @@ def test_one_character_a_cell(load, text):
     ("name", "text", "message"),
     [
         ("a.txt", "SFXF\nFFFG", "Line 1, column 3: 'X' is not a cell"),
+        ("a.txt", "SABG\nFFFF", "Line 1, column 2: 'A' is not a cell"),
+        ("a.csv", "von,zug,nach,lohn\n0,0,1,5\n1,0,0,2", "neither a transition table"),
+        ("a.csv", "low,wait,low,1,5\nlow,run,low,1,2", "neither a transition table"),
+        ("a.txt", "0 0 1 1 5\n1 0 0 1 2", "neither a transition table"),
         ("a.txt", "start . goal\n. . .", "Line 1, column 1: 'start'"),
         ("a.txt", "S . .\n\n. G", "Line 3 has 2 cells, but line 1 has 3"),
         ("a.txt", "S 10\n...", "Line 2"),

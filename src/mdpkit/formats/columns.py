@@ -190,11 +190,11 @@ def from_parquet(path: Path, check_header: Callable[[list[str]], None]) -> Itera
             columns = find_columns(source.columns)
             wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in columns.items())
             source.project(wanted).create("cells")
-        except (duckdb.Error, UnicodeError) as error:
-            reason = str(error).splitlines()[0][:200]
+            names = {role: source.columns[at] for role, at in columns.items()}
+            yield Columns(connection, names, lambda row: f"Row {row + 1}")
+        except (duckdb.Error, UnicodeError, RuntimeError) as error:  # the last two for bad text
+            reason = str(error).partition("\n")[0][:200]
             raise ModelError(f"This is not a whole Parquet file ({reason}).") from None
-        names = {role: source.columns[at] for role, at in columns.items()}
-        yield Columns(connection, names, lambda row: f"Row {row + 1}")
 
 
 def _check_rows(count: int) -> None:

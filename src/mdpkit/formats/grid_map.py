@@ -1,11 +1,16 @@
 """A grid map typed in an editor or drawn in a spreadsheet."""
 
-from ..model import GridWorld
+from ..model import GridWorld, ModelError
 from ..model.textmap import is_title
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, Settings, accept
 from .sheets import cell_delimiter, drawn_cells
 
 _FLOOR = {".", "F", "f"}
+_MARKS = {*_FLOOR, "#", "S", "s"}
+_NEITHER = (
+    "This is neither a transition table, which has a header such as state, action, next_state, "
+    "probability, reward, nor a map, which has . for floor and numbers only for exits."
+)
 
 
 def loads(text: str, settings: Settings) -> GridWorld:
@@ -13,8 +18,13 @@ def loads(text: str, settings: Settings) -> GridWorld:
     delimiter = cell_delimiter(text)
     if delimiter is not None:
         rows = _filled(_drawing(drawn_cells(text, delimiter)))
+        if not any(cell in _MARKS for cells in rows.values() for cell in cells):
+            raise ModelError(_NEITHER)
         text = "\n".join(" ".join(rows.get(at + 1, ())) for at in range(max(rows, default=0)))
-    return GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+    world = GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+    if world.terminals.all():
+        raise ModelError(_NEITHER)
+    return world
 
 
 def _drawing(rows: dict[int, list[str]]) -> dict[int, list[str]]:
@@ -43,10 +53,15 @@ def _counts(cells: list[str]) -> bool:
 
 
 def _filled(rows: dict[int, list[str]]) -> dict[int, list[str]]:
-    """Blank cells are floor. So is a whole blank row, if that is how the map draws its floor."""
+    """Blank cells are floor. So are whole blank rows and columns, if all the floor is blank."""
     drawn = {at: cells for at, cells in rows.items() if any(cells)}
     tokens = {cell for cells in drawn.values() for cell in cells}
     if "" in tokens and not tokens & _FLOOR:
         width = max(map(len, drawn.values()))
         drawn = {at: cells + [""] * (width - len(cells)) for at, cells in rows.items()}
-    return {at: [cell or "." for cell in cells] for at, cells in drawn.items()}
+        return {at: [cell or "." for cell in cells] for at, cells in drawn.items()}
+    used = {column for cells in drawn.values() for column, cell in enumerate(cells) if cell}
+    return {
+        at: [cell or "." for column, cell in enumerate(cells) if column in used]
+        for at, cells in drawn.items()
+    }

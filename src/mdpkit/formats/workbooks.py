@@ -10,10 +10,11 @@ from pathlib import Path
 
 from ..model import ModelError
 from ..model.textmap import is_title
-from .files import MAX_INFLATED_BYTES, check_size
+from .files import check_size
 from .sheets import find_table
 
 SUFFIXES = (".xlsx", ".xlsm")
+MAX_BYTES = 512 << 20  # once inflated; a full sheet of transitions takes about half of it
 # A sheet is held as a rectangle from A1 to its furthest cell, however few are filled.
 MAX_CELLS = 50_000_000
 
@@ -65,7 +66,7 @@ def _is_prose(text: str) -> bool:
 def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        check_size("The workbook inflates to", size, MAX_INFLATED_BYTES, "Save it as CSV.")
+        check_size("The workbook inflates to", size, MAX_BYTES, "Save it as CSV.")
         for member in archive.namelist():
             if "worksheets/" in member:
                 xml = archive.read(member)

@@ -82,12 +82,9 @@ def _split_cells(lines: dict[int, str], symbols: Mapping[str, Symbol]) -> dict[i
     """The tokens of each line of the map, below any title."""
     if not lines:
         raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
-    width = len(lines[max(lines)].split())
+    last = lines[max(lines)]
     for at, line in [*lines.items()][:-1]:
-        words = line.split()
-        # Words among cells, in a row as long as the others, are mistaken cells.
-        mistaken = len(words) == width and any(it in _STANDARD or it in symbols for it in words)
-        if mistaken or not is_title(line, symbols):
+        if not is_title(line, symbols) or _looks_like_a_row(line, last, symbols):
             break
         del lines[at]
     spaced = [len(line.split(maxsplit=1)) > 1 for line in lines.values()]
@@ -100,6 +97,14 @@ def _split_cells(lines: dict[int, str], symbols: Mapping[str, Symbol]) -> dict[i
     if any(spaced) and (len({*map(len, joined.values())}) > 1 or re.search(r"\d\S", drawn)):
         return {at: line.split() for at, line in lines.items()}
     return joined  # any spaces are stray ones
+
+
+def _looks_like_a_row(line: str, row: str, symbols: Mapping[str, Symbol]) -> bool:
+    """Whether a line has as many cells as `row`, and among them something other than words."""
+    split = str.split if len(row.split(maxsplit=1)) > 1 else list
+    cells = split(line)
+    known = any(cell in _STANDARD or cell in symbols for cell in cells)
+    return len(cells) == len(split(row)) and (known or (split is list and line.isupper()))
 
 
 def _is_long_token(line: str, symbols: Mapping[str, Symbol]) -> bool:

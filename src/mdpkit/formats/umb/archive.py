@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import lzma
 import tarfile
 import zlib
 from io import BufferedIOBase
@@ -16,7 +15,6 @@ from ...kernels.arrays import Bytes, Mask
 from ...model import ModelError
 from ..files import MAX_INFLATED_BYTES, check_size
 
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _CHUNK_BYTES = 1 << 20
 _MAX_MEMBERS = 10_000
 
@@ -29,12 +27,15 @@ class Archive:
     """A compressed archive is inflated into memory. Any other is mapped, a piece at a time."""
 
     def __init__(self, path: Path) -> None:
+        import lzma  # some builds of Python lack it, which must not stop `import mdpkit`
+
         self._path = path
         self._members: dict[str, tarfile.TarInfo] = {}
         self._inflated: dict[str, Bytes] = {}
         with path.open("rb") as file:
             head = file.read(tarfile.BLOCKSIZE)
-        opener = next((it for magic, it in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+        openers: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+        opener = next((it for magic, it in openers.items() if head.startswith(magic)), None)
         if opener is None and head[257:262] != b"ustar":
             raise ModelError("This is not a UMB file, which is a tar archive: plain, gzip or xz.")
         self.compressed = opener is not None

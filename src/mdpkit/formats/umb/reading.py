@@ -93,6 +93,9 @@ class UmbFile:
         if self._terminal is not None and self._terminal[first:stop].any():
             rows = self._stopped_at(self._terminal[first:stop], rows)
         rows = _read_only(rows)
+        used = np.diff(rows.state_starts) - 1 if rows.actions is None else rows.actions
+        if used.max(initial=-1) >= len(self.actions):
+            raise damaged("a choice has an action that the model does not")
         if rows.actions is None or self._notes is not None or self._large:
             return rows
         return rows.select(np.lexsort((rows.actions, rows.owners())), rows.state_starts)
@@ -127,6 +130,7 @@ class UmbFile:
     def _describe_from_notes(self, notes: Any) -> None:
         if field(notes, "version", int) != layout.NOTES_VERSION:
             raise ModelError("A newer mdpkit wrote this file. Upgrade to read it.")
+        self._archive.expect(layout.ACTION_NAME_STARTS, 8 * (self._index.action_count + 1))
         count = self._counts["states"] - field(notes, "extra_state", bool)
         self.states = names.unpack("state", notes.get("states"), count)
         self.actions = names.unpack("action", notes.get("actions"), self._index.action_count - 1)
@@ -181,10 +185,7 @@ class UmbFile:
         return frozen(starts - starts[0] if first else starts), range(first, last)
 
     def _row_actions(self, choices: range) -> Ints:
-        actions = self._column(layout.ACTIONS, "<u4", "choices", choices)
-        if len(actions) and actions.max() >= self._index.action_count:
-            raise damaged("a choice has an action that its index does not count")
-        return np.array(actions, np.int64)
+        return np.array(self._column(layout.ACTIONS, "<u4", "choices", choices), np.int64)
 
     def _numbers(self, name: str, described: dict[str, Any], kind: str, span: range) -> Floats:
         if described.get("type") == "double":
