@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _ARROWS = {move.arrow: move.name for move in MOVES} | {
     for move, arrows in zip(MOVES, ("^u⬆▲", "vd⬇▼", "<l⬅◀", ">r➡▶"), strict=False)
     for arrow in arrows
 }
+_CELL = re.compile(r"[(\[]?\s*([0-9]{1,18})\s*[,;]\s*([0-9]{1,18})\s*[)\]]?")
 _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns state and action."
 
 
@@ -66,9 +68,11 @@ def _finder(labels: Labels) -> Callable[[str], Any]:
     loose: dict[str, Any] = {}
 
     def key(label: object) -> str:
-        return re.sub(r"""[\s()\[\]'"]""", "", str(label)).casefold().replace(";", ",")
+        return re.sub(r"""[\s()\[\]'"]""", "", str(label)).casefold()
 
     def find(text: str) -> Any:
+        if isinstance(labels, Cells) and (cell := _CELL.fullmatch(text)):
+            return labels[labels.number((int(cell[1]), int(cell[2])))]
         label = cell_label(text)
         if label not in labels:
             if not loose:
@@ -89,6 +93,13 @@ def _from_table(model: Model, table: Table) -> Entries:
     if "action_at_step_1" in table.names:
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     find_state, find_action = _finder(model.states), _finder(model.actions)
+    read_chance = cache(read_number)
+
+    @cache
+    def read_actions(text: str) -> list[Any]:
+        arrows = _moves(text) if isinstance(model, GridWorld) else []
+        return list(map(find_action, arrows or [text]))
+
     for line, cells in table.records():
         if any(cells[len(table.names) :]):
             raise ModelError(f'Line {line} has more cells than the header. Quote a cell: "(0, 1)".')
@@ -102,9 +113,8 @@ def _from_table(model: Model, table: Table) -> Entries:
             odds = entries.setdefault(state, {})
             if odds and "probability" not in given:
                 raise ModelError(f"State {state!r} is listed twice. Add a probability column.")
-            arrows = _moves(given["action"]) if isinstance(model, GridWorld) else []
-            actions = list(map(find_action, arrows or [given["action"]]))
-            chance = read_number(given.get("probability", "1"), None)
+            actions = read_actions(given["action"])
+            chance = read_chance(given.get("probability", "1"), None)
         except ValueError as error:
             fault = error if isinstance(error, ModelError) else f"the probability {error}."
             raise ModelError(f"Line {line}: {fault}") from None
@@ -113,8 +123,9 @@ def _from_table(model: Model, table: Table) -> Entries:
     return entries
 
 
+@lru_cache
 def _moves(token: str) -> list[str]:
-    """The moves in a cell: a move's name or number, or arrows. None if it holds anything else."""
+    """The moves in a cell: a move's name or number, or arrows. Empty if it holds anything else."""
     token = token.casefold().replace("\N{VARIATION SELECTOR-16}", "")
     for number, move in enumerate(MOVES):
         if token in (move.name, str(number)):

@@ -93,9 +93,10 @@ class Archive:
         return np.unpackbits(packed, count=count, bitorder="little").view(bool)
 
     def json(self, name: str) -> Any:
+        data = self.array(name, np.uint8, self.size(name)).tobytes()
         try:
-            return json.loads(self.array(name, np.uint8, self.size(name)).tobytes())
-        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+            return json.loads(data)
+        except (ValueError, RecursionError) as error:
             raise damaged(f"{name} is not JSON ({error})") from None
 
 
