@@ -20,7 +20,7 @@ METHODS: dict[str, Callable[[float], Method]] = {
 }
 
 # Seconds of recording before the first reply, which a moving slider waits for, and between others.
-_FIRST_SLICE, _LATER_SLICES = 0.025, 0.08
+_FIRST_SLICE, _LATER_SLICES = 0.015, 0.08
 # On a larger world, one step could outlast the first slice.
 _QUICK_CELLS = 10_000
 
