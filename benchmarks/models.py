@@ -158,7 +158,9 @@ def savings(rng, levels):
     spent = np.add.outer(np.add.outer(1.01 * wealth, np.exp(0.2 * shocks - 0.6)), -wealth)
     now, shock, later = np.nonzero(spent > 0.05)
     chances = (wander / wander.sum(axis=1, keepdims=True))[shock]
-    return Pairs.of(7 * later[:, None] + shocks, chances, np.log(spent[spent > 0.05]), 7 * now + shock, 0.98)
+    return Pairs.of(
+        7 * later[:, None] + shocks, chances, np.log(spent[spent > 0.05]), 7 * now + shock, 0.98
+    )
 
 
 def inventory(rng, size):

@@ -92,4 +92,9 @@ def pymdptoolbox(work, tol):
     yield "pi", job
 
 
-PEERS = {"QuantEcon": quantecon, "MDPSolver": mdpsolver, "Storm": storm, "pymdptoolbox": pymdptoolbox}
+PEERS = {
+    "QuantEcon": quantecon,
+    "MDPSolver": mdpsolver,
+    "Storm": storm,
+    "pymdptoolbox": pymdptoolbox,
+}

@@ -101,7 +101,12 @@ def warm_up_peers():
 
 
 def race(works):
-    print("| Model | States | mdpkit, s | MB | Fastest peer | s | MB | Ratio |\n|---|" + "--:|" * 3 + "---|" + "--:|" * 3)
+    print(
+        "| Model | States | mdpkit, s | MB | Fastest peer | s | MB | Ratio |\n|---|"
+        + "--:|" * 3
+        + "---|"
+        + "--:|" * 3
+    )
     warm_up_peers()
     for name, make in works.items():
         work = make(1)
@@ -119,7 +124,12 @@ def growth(works):
     for name, make in works.items():
         small, large = (time_ours(make(scale)) for scale in (1, 10))
         cells = [f"{small.seconds:.2g}", f"{large.seconds:.2g}"]
-        print("|", " | ".join([name, *cells, f"{small.megabytes:.0f}", f"{large.megabytes:.0f}"]), "|", flush=True)
+        print(
+            "|",
+            " | ".join([name, *cells, f"{small.megabytes:.0f}", f"{large.megabytes:.0f}"]),
+            "|",
+            flush=True,
+        )
 
 
 def draw(results, path):
@@ -131,7 +141,9 @@ def draw(results, path):
         places = [at for at, result in enumerate(results) if result[2] == wanted]
         ratios = np.array([results[at][1] for at in places])
         bars = axes.barh(places, ratios - 1, left=1, color=colour, label=label)
-        axes.bar_label(bars, [f"{ratio:.{int(ratio < 10)}f}x" for ratio in ratios], padding=3, size=8)
+        axes.bar_label(
+            bars, [f"{ratio:.{int(ratio < 10)}f}x" for ratio in ratios], padding=3, size=8
+        )
     axes.set_yticks(range(len(results)), [result[0] for result in results], size=9)
     axes.set(xscale="log", xlabel="times as fast as the fastest peer", ylim=(-1, len(results)))
     axes.set_xlim(min(results[0][1] / 2, 1), results[-1][1] * 2)

@@ -32,13 +32,17 @@ def solve_linear(matrix, right):
         rows[at] = [Fraction(entry) / rows[at][at] for entry in rows[at]]
         for other in range(len(rows)):
             if other != at and rows[other][at]:
-                rows[other] = [a - rows[other][at] * b for a, b in zip(rows[other], rows[at], strict=True)]
+                rows[other] = [
+                    a - rows[other][at] * b for a, b in zip(rows[other], rows[at], strict=True)
+                ]
     return [line[-1] for line in rows]
 
 
 def chain_of(rows, policy):
     stop = ([Fraction(0)] * len(rows), Fraction(0))
-    picked = [actions[action] if actions else stop for actions, action in zip(rows, policy, strict=True)]
+    picked = [
+        actions[action] if actions else stop for actions, action in zip(rows, policy, strict=True)
+    ]
     return [chances for chances, _ in picked], [reward for _, reward in picked]
 
 

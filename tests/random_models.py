@@ -46,7 +46,9 @@ def random_world(seed, discount, largest=60):
     walls = rng.random(shape) < rng.choice([0, 0.15, 0.35])
     exits = (rng.random(shape) < rng.choice([0.002, 0.05])) & ~walls
     floor = [-np.ones(shape), -rng.random(shape) - 0.01, np.zeros(shape), rng.normal(size=shape)]
-    rewards = np.where(exits, rng.normal(0, 5, shape), floor[rng.integers(3 if discount == 1 else 4)])
+    rewards = np.where(
+        exits, rng.normal(0, 5, shape), floor[rng.integers(3 if discount == 1 else 4)]
+    )
     free = [tuple(cell) for cell in rng.permutation(np.argwhere(~walls & ~exits)).tolist()]
     jumps = min(int(rng.choice([0, 0, 4])), len(free) // 2)
     sign = rng.choice([1, 1, -1])
@@ -77,24 +79,36 @@ def sparse_model(seed, discount, size=400):
     starts = np.arange(0, chances.size + 1, width)
     matrix = sparse.csr_array((chances.ravel(), targets.ravel(), starts), (len(states), size))
     rewards = rng.normal(size=len(states))
-    return mk.MDP.from_pairs(matrix, rewards if discount < 1 else -abs(rewards), states, discount=discount)
+    return mk.MDP.from_pairs(
+        matrix, rewards if discount < 1 else -abs(rewards), states, discount=discount
+    )
 
 
 def as_mdp(world):
     """The same model, for the sparse solvers."""
-    return mk.MDP(world.rows, world.states, world.actions, discount=world.discount, minimize=world.minimize)
+    return mk.MDP(
+        world.rows, world.states, world.actions, discount=world.discount, minimize=world.minimize
+    )
 
 
 def linear_program(model):
     """The optimal values of a discounted model that has no `done` outcomes."""
     rows, size = model.rows, len(model.states)
     shape = (len(rows.rewards), size)
-    moves = sparse.csr_array((rows.chances, rows.targets.astype(int), rows.row_starts.astype(int)), shape)
+    moves = sparse.csr_array(
+        (rows.chances, rows.targets.astype(int), rows.row_starts.astype(int)), shape
+    )
     own = sparse.csr_array((np.ones(shape[0]), (np.arange(shape[0]), rows.owners())), shape)
     ends = model.sign * rows.terminal_values
-    bounds = [(v, v) if fixed else (None, None) for v, fixed in zip(ends, model.terminal, strict=True)]
+    bounds = [
+        (v, v) if fixed else (None, None) for v, fixed in zip(ends, model.terminal, strict=True)
+    ]
     options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     result = linprog(
-        np.ones(size), model.discount * moves - own, -model.sign * rows.rewards, bounds=bounds, options=options
+        np.ones(size),
+        model.discount * moves - own,
+        -model.sign * rows.rewards,
+        bounds=bounds,
+        options=options,
     )
     return model.sign * result.x

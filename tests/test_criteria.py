@@ -20,8 +20,12 @@ seeds = st.integers(0, 10**6)
 def test_horizons_against_exact_induction(seed, discount, steps, nasty):
     table = tiny_table(seed, nasty)
     rows, final = exact.rows_of(table), [seed % (s + 2) for s in range(len(table))]
-    solution = mk.solve_horizon(mk.MDP.from_table(table, discount=discount), steps, final_values=final)
-    best = earned = [Fraction(value if actions else 0) for value, actions in zip(final, rows, strict=True)]
+    solution = mk.solve_horizon(
+        mk.MDP.from_table(table, discount=discount), steps, final_values=final
+    )
+    best = earned = [
+        Fraction(value if actions else 0) for value, actions in zip(final, rows, strict=True)
+    ]
 
     def worth(row, values):
         return row[1] + Fraction(discount) * sum(p * v for p, v in zip(row[0], values, strict=True))
@@ -51,13 +55,17 @@ def test_average_reward_against_every_policy(seed):
     table = tiny_table(seed)
     rows, solution = exact.rows_of(table), mk.solve_average(mk.MDP.from_table(table, discount=1))
     best = exact.optimum(rows, lambda policy: exact.policy_gains(rows, policy))
-    exact.assert_promise(solution.gain, solution.error_bound, best, exact.policy_gains(rows, solution.policy))
+    exact.assert_promise(
+        solution.gain, solution.error_bound, best, exact.policy_gains(rows, solution.policy)
+    )
     assert solution.error_bound <= 1e-6
     # Near discount 1, a policy's value is gain / (1 - discount) + bias.
     leak = Fraction(1, 10**12)
     values = exact.policy_values(rows, solution.policy, 1 - leak)
     gains = exact.policy_gains(rows, solution.policy)
-    assert_allclose(solution.bias, [float(v - g / leak) for v, g in zip(values, gains, strict=True)], atol=1e-5)
+    assert_allclose(
+        solution.bias, [float(v - g / leak) for v, g in zip(values, gains, strict=True)], atol=1e-5
+    )
 
 
 def test_average_reward_takes_the_cheap_way_to_its_loop():
@@ -76,7 +84,10 @@ def test_average_reward_is_the_limit_of_discounting(seed):
 @given(seeds, st.sampled_from([0.9, 1]))
 def test_the_uniform_policy_against_exact_fractions(seed, discount):
     table = tiny_table(seed)
-    mixed = [[[(Fraction(p) / len(own), *rest) for o in own for p, *rest in o]] if own else [] for own in table]
+    mixed = [
+        [[(Fraction(p) / len(own), *rest) for o in own for p, *rest in o]] if own else []
+        for own in table
+    ]
     expected = exact.policy_values(exact.rows_of(mixed), [0] * len(table), discount)
     model = mk.MDP.from_table(table, discount=discount)
     if expected is None:
@@ -135,7 +146,9 @@ def test_a_discount_break_matches_its_closed_form():
     assert result.ranges[1].changed.tolist() == [0]
 
 
-@pytest.mark.parametrize(("over", "low", "high"), [("slip", 0, 1), ("discount", 0, 1), ("step_reward", -3, 3)])
+@pytest.mark.parametrize(
+    ("over", "low", "high"), [("slip", 0, 1), ("discount", 0, 1), ("step_reward", -3, 3)]
+)
 def test_each_range_holds_an_optimal_policy(over, low, high):
     world = mk.example("classic")
     ranges = mk.sweep(world, over, low, high).ranges

@@ -15,7 +15,9 @@ PAID = RNG.normal(size=P.shape)
 R = (P * PAID).sum(axis=2).T
 PAIRS, STATES = P.swapaxes(0, 1).reshape(15, 5), np.repeat(np.arange(5), 3)
 ORDER = RNG.permutation(15)
-TABLE = [[list(zip(P[a, s], range(5), PAID[a, s], strict=True)) for a in range(3)] for s in range(5)]
+TABLE = [
+    [list(zip(P[a, s], range(5), PAID[a, s], strict=True)) for a in range(3)] for s in range(5)
+]
 
 
 def matrices(cube):
@@ -56,9 +58,14 @@ def test_labels_unavailable_actions_and_start_odds():
         "dry": {"wait": [(0.5, "wet", 0), (0.5, "wet", 4)], "fly": [(1, "home", -np.inf)]},
         "wet": {"swim": [(1, "home", 1)], "wait": [(1, "wet", 9, True)]},
     }
-    model = mk.MDP.from_table(table, terminals={"home": 2}, start={"dry": 0.5, "wet": 0.5}, discount=0.5)
+    model = mk.MDP.from_table(
+        table, terminals={"home": 2}, start={"dry": 0.5, "wet": 0.5}, discount=0.5
+    )
     solution = mk.solve(model)
-    assert (list(model.states), list(model.actions)) == (["dry", "wet", "home"], ["wait", "fly", "swim"])
+    assert (list(model.states), list(model.actions)) == (
+        ["dry", "wet", "home"],
+        ["wait", "fly", "swim"],
+    )
     assert (solution.value("dry"), solution.start_value) == (6.5, 7.75)
     assert (solution.action("wet"), solution.action("home")) == ("wait", None)
     assert solution.q_values.tolist()[:2] == [[6.5, -np.inf, -np.inf], [9, -np.inf, 2]]
@@ -149,7 +156,9 @@ def test_mistakes_are_named(build, message):
 
 def test_diagonals_slip_by_45_degrees_and_cut_no_corners():
     rewards = [[-1, None, 5], [-1, -1, -1], [-1, -1, 7]]
-    world = mk.GridWorld(rewards, terminals=[(0, 2), (2, 2)], moves=8, slip=0.2, bump_reward=-10, discount=1)
+    world = mk.GridWorld(
+        rewards, terminals=[(0, 2), (2, 2)], moves=8, slip=0.2, bump_reward=-10, discount=1
+    )
     root = 2**0.5
 
     def outcomes(action):

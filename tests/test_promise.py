@@ -80,16 +80,22 @@ def test_larger_models_against_a_linear_program(seed, discount, method, grid):
 def test_tiles_agree_with_the_sparse_form(seed, discount):
     world = random_world(seed, discount, largest=80)
     tiled, rows = mk.solve(world), mk.solve(as_mdp(world), mk.PolicyIteration())
-    assert_allclose(tiled.values, rows.values, rtol=1e-14, atol=tiled.error_bound + rows.error_bound)
+    assert_allclose(
+        tiled.values, rows.values, rtol=1e-14, atol=tiled.error_bound + rows.error_bound
+    )
     earned = mk.evaluate(world, tiled)
-    assert_allclose(earned.values, tiled.values, rtol=1e-14, atol=tiled.error_bound + earned.error_bound)
+    assert_allclose(
+        earned.values, tiled.values, rtol=1e-14, atol=tiled.error_bound + earned.error_bound
+    )
 
 
 @settings(max_examples=30)
 @given(seeds, st.booleans())
 def test_the_stencil_sweeps_as_the_sparse_form_does(seed, in_place):
     world, method = random_world(seed, 0.9), mk.ValueIteration(in_place=in_place, theta=0.5)
-    for stencil, rows in zip(mk.iterate(world, method), mk.iterate(as_mdp(world), method), strict=True):
+    for stencil, rows in zip(
+        mk.iterate(world, method), mk.iterate(as_mdp(world), method), strict=True
+    ):
         assert_allclose(stencil.values, rows.values, atol=1e-11)
         assert stencil.error_bound == pytest.approx(rows.error_bound, abs=2e-6)
 
@@ -99,7 +105,9 @@ def test_the_stencil_sweeps_as_the_sparse_form_does(seed, in_place):
 def test_sparse_models_at_discount_1(seed):
     model = sparse_model(seed, 1, size=1500)
     auto, policies = mk.solve(model), mk.solve(model, mk.PolicyIteration())
-    assert_allclose(auto.values, policies.values, rtol=1e-14, atol=auto.error_bound + policies.error_bound)
+    assert_allclose(
+        auto.values, policies.values, rtol=1e-14, atol=auto.error_bound + policies.error_bound
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e12])

@@ -76,7 +76,9 @@ def test_policy_iteration_from_a_random_start(seed):
 
 
 def test_a_free_step_makes_the_start_worth_the_discounted_prize():
-    assert mk.solve(mk.example("shortest").replace(step_reward=0)).start_value == pytest.approx(0.6561)
+    assert mk.solve(mk.example("shortest").replace(step_reward=0)).start_value == pytest.approx(
+        0.6561
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -88,7 +90,16 @@ def test_russell_and_norvig(method):
 
 def test_the_eight_break_points():
     world = mk.example("classic").replace(discount=1)
-    expected = [-1.649707, -1.564259, -0.731138, -0.452624, -0.084989, -0.044833, -0.027357, -0.022145]
+    expected = [
+        -1.649707,
+        -1.564259,
+        -0.731138,
+        -0.452624,
+        -0.084989,
+        -0.044833,
+        -0.027357,
+        -0.022145,
+    ]
     result = mk.sweep(world, "step_reward", -3, 0)
     assert_allclose(result.breaks, expected, atol=6e-7)
     assert [len(each.changed) for each in result.ranges] == [0] + [1] * 8
@@ -98,7 +109,10 @@ def test_the_eight_break_points():
 
 def test_a_walk_that_value_iteration_takes_millions_of_sweeps_over():
     """From the middle, twenty heads in a row end it: on the left for 1, on the right for 0."""
-    table = {s: [[(0.5, s - 1 if s < 20 else s + 1, 2.0 * (s == 1) / 2), (0.5, 20, 0)]] for s in range(1, 40)}
+    table = {
+        s: [[(0.5, s - 1 if s < 20 else s + 1, 2.0 * (s == 1) / 2), (0.5, 20, 0)]]
+        for s in range(1, 40)
+    }
     table[20] = [[(0.5, 19, 0), (0.5, 21, 0)]]
     model = mk.MDP.from_table(table, terminals=[0, 40], discount=1, start=20)
     for method in (None, mk.ValueIteration(in_place=True)):

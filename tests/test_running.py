@@ -69,7 +69,9 @@ def test_solving_from_threads_and_after_a_fork():
         assert_allclose(list(threads.map(corner_values, range(4))), [expected] * 4, atol=2e-6)
     if hasattr(os, "fork"):
         with multiprocessing.get_context("fork").Pool(2) as workers:
-            assert_allclose(workers.map_async(corner_values, range(2)).get(120), [expected] * 2, atol=2e-6)
+            assert_allclose(
+                workers.map_async(corner_values, range(2)).get(120), [expected] * 2, atol=2e-6
+            )
 
 
 def test_a_tiny_solve_loads_no_heavy_library():

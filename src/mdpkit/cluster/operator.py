@@ -61,8 +61,8 @@ class ShardOperator:
         parts: list[Any] = [(*part[:-1], int(part[-1])) for part in self._team.share(*own).tolist()]
         return combine(out, choices, parts)
 
-    def follower(self, choices: Choices, sweeps: int) -> Follower:
-        follow_own = self.local.follower(choices, sweeps)
+    def follower(self, choices: Choices) -> Follower:
+        follow_own = self.local.follower(choices)
 
         def follow(values: Floats) -> tuple[Floats, float, float]:
             out, least, most = follow_own(self.halo.around(values))

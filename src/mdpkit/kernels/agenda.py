@@ -4,19 +4,16 @@ Value spreads from its sources in a wave, and a cell's value tells when the wave
 tile whose surroundings have changed is due at that time, so the band of unsettled tiles follows
 corridors as Dijkstra's algorithm would. It is never due sooner than one visit from now, which
 makes tiles take turns: under strict priority, the work can grow exponentially.
-
-This module needs Numba, so it is imported only when a large grid is solved.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from .arrays import Floats, Ints
 from .jit import FAST, inlined, kernel
+from .machine import exchange
 from .moves import DOWN, RIGHT, Board
 from .tiles import FLAGS, ROUNDS, SCRATCH, TILE, change_in, relax
 
@@ -47,17 +44,6 @@ class Agenda(NamedTuple):
     counters: Ints
     jump_starts: Ints  # each tile's share of `jumps`
     jumps: Ints  # teleports, by the tile that they lead to
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _exchange(_: Any, cell: Any, value: Any) -> Any:
-    """Atomically put `value` into `cell[0]`, and return what was there."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.atomic_rmw("xchg", data, args[1], "acq_rel")
-
-    return types.int64(cell, types.int64), generate
 
 
 @inlined(FAST)
@@ -150,7 +136,7 @@ def work_through(
     scratch, flags = room[-room.ctypes.data % 64 // 8 :], spare[-spare.ctypes.data % 64 // 8 :]
     counters, tile, now, restless, idle_turns = agenda.counters, -1, 0.0, 0.0, 0
     while idle_turns < _MOST_IDLE_TURNS:
-        while _exchange(counters, 1):
+        while exchange(counters, 1):
             pass
         if tile >= 0:
             agenda.places[tile] = IDLE
@@ -164,7 +150,7 @@ def work_through(
             counters[_BUSY] += 1
             counters[VISITS] += 1
         finished = counters[_BUSY] == 0 or counters[VISITS] >= most_visits
-        _exchange(counters, 0)
+        exchange(counters, 0)
         if tile >= 0:
             top, left = tile // agenda.across * TILE, tile % agenda.across * TILE
             restless = relax(
@@ -175,4 +161,4 @@ def work_through(
         else:
             idle_turns += 1
             for _ in range(100):  # pass the time on our own memory, and leave the lock to others
-                _exchange(flags, 0)
+                exchange(flags, 0)

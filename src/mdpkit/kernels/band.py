@@ -6,14 +6,15 @@ import numpy as np
 
 from .arrays import EPS, Floats, Indices, Ints, Mask
 from .jit import FAST, inlined, kernel
-from .rows import ONE, Csr, entries_of, rows_of
+from .machine import prefetch
+from .rows import AHEAD, ONE, Csr, entries_of, prefetch_rows, rows_of
 
 BLOCK = 128  # states; the band's ends move by whole blocks
 REAR, FRONT, UPDATES = range(3)
 # A turn is one sweep over all actions and then so many that follow the best.
 _FOLLOWS = 3
 # The front moves on so many levels a turn, but slows down where the band is deeper than _DEPTH.
-_LEVELS_A_TURN, _DEPTH = 6, 50
+_LEVELS_A_TURN, _DEPTH, _THINNEST_LEVEL = 6, 50, 8
 
 
 class Folded(NamedTuple):
@@ -27,7 +28,7 @@ class Folded(NamedTuple):
     targets: Indices
     weights: Floats
     rewards: Floats
-    # For each block, the first and last block that its states lead to.
+    # For each block, the first and last state that its states lead to.
     lowest: Ints
     highest: Ints
 
@@ -68,6 +69,11 @@ def count_round_trips(csr: Csr, stride: int) -> int:
 def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: Folded) -> None:
     """Fill these blocks, given the states in their new `order` and each one's new number."""
     for rank in range(first * BLOCK, min(stop * BLOCK, len(order))):
+        if rank + 3 * AHEAD < len(order):  # each of these lookups needs the one before
+            prefetch(csr.state_starts, order[rank + 3 * AHEAD])
+            prefetch(csr.row_starts, csr.state_starts[order[rank + 2 * AHEAD]])
+            begin, end = rows_of(csr, order[rank + AHEAD])
+            prefetch_rows(csr, begin, end)
         begin, end = rows_of(csr, order[rank])
         at, lowest, highest = np.uint64(folded.state_starts[rank]), rank, rank
         for row in range(begin, end):
@@ -88,8 +94,8 @@ def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: F
             folded.rewards[at] = max(csr.rewards[row] * scale, -1e300) if moving > 0 else -1e300
             at += ONE
         block = rank // BLOCK
-        folded.lowest[block] = min(folded.lowest[block], lowest // BLOCK)
-        folded.highest[block] = max(folded.highest[block], highest // BLOCK)
+        folded.lowest[block] = min(folded.lowest[block], lowest)
+        folded.highest[block] = max(folded.highest[block], highest)
 
 
 @inlined(FAST)
@@ -106,7 +112,10 @@ def _worth(folded: Folded, row: np.uint64, values: Floats) -> float:
 def _improve(folded: Folded, block: int, values: Floats, chosen: Indices) -> float:
     change = 0.0
     for state in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(values)))):
-        row, end = np.uint64(folded.state_starts[state]), np.uint64(folded.state_starts[state + ONE])
+        row, end = (
+            np.uint64(folded.state_starts[state]),
+            np.uint64(folded.state_starts[state + ONE]),
+        )
         best, best_row = (-1e308, row) if row < end else (values[state], row)
         while row < end:
             worth = _worth(folded, row, values)
@@ -122,7 +131,6 @@ def advance(
     folded: Folded,
     terminals: int,
     readers_from: Ints,
-    readers_to: Ints,
     threshold: float,
     ends: Ints,
     values: Floats,
@@ -131,15 +139,16 @@ def advance(
 ) -> None:
     """Move the band on until it has passed every state, or made `most_updates` in all.
 
-    A change in block b matters to blocks `readers_from[b]` up to `readers_to[b]`.
+    A change in block b matters to no block before `readers_from[b]`. The rear is counted in
+    blocks, and the front in states.
     """
-    blocks = len(readers_to)
+    blocks = len(readers_from)
     while ends[REAR] < blocks and ends[UPDATES] < most_updates:
-        rear, front = ends[REAR], ends[FRONT]
-        level = max(readers_to[max(front - 1, 0)] - front, 1)  # blocks one step further out
-        stride = level * _LEVELS_A_TURN * _DEPTH // max((front - rear) // level, _DEPTH)
-        front = min(front + max(stride, 1), blocks)
-        unsettled = front
+        rear, last = ends[REAR], min(ends[FRONT] // BLOCK, blocks - 1)
+        level = max(last * BLOCK - folded.lowest[last], _THINNEST_LEVEL)  # in states
+        depth = max((ends[FRONT] - rear * BLOCK) // level, _DEPTH)
+        ends[FRONT] = min(ends[FRONT] + level * _LEVELS_A_TURN * _DEPTH // depth + 1, len(values))
+        front = unsettled = -(-ends[FRONT] // BLOCK)
         for block in range(rear, front):
             if _improve(folded, block, values, chosen) > threshold:
                 unsettled = min(unsettled, readers_from[block])
@@ -148,4 +157,4 @@ def advance(
             for state in range(np.uint64(first), np.uint64(max(first, stop))):
                 values[state] = _worth(folded, np.uint64(chosen[state]), values)
         ends[UPDATES] += (front - rear) * BLOCK
-        ends[REAR], ends[FRONT] = readers_from[unsettled] if first < stop else unsettled, front
+        ends[REAR] = readers_from[unsettled] if first < stop else unsettled

@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Choices, Floats
 from .jit import FAST, inlined, kernel
-from .rows import Csr, advantage
+from .rows import Csr, advantage, prefetch_rows
 
 
 @inlined(FAST - {"nnan"})
@@ -21,6 +21,9 @@ def climb_rows(first: int, stop: int, csr: Csr, values: Floats, choices: Choices
     failure. Returns how many choices changed."""
     changed = 0
     for state in range(first, stop):
+        if state + 2 < stop and choices[state + 2] > 0:
+            row = csr.state_starts[state + 2] + choices[state + 2]
+            prefetch_rows(csr, row - 1, min(row + 2, len(csr.rewards)))
         choice, stride = np.int64(choices[state]), 1
         best = _gain(csr, state, choice, values)
         while stride and choice >= 0:

@@ -6,7 +6,8 @@ import numpy as np
 
 from .arrays import Choices, Indices, Ints, Mask
 from .jit import inlined, kernel
-from .rows import Csr, entries_of
+from .machine import prefetch
+from .rows import AHEAD, Csr, entries_of
 
 
 class Predecessors(NamedTuple):
@@ -45,6 +46,10 @@ def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Ints, queue:
             filled += 1
     taken = 0
     while taken < filled:
+        if taken + 2 * AHEAD < filled:
+            prefetch(into.starts, queue[taken + 2 * AHEAD])
+            prefetch(into.rows, into.starts[queue[taken + AHEAD]])
+            prefetch(into.rows, into.starts[queue[taken + AHEAD] + 1] - 1)
         state = queue[taken]
         taken += 1
         for at in range(into.starts[state], into.starts[state + 1]):

@@ -10,6 +10,8 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from .machine import teach_numba
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -85,7 +87,7 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
     import numba
     from numba.extending import register_jitable
 
-    _announce_compiling()
+    _set_up_numba()
     while _unregistered:
         helper, its_flags = _unregistered.pop()
         # Helpers never allocate, so `_nrt=False` can spare them all reference counting.
@@ -100,11 +102,14 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
 
 
 @functools.cache
-def _announce_compiling() -> None:
-    """Say once that a wait is compilation. Numba fires the event only when its cache misses."""
+def _set_up_numba() -> None:
     from numba.core import event
 
+    teach_numba()
+
     class Announcer(event.Listener):  # type: ignore[misc]
+        """Says once that a wait is compilation. The event fires only when the cache misses."""
+
         said = False
 
         def on_start(self, happening: Any) -> None:

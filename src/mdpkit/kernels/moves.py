@@ -55,8 +55,8 @@ class Board(NamedTuple):
 
 
 @inlined()
-def acts(kind: int) -> bool:
-    return kind == FLOOR or kind == TELEPORT
+def acts(kind: float) -> bool:
+    return (kind == FLOOR) | (kind == TELEPORT)
 
 
 @inlined()

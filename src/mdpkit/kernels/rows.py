@@ -10,9 +10,12 @@ import numpy as np
 
 from .arrays import EPS, Choices, Floats, Indices, Ints
 from .jit import inlined, kernel
+from .machine import prefetch
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
 
 ONE = np.uint64(1)
+AHEAD = 12  # how many states ahead to prefetch
+_CACHED_ENTRIES = 1_000_000
 
 
 class Csr(NamedTuple):
@@ -36,6 +39,26 @@ def rows_of(csr: Csr, state: int) -> tuple[np.uint64, np.uint64]:
 @inlined()
 def entries_of(csr: Csr, row: int | np.uint64) -> range:
     return range(csr.row_starts[np.uint64(row)], csr.row_starts[np.uint64(row) + ONE])
+
+
+@inlined()
+def prefetch_rows(csr: Csr, first: int | np.uint64, stop: int | np.uint64) -> None:
+    """Rows read out of order are bound by the memory's latency, unless they are asked for early."""
+    entry, end = np.int64(csr.row_starts[first]), np.int64(csr.row_starts[stop])
+    prefetch(csr.rewards, first)
+    for ahead in range(entry, min(end + 7, entry + 64), 8):
+        prefetch(csr.chances, ahead)
+        prefetch(csr.targets, ahead)
+
+
+@inlined()
+def _prefetch_stream(csr: Csr, row: int | np.uint64) -> None:
+    """Scattered reads of values crowd out the processor's own prefetching of the rows."""
+    entry, end = np.int64(csr.row_starts[row]), np.int64(csr.row_starts[row + ONE])
+    if 8 < end - entry <= 64:
+        for ahead in range(entry + 256, end + 256, 8):
+            prefetch(csr.chances, ahead)
+            prefetch(csr.targets, ahead)
 
 
 @inlined()
@@ -80,6 +103,7 @@ def back_up(
         for row in range(begin, end):
             if csr.rewards[row] == -np.inf:
                 continue
+            _prefetch_stream(csr, row)
             gain, error = advantage(csr, row, values, here)
             poison += 0.0 * gain  # NaN once anything has overflowed
             ceiling, best = max(ceiling, gain + error), max(best, gain)
@@ -105,12 +129,36 @@ def back_up(
 
 
 @kernel()
+def widest_row(row_starts: Indices) -> int:
+    widest = 0
+    for row in range(1, len(row_starts)):
+        widest = max(widest, np.int64(row_starts[row] - row_starts[row - 1]))
+    return int(widest)
+
+
+@kernel()
+def best_rewards(first: int, stop: int, csr: Csr, out: Floats, choices: Choices) -> None:
+    """The backup of values that are all 0, which needs no transitions."""
+    for state in range(first, stop):
+        begin, end = rows_of(csr, state)
+        best, choice = (-np.inf, 0) if begin < end else (csr.terminal_values[state], -1)
+        for row in range(begin, end):
+            if csr.rewards[row] > best:
+                best, choice = csr.rewards[row], np.int64(row - begin)
+        out[state], choices[state] = best, choice
+
+
+@kernel()
 def follow(
     first: int, stop: int, csr: Csr, choices: Choices, values: Floats, out: Floats
 ) -> tuple[float, float]:
     """One sweep of a fixed policy. Returns the least and the greatest change."""
     least, most = np.inf, -np.inf
+    scattered = len(csr.targets) > _CACHED_ENTRIES and len(csr.rewards) > len(choices)
     for state in range(first, stop):
+        if scattered and state + AHEAD < stop and choices[state + AHEAD] >= 0:
+            row = csr.state_starts[state + AHEAD] + choices[state + AHEAD]
+            prefetch_rows(csr, row, row + 1)
         at = np.uint64(state)
         here, gain = values[at], 0.0
         if choices[at] >= 0:
@@ -172,6 +220,8 @@ def copy_rows(
     chances: Floats,
 ) -> None:
     for at in range(first, stop):
+        if at + AHEAD < stop:
+            prefetch_rows(csr, rows[at + AHEAD], rows[at + AHEAD] + 1)
         filled = np.uint64(row_starts[at])
         for entry in entries_of(csr, rows[at]):
             targets[filled], chances[filled] = csr.targets[entry], csr.chances[entry]

@@ -1,14 +1,26 @@
 """Bellman backups over a grid, with no matrix. They mirror `rows.py`, rounding included."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import EPS, Bytes, Choices, Floats, Ints
 from .jit import inlined, kernel
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
 
-# Cells are taken in runs short enough for all their scratch lines to stay in the L1 cache.
+# Cells are taken in runs, through lines of scratch at constant offsets so that loops vectorise.
 _RUN = 128
+_LINE = _RUN + 16
+# Three lines each, for the rows above, at and below the run.
+_VALUES, _REWARDS, _KINDS = 0, 3, 6
+_WAYS, _KEPT = 9, 10
+# What a cell's backup finds. These lie far from those above, or LLVM would fear a dependence.
+_BEST, _CEILING, _CHOSEN, _GAIN, _ERROR, _NEW_GAIN, _NEW_ERROR = range(16, 23)
+# A running maximum for each place in the run. `_LOW` and `_LEAST` are negated.
+_HIGH, _LOW, _LEAST, _MOST, _EXCESS, _SLACK, _CHANGED, _FAULTS = range(26, 34)
+_LINES = 34
 
 
 @inlined()
@@ -28,85 +40,120 @@ def _advantage(
 
 
 @inlined()
-def _look(
-    board: Board, discount: float, values: Floats, begin: int, end: int, way: int, seen: Floats
-) -> None:
-    """What going one way brings each cell of a run, as three lines of `seen`: the reward that
-    a diagonal lengthens, everything else, and the size of both."""
-    offset = DOWN[way] * board.width + RIGHT[way]
-    # Past the first or last cell the way is shut, so any cell will do in its place.
-    lo = min(max(begin, -offset), end)
-    hi = max(min(end, len(values) - offset), lo)
-    for start, stop, shift in ((begin, lo, 0), (lo, hi, offset), (hi, end, 0)):
-        ways, here, ahead = board.ways[start:stop], values[start:stop], values[start + shift :]
-        paying = start + shift if board.on_enter else start
-        own, rewards, kinds = board.rewards[start:], board.rewards[paying:], board.kinds[paying:]
-        at = start - begin
-        floors, rests, sizes = seen[0, way, at:], seen[1, way, at:], seen[2, way, at:]
-        for j in range(stop - start):
-            is_open = ways[j] & (1 << way) != 0
-            reward, kind, stays, step = rewards[j], kinds[j], own[j], ahead[j] - here[j]
-            step = discount * step if is_open else board.bump
-            reward = reward if is_open else stays
-            leaves = is_open & (kind == EXIT)
-            floors[j] = 0.0 if leaves else reward
-            rests[j] = step + reward if leaves else step
-            sizes[j] = abs(step) + 2 * abs(reward)
+def _at(line: int, place: int) -> np.uint64:
+    return np.uint64(line * _LINE + 8 + place)
 
 
 @inlined()
-def _advantages(
-    board: Board, discount: float, here: Floats, action: int, seen: Floats, weighed: Floats
-) -> None:
-    """One action's advantage and rounding error in each cell of a run."""
-    left, right = SIDES[board.moves // 8, action, 0], SIDES[board.moves // 8, action, 1]
+def _copy_in(source: NDArray[Any], begin: int, end: int, line: int, scratch: Floats) -> None:
+    """Copy a run with a cell to each side. No open way leads to what lies past the array."""
+    first = max(begin - 1, 0)
+    to = _at(line, first - begin)
+    for k in range(min(end + 1, len(source)) - first):
+        scratch[to + np.uint64(k)] = source[np.uint64(first + k)]
+
+
+@inlined()
+def _beyond(line: int, place: int, way: int, is_open: bool, scratch: Floats) -> float:
+    """What the three lines from `line` hold for the cell in which a move ends."""
+    there, here = (
+        scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])],
+        scratch[_at(line + 1, place)],
+    )
+    return there if is_open else here
+
+
+@inlined()
+def _branch(
+    board: Board, discount: float, place: int, way: int, length: float, scratch: Floats
+) -> tuple[float, float]:
+    """The reward and the discounted change in value of going one way, and the size of both."""
+    is_open = np.int32(scratch[_at(_WAYS, place)]) & (1 << way) != 0
+    here, pays_there = scratch[_at(_VALUES + 1, place)], is_open & board.on_enter
+    step = discount * (_beyond(_VALUES, place, way, True, scratch) - here)
+    step = step if is_open else board.bump
+    reward = _beyond(_REWARDS, place, way, pays_there, scratch)
+    reward *= 1.0 if _beyond(_KINDS, place, way, pays_there, scratch) == EXIT else length
+    return reward + step, abs(reward) + abs(step)
+
+
+@inlined()
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined()
+def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floats) -> None:
+    """Fill in one action's advantage and its rounding error."""
+    sides, length = SIDES[board.moves // 8], LENGTH[action]
+    one_side, other_side = sides[action, 0], sides[action, 1]
     straight, astray = 1 - board.slip, board.slip / 2
-    for line in range(3):
-        a, b, c, mean = seen[line, action], seen[line, left], seen[line, right], seen[line, 8]
-        for j in range(len(here)):
-            mean[j] = straight * a[j] + astray * (b[j] + c[j])
-    floors, rests, sizes = seen[0, 8], seen[1, 8], seen[2, 8]
-    gains, errors, length = weighed[0, action], weighed[1, action], LENGTH[action]
-    for j in range(len(here)):
-        decay = (1 - discount) * here[j]
-        gains[j] = length * floors[j] + rests[j] - decay
-        errors[j] = rounding_error(3, sizes[j] + abs(decay))
+    for place in range(count):
+        ahead, size = _branch(board, discount, place, action, length, scratch)
+        left, left_size = _branch(board, discount, place, one_side, length, scratch)
+        right, right_size = _branch(board, discount, place, other_side, length, scratch)
+        decay = (1 - discount) * scratch[_at(_VALUES + 1, place)]
+        size = straight * size + astray * (left_size + right_size) + abs(decay)
+        scratch[_at(_NEW_GAIN, place)] = straight * ahead + astray * (left + right) - decay
+        scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size)
 
 
 @inlined()
-def _choose(moves: int, here: Floats, window: float, weighed: Floats, picked: Floats) -> None:
-    """Lines of `picked`: the best gain, its ceiling, and the chosen action, gain and error."""
-    best, high, chosen, its_gain, its_error = picked[0], picked[1], picked[2], picked[3], picked[4]
-    gains, errors = weighed[0, 0], weighed[1, 0]
-    for j in range(len(here)):
-        best[j], high[j] = gains[j], gains[j] + errors[j]
-    for j in range(len(here)):
-        chosen[j], its_gain[j], its_error[j] = 0, gains[j], errors[j]
-    for action in range(1, moves):
-        gains, errors = weighed[0, action], weighed[1, action]
-        for j in range(len(here)):
-            gain, ceiling = gains[j], gains[j] + errors[j]
-            best[j] = best[j] if best[j] > gain else gain
-            high[j] = high[j] if high[j] > ceiling else ceiling + 0.0 * gain  # NaN on overflow
-        for j in range(len(here)):
-            gain, error, old_gain, old_error = gains[j], errors[j], its_gain[j], its_error[j]
-            wins = gain > old_gain + old_error + window + TIE * abs(here[j])
-            chosen[j] = action if wins else chosen[j]
-            its_gain[j], its_error[j] = gain if wins else old_gain, error if wins else old_error
+def _compare(action: int, window: float, count: int, scratch: Floats) -> None:
+    """Set the action just weighed against those before it. The incumbent wins a tie."""
+    for place in range(count):
+        gain, error = scratch[_at(_NEW_GAIN, place)], scratch[_at(_NEW_ERROR, place)]
+        chosen, kept = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)]
+        its_gain, its_error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        tie = window + TIE * abs(scratch[_at(_VALUES + 1, place)]) + its_error
+        wins = (action == 0) | (gain > its_gain + (-tie if kept == action else tie))
+        best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
+        scratch[_at(_BEST, place)] = _larger(best if action else gain, gain)
+        # The last term is NaN once anything has overflowed.
+        highest = _larger(gain + error, ceiling if action else -np.inf)
+        scratch[_at(_CEILING, place)] = highest + (gain - gain)
+        scratch[_at(_CHOSEN, place)] = action if wins else chosen
+        scratch[_at(_GAIN, place)] = gain if wins else its_gain
+        scratch[_at(_ERROR, place)] = error if wins else its_error
 
 
 @inlined()
-def _own_value(board: Board, cell: np.uint64) -> float:
+def _raise(line: int, place: int, acting: bool, value: float, scratch: Floats) -> None:
+    scratch[_at(line, place)] = _larger(value if acting else -np.inf, scratch[_at(line, place)])
+
+
+@inlined()
+def _tally(on_enter: bool, count: int, scratch: Floats) -> None:
+    for place in range(count):
+        here, kind = scratch[_at(_VALUES + 1, place)], scratch[_at(_KINDS + 1, place)]
+        best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
+        gain, error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        chosen, kept, acting = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)], acts(kind)
+        _raise(_HIGH, place, acting, ceiling, scratch)
+        _raise(_LOW, place, acting, error - gain, scratch)
+        _raise(_LEAST, place, acting, -best, scratch)
+        _raise(_MOST, place, acting, best, scratch)
+        _raise(_EXCESS, place, acting, abs(best) - 2 * error - NOISE * abs(here), scratch)
+        _raise(_SLACK, place, acting, ceiling - gain + error + EPS * abs(here + best), scratch)
+        own = _own_value(on_enter, kind, scratch[_at(_REWARDS + 1, place)])
+        scratch[_at(_CHANGED, place)] += acting & (kept >= 0) & (chosen != kept)
+        scratch[_at(_FAULTS, place)] += ceiling != ceiling if acting else here != own
+        scratch[_at(_CHOSEN, place)] = chosen if acting else -1.0
+        scratch[_at(_BEST, place)] = here + best if acting else here
+
+
+@inlined()
+def _own_value(on_enter: bool, kind: float, reward: float) -> float:
     """What a cell is worth if it has no actions."""
-    reward = board.rewards[cell]
-    return reward if (board.kinds[cell] == EXIT) & (not board.on_enter) else 0.0
+    return reward if (kind == EXIT) & (not on_enter) else 0.0
 
 
 @kernel()
 def pin(board: Board, values: Floats) -> None:
     for cell in range(np.uint64(len(values))):
-        own, given = _own_value(board, cell), values[cell]
-        values[cell] = given if acts(board.kinds[cell]) else own
+        kind, given = board.kinds[cell], values[cell]
+        own = _own_value(board.on_enter, kind, board.rewards[cell])
+        values[cell] = given if acts(kind) else own
 
 
 @kernel()
@@ -122,46 +169,52 @@ def back_up(
     choices: Choices,
 ) -> Summary:
     """As `rows.back_up`. With an infinite `window`, `out` follows the incumbent."""
-    high, low, least, most, excess, slack, changed = NO_STATES
-    seen, weighed = np.empty((3, 9, _RUN)), np.empty((2, 8, _RUN))
-    picked, poison = np.empty((5, _RUN)), 0.0
+    scratch, jumps = np.zeros(_LINES * _LINE), board.teleports
+    scratch[_KEPT * _LINE : (_KEPT + 1) * _LINE] = -1.0
+    scratch[_HIGH * _LINE : _EXCESS * _LINE] = -np.inf
+    jump = 0
     for begin in range(first, stop, _RUN):
         end = min(begin + _RUN, stop)
-        here, kinds = values[begin:end], board.kinds[begin:end]
-        for way in range(board.moves):
-            _look(board, discount, values, begin, end, way, seen)
+        for row in range(3):
+            shift = (row - 1) * board.width
+            _copy_in(values, begin + shift, end + shift, _VALUES + row, scratch)
+            if row == 1 or board.on_enter:
+                _copy_in(board.rewards, begin + shift, end + shift, _REWARDS + row, scratch)
+                _copy_in(board.kinds, begin + shift, end + shift, _KINDS + row, scratch)
+        _copy_in(board.ways, begin, end, _WAYS, scratch)
+        _copy_in(incumbent, begin, end, _KEPT, scratch)
         for action in range(board.moves):
-            _advantages(board, discount, here, action, seen, weighed)
-        jumps = board.teleports
-        for cell in jumps[np.searchsorted(jumps, begin) : np.searchsorted(jumps, end)]:
-            gain, error = _advantage(board, discount, values, cell, 0)
-            for action in range(board.moves):
-                weighed[0, action, cell - begin], weighed[1, action, cell - begin] = gain, error
-        _choose(board.moves, here, window, weighed, picked)
-        for j in range(end - begin):
-            at, best = np.uint64(begin + j), picked[0, j]
-            action, gain, error = int(picked[2, j]), picked[3, j], picked[4, j]
-            if acts(kinds[j]):
-                if len(incumbent):
-                    kept = incumbent[at]
-                    tie = window + TIE * abs(here[j]) + error + weighed[1, kept, j]
-                    if weighed[0, kept, j] >= best - tie:
-                        action, gain, error = kept, weighed[0, kept, j], weighed[1, kept, j]
-                        best = gain if window == np.inf else best
-                    else:
-                        changed += 1
-                high, low = max(high, picked[1, j]), min(low, gain - error)
-                slack = max(slack, picked[1, j] - gain + error + EPS * abs(here[j] + best))
-                least, most = min(least, best), max(most, best)
-                excess = max(excess, abs(best) - 2 * error - NOISE * abs(here[j]))
-                poison += 0.0 * (picked[1, j] + gain)
-            else:
-                poison += here[j] != _own_value(board, at)
-                action, best = -1, 0.0
-            choices[at] = action
-            if len(out):
-                out[at] = here[j] + best
-    return (high, low, least, most, excess, slack, changed) if poison == 0 else UNPROVEN
+            _weigh(board, discount, action, end - begin, scratch)
+            _compare(action, window, end - begin, scratch)
+        while jump < len(jumps) and jumps[jump] < end:
+            place, jump = jumps[jump] - begin, jump + 1
+            if place >= 0:  # all a teleport's actions are the same
+                gain, error = _advantage(board, discount, values, begin + place, 0)
+                scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)] = gain
+                scratch[_at(_CEILING, place)], scratch[_at(_ERROR, place)] = gain + error, error
+                scratch[_at(_CHOSEN, place)] = max(scratch[_at(_KEPT, place)], 0.0)
+        for place in range(end - begin if window == np.inf and len(out) else 0):
+            scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)]
+        _tally(board.on_enter, end - begin, scratch)
+        for place in range(end - begin):
+            choices[np.uint64(begin + place)] = scratch[_at(_CHOSEN, place)]
+        for place in range(end - begin if len(out) else 0):
+            out[np.uint64(begin + place)] = scratch[_at(_BEST, place)]
+    high, low, least, most, excess, slack, changed = NO_STATES
+    for place in range(_RUN):
+        if scratch[_at(_FAULTS, place)]:
+            return UNPROVEN
+        high, low = max(high, scratch[_at(_HIGH, place)]), min(low, -scratch[_at(_LOW, place)])
+        least, most = (
+            min(least, -scratch[_at(_LEAST, place)]),
+            max(most, scratch[_at(_MOST, place)]),
+        )
+        excess, slack = (
+            max(excess, scratch[_at(_EXCESS, place)]),
+            max(slack, scratch[_at(_SLACK, place)]),
+        )
+        changed += int(scratch[_at(_CHANGED, place)])
+    return high, low, least, most, excess, slack, changed
 
 
 @kernel()

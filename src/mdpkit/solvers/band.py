@@ -8,12 +8,13 @@ import numpy as np
 from ..kernels import band as kernels
 from ..kernels.arrays import Floats, Ints, Mask, index_type, starts_of
 from ..kernels.band import BLOCK, FRONT, REAR, UPDATES, Folded
+from ..kernels.rows import widest_row
 from ..kernels.threads import even_cuts, spread
 from .method import Claim, Search, Trial
 from .sparse import SparseOperator
 
 # Transitions read between reports of progress.
-_WORK_AT_ONCE = 100_000_000
+_WORK_AT_ONCE = 200_000_000
 # Past so many turns for each state, the model mixes so slowly that linear solves are quicker.
 _MOST_TURNS = 60
 # Padding rows to one width may make the copy this many times as large.
@@ -34,7 +35,7 @@ class Band:
         self._operator, self._order, self._depth = operator, order, depth
         self._ranks = np.empty(size, index_type(size))
         self._ranks[order] = np.arange(size)
-        pairs, blocks = len(csr.rewards), np.arange(-(-size // BLOCK))
+        pairs, blocks = len(csr.rewards), np.arange(0, size, BLOCK)
         self._folded = Folded(
             width,
             state_starts=starts_of(np.diff(csr.state_starts)[order]),
@@ -46,16 +47,13 @@ class Band:
         )
         cuts = even_cuts(len(blocks), operator.work)
         spread(kernels.fold, cuts, csr, order, self._ranks, self._folded)
-        self._readers = (
-            np.maximum.accumulate(self._folded.highest).searchsorted(blocks),
-            np.minimum.accumulate(self._folded.lowest[::-1])[::-1].searchsorted(blocks, "right"),
-        )
+        self._readers = np.maximum.accumulate(self._folded.highest).searchsorted(blocks)
 
     @classmethod
     def over(cls, operator: SparseOperator, sinks: Mask) -> "Band | None":
         """A band for this model, or None where it would not pay."""
         csr, stride = operator.csr, operator.size // _SAMPLE + 1
-        width = int(np.diff(csr.row_starts).max())
+        width = widest_row(csr.row_starts)
         if width * len(csr.rewards) > _MOST_PADDING * operator.work:
             return None
         available = np.isfinite(csr.rewards)
@@ -64,7 +62,12 @@ class Band:
         if np.count_nonzero(steps < 0) > operator.size / 2:
             return None
         steps += ~operator.terminal  # terminal states go first, and those cut off go last
-        order = np.argsort(np.where(steps > 0, steps, (depth + 2) * ~operator.terminal).astype(np.min_scalar_type(depth + 2)), kind="stable")
+        order = np.argsort(
+            np.where(steps > 0, steps, (depth + 2) * ~operator.terminal).astype(
+                np.min_scalar_type(depth + 2)
+            ),
+            kind="stable",
+        )
         # Where most steps cannot be undone, the model falls into parts that are solved in turn.
         if kernels.count_round_trips(csr, stride) < 0.9 * operator.size / stride:
             parts = np.where(operator.terminal, -1, operator.graph.components(available))[order]
@@ -83,18 +86,18 @@ class Band:
         updates_at_once = _WORK_AT_ONCE * operator.size // operator.work + 1
         for turn in count(1):
             kernels.advance(
-                *(self._folded, terminals, *self._readers, search.allowed / 4),
+                *(self._folded, terminals, self._readers, search.allowed / 4),
                 *(ends, values, chosen),
                 min(int(ends[UPDATES]) + updates_at_once, _MOST_TURNS * operator.size),
             )
-            trial, passed = values[self._ranks], ends[REAR] == len(self._readers[0])
+            trial, passed = values[self._ranks], ends[REAR] == len(self._readers)
             delta = search.backup(trial).delta
             yield Trial(trial, "band", turn, delta, Claim.CHECK if passed else Claim.NOTHING)
             if ends[UPDATES] >= _MOST_TURNS * operator.size:
                 break
             if passed:
                 ends[REAR] = 0
-        return trial if ends[FRONT] == len(self._readers[0]) else search.first_values()
+        return trial if ends[FRONT] == operator.size else search.first_values()
 
     def _low_start(self) -> float:
         """Below most states' values. From there news spreads outward; from above it creeps."""

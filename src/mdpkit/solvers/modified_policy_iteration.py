@@ -27,7 +27,7 @@ class ModifiedPolicyIteration(Method):
             if choices is None:
                 greedy = search.backup(values)
                 values, choices = greedy.values, greedy.choices
-            follow = operator.follower(choices, self.sweeps)
+            follow = operator.follower(choices)
             for _ in range(self.sweeps):
                 values, least, most = follow(values)
             values = search.centred(values, least, most)

@@ -13,7 +13,7 @@ from ..kernels.arrays import Choices, Floats, Ints, frozen, index_type
 from ..kernels.multigrid import Links
 from .sparse import SparseOperator
 
-_COARSEST = 64
+_COARSEST = 100
 _RESTART = 8
 # A coarse level gets a second step unless the first left less than this share of its residual.
 _GOOD_STEP = 0.25

@@ -96,8 +96,8 @@ class Operator(Protocol):
         """Back up every state. Among actions within `window` of the best, choose the incumbent
         or else the lowest."""
 
-    def follower(self, choices: Choices, sweeps: int) -> Follower:
-        """A way to evaluate `choices`, tuned for about this many sweeps."""
+    def follower(self, choices: Choices) -> Follower:
+        """A way to evaluate `choices`, which holds until the next one is asked for."""
 
     def sweep(self, values: Floats, choices: Choices = NO_CHOICES) -> float:
         """Update `values` in place and in state order, by `choices` or else by the best actions.

@@ -1,21 +1,22 @@
 """The Bellman operator over sparse rows."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from ..kernels import rows as kernels
 from ..kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
+from ..kernels.packed import Packed, follow_packed, repack
 from ..kernels.rows import Csr
 from ..kernels.threads import even_cuts, parts_for, spread
 from ..model.rows import Rows
 from .graph import Graph
 from .operator import NO_CHOICES, NO_VALUES, Backup, Follower, StepCost, combine
 
-# A policy's rows are copied side by side if that many sweeps will repay it, and memory allows.
-_SWEEPS_WORTH_A_COPY = 5
-_ALWAYS_COPIED_ENTRIES = 4_000_000
-_SHORT_ROW = 10
+# Limits on copying a policy's rows side by side: in all, and for each state.
+_MOST_PACKED, _WIDEST_PACKED = 6_000_000, 100
+_THREADED_ROWS = 400_000
 
 
 class SparseOperator:
@@ -98,17 +99,40 @@ class SparseOperator:
         parts = spread(kernels.back_up, self.cuts, *inputs, out, choices)
         return combine(out, choices, parts, self.reward_error)
 
-    def follower(self, choices: Choices, sweeps: int) -> Follower:
-        row_length = len(self.csr.targets) // max(len(self.csr.rewards), 1) + 1
-        work = self.size * row_length
-        csr, choices, cuts = self.csr, frozen(choices), even_cuts(self.size, work)
-        affordable = work < _ALWAYS_COPIED_ENTRIES or row_length < _SHORT_ROW
-        if sweeps >= _SWEEPS_WORTH_A_COPY and affordable and len(csr.rewards) > self.size:
-            csr, choices = self.chain(choices).csr, frozen(np.minimum(choices, 0))
+    @cached_property
+    def _mean_width(self) -> int:
+        return len(self.csr.targets) // max(len(self.csr.rewards), 1) + 1
+
+    @cached_property
+    def _packed(self) -> Packed | None:
+        """Room for one policy's rows, unless that would waste time or too much memory."""
+        csr, size = self.csr, self.size
+        if size * self._mean_width > _MOST_PACKED or self._mean_width > _WIDEST_PACKED:
+            return None
+        width = kernels.widest_row(csr.row_starts)
+        if width > 2 * self._mean_width:
+            return None
+        room = np.empty(size * width, csr.targets.dtype), np.empty(size * width), np.empty(size)
+        return Packed(width, self.discount, np.full(size, -2, np.int32), *room)
+
+    def myopic(self) -> tuple[Floats, Choices]:
+        """Each state's best reward, and the choice that gets it."""
+        values, choices = np.empty(self.size), np.empty(self.size, np.int32)
+        cuts = self.cuts if len(self.csr.rewards) > _THREADED_ROWS else [0, self.size]
+        spread(kernels.best_rewards, cuts, self.csr, values, choices)
+        return values, choices
+
+    def follower(self, choices: Choices) -> Follower:
+        sweep: Callable[..., tuple[float, float]] = kernels.follow
+        inputs: tuple[object, ...] = (self.csr, frozen(choices))
+        cuts = even_cuts(self.size, self.size * self._mean_width)
+        if self._packed is not None:
+            spread(repack, cuts, *inputs, self._packed)
+            sweep, inputs = follow_packed, (self._packed,)
 
         def follow(values: Floats) -> tuple[Floats, float, float]:
             out = np.empty(self.size)
-            parts = spread(kernels.follow, cuts, csr, choices, frozen(values), out)
+            parts = spread(sweep, cuts, *inputs, frozen(values), out)
             return out, min(part[0] for part in parts), max(part[1] for part in parts)
 
         return follow

@@ -62,7 +62,7 @@ class GridOperator:
         parts = spread(kernels.back_up, even_cuts(self.size, self.work), *inputs, out, choices)
         return combine(out, choices, parts)
 
-    def follower(self, choices: Choices, sweeps: int) -> Follower:
+    def follower(self, choices: Choices) -> Follower:
         def follow(values: Floats) -> tuple[Floats, float, float]:
             backup = self.backup(values, np.inf, choices)
             return backup.values, backup.least, backup.most

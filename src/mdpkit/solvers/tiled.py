@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels import agenda as kernels
 from ..kernels.agenda import IDLE, QUEUED, VISITS, Agenda, Wave
-from ..kernels.arrays import Mask, starts_of
+from ..kernels.arrays import Floats, Mask, starts_of
 from ..kernels.threads import parts_for, spread
 from ..kernels.tiles import TILE
 from .method import Claim, Search, Trial
@@ -23,13 +23,33 @@ _SAMPLE = 1009
 
 
 def relax_tiles(search: Search, operator: GridOperator) -> Iterator[Trial]:
+    board, discount, values = operator.board, operator.discount, search.given_values
+    if board.on_enter and board.moves == 4 and board.bump == 0 and discount > 0.1:
+        # Reward plus discounted value obeys the "leave" equations, whose tiles are twice as fast.
+        twin = GridOperator(board._replace(on_enter=False), discount, operator.depth)
+        start = None if values is None else twin.pinned(board.rewards + discount * values)
+        for trial in _relax(search, twin, start, discount):
+            values = trial.values - board.rewards
+            values *= 1 / discount
+            yield trial._replace(values=operator.pinned(values, in_place=True))
+            if trial.claim is Claim.CHECK:
+                break
+        else:
+            return
+    yield from _relax(search, operator, values, 1.0)
+
+
+def _relax(
+    search: Search, operator: GridOperator, start: Floats | None, share: float
+) -> Iterator[Trial]:
+    """Settle all tiles to this `share` of the residual that the search allows."""
     board, wave, agenda = operator.board, _wave(operator), _agenda(operator)
-    if search.given_values is None:
+    if start is None:
         # The wave first runs over a calm sea, whose level no cell may sink below.
         values = operator.pinned(wave.calm)
         unsettled = operator.exits | ((board.rewards > -wave.cost) & operator.acting)
     else:
-        values, unsettled = search.given_values.copy(), operator.acting
+        values, unsettled = start.copy(), operator.acting
         wave = wave._replace(floor=-inf)
     threads = range(parts_for(_WORK_PER_TILE * len(agenda.places)) + 1)
 
@@ -38,7 +58,7 @@ def relax_tiles(search: Search, operator: GridOperator) -> Iterator[Trial]:
 
     _enqueue(agenda, unsettled, board.width)
     for turn in count(1):
-        wave = wave._replace(threshold=0.45 * search.allowed)
+        wave = wave._replace(threshold=0.45 * share * search.allowed)
         spread(work, threads, int(agenda.counters[VISITS]) + _VISITS_AT_ONCE)
         delta = float(agenda.pressures.max())
         if not agenda.counters[QUEUED] and wave.floor > -inf:
