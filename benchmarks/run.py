@@ -1,6 +1,6 @@
 """Time mdpkit beside every peer at its best setting, and check that the answers agree.
 
-    python benchmarks/run.py [MODEL ...] [--seed N] [--map FILE] [--chart FILE] [--growth]
+    python benchmarks/run.py [MODEL ...] [--seed N] [--map FILE ROW COL] [--chart FILE]
 
 mdpkit's time covers building the model from arrays, checking it, solving it and proving the
 bound. A peer's time covers its solve alone. Each run is a forked process, whose peak memory
@@ -157,7 +157,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help=", ".join(map(repr, MODELS)))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--map", type=Path, action="append", default=[], help="add a real map")
+    parser.add_argument(
+        "--map",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("FILE", "ROW", "COL"),
+        help="add a real map, with a free cell as its goal",
+    )
     parser.add_argument("--chart", type=Path, help="draw the ratios into this file")
     parser.add_argument("--growth", action="store_true", help="time mdpkit at ten times the size")
     given = parser.parse_args()
@@ -166,8 +173,9 @@ def main():
         return np.random.default_rng(given.seed)
 
     works = {name: lambda k, name=name: MODELS[name](rng(), k) for name in given.models or MODELS}
-    for path in given.map:
-        works[path.stem] = lambda _, path=path: journey(walls_of(path), rng(), 0.9995)
+    for path, *goal in given.map:
+        world = {"walls": mk.load(path, goal=tuple(map(int, goal))).walls, "discount": 0.9995}
+        works[Path(path).stem] = lambda _, world=world: journey(rng=rng(), **world)
     packages = ("mdpkit", "numba", "quantecon", "mdpsolver", "stormpy", "pymdptoolbox")
     print(", ".join(f"{name} {version(name)}" for name in packages), f"on {os.cpu_count()} cores\n")
     if given.growth:

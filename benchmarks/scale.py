@@ -147,10 +147,10 @@ def billion(options: argparse.Namespace) -> None:
     transitions = states * ACTIONS * OUTCOMES
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         path = Path(folder, "banded.umb")
-        mk.save_blocks(banded(WARM_UP_STATES, 0.5), path)
+        mk.save(banded(WARM_UP_STATES, 0.5), path)
         mk.solve(mk.load(path))
         with measured(f"Building and writing {transitions:,} transitions", transitions):
-            mk.save_blocks(banded(states, options.discount), path)
+            mk.save(banded(states, options.discount), path)
         print(f"The file has {path.stat().st_size / 1e9:.2f} GB")
         with measured("Loading, checking and solving", transitions):
             solution = mk.solve(mk.load(path), tol=TOLERANCE)

@@ -108,7 +108,7 @@ def a_cheap_loop_does_not_delay_a_dear_exit(comm, folder):
 @scenario
 def functions_and_files_agree_with_a_table(comm, folder):
     if comm.rank == 0:
-        mk.save_blocks(corridor(0.8), folder / "corridor.umb")
+        mk.save(corridor(0.8), folder / "corridor.umb")
     comm.barrier()
     for model in (corridor(0.8), mk.open_model(folder / "corridor.umb")):
         solution = mk.solve_mpi(model)

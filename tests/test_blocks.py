@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mdpkit as mk
-from mdpkit.model import blocks
+from mdpkit.model import lazy
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_TRANSITIONS", 500)
+    monkeypatch.setattr(lazy, "BLOCK_TRANSITIONS", 500)
 
 
 def assert_same_model(model, expected):
@@ -42,7 +42,7 @@ def test_a_function_gives_the_model_that_a_table_does(small_blocks):
 
 def test_a_file_written_in_blocks_holds_the_model(small_blocks, tmp_path):
     model = corridor(0.9)
-    mk.save_blocks(model, tmp_path / "corridor.umb")
+    mk.save(model, tmp_path / "corridor.umb")
     assert "rows" not in vars(model)
     assert_same_model(mk.load(tmp_path / "corridor.umb"), corridor_by_table(0.9))
     assert_same_model(mk.open_model(tmp_path / "corridor.umb"), corridor_by_table(0.9))
@@ -59,17 +59,17 @@ def test_random_blocks_match_dense_arrays(seed, size, actions):
     stated = {"discount": 0.7, "normalize": True}
     model = mk.BlockModel(lambda at: (everywhere, cube[at], rewards[at]), size, **stated)
     cuts = model.cuts(3)
-    rows = blocks.join((model.block(*span) for span in pairwise(cuts) if span[0] < span[1]), size)
+    rows = lazy.join((model.block(*span) for span in pairwise(cuts) if span[0] < span[1]), size)
     expected = mk.MDP.from_arrays(cube, rewards, layout="san", **stated).rows
     for name in ("state_starts", "row_starts", "targets", "chances", "rewards"):
         assert getattr(rows, name) == pytest.approx(getattr(expected, name), rel=1e-14)
 
 
 def test_writing_holds_one_block_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_TRANSITIONS", 30_000)
-    mk.save_blocks(ring(10_000, 0.9), tmp_path / "warm.umb")
+    monkeypatch.setattr(lazy, "BLOCK_TRANSITIONS", 30_000)
+    mk.save(ring(10_000, 0.9), tmp_path / "warm.umb")
     tracemalloc.start()
-    mk.save_blocks(ring(200_000, 0.9), tmp_path / "ring.umb")
+    mk.save(ring(200_000, 0.9), tmp_path / "ring.umb")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / "ring.umb").stat().st_size / 8
@@ -94,7 +94,7 @@ def test_writing_holds_one_block_at_a_time(tmp_path, monkeypatch):
 )
 def test_a_bad_function_is_explained_and_leaves_no_file(function, message, small_blocks, tmp_path):
     with pytest.raises(mk.ModelError, match=message):
-        mk.save_blocks(mk.BlockModel(function, 1000, discount=0.9), tmp_path / "bad.umb")
+        mk.save(mk.BlockModel(function, 1000, discount=0.9), tmp_path / "bad.umb")
     assert not list(tmp_path.iterdir())
 
 
@@ -116,7 +116,7 @@ def test_a_model_that_cannot_fit_is_refused_with_the_estimate(attempt):
 
 def test_a_file_that_cannot_fit_is_refused(tmp_path):
     with pytest.raises(mk.ModelError, match=r"2,400,000\.0 GB of disk"):
-        mk.save_blocks(ring(10**13, 0.9), tmp_path / "huge.umb")
+        mk.save(ring(10**13, 0.9), tmp_path / "huge.umb")
 
 
 def test_a_small_model_loads_neither_psutil_nor_mpi():

@@ -132,5 +132,5 @@ def test_a_fingerprint_does_not_depend_on_the_cuts(seed, cut):
 
 def test_a_file_has_one_fingerprint_whether_loaded_or_opened(tmp_path):
     file = tmp_path / "corridor.umb"
-    mk.save_blocks(corridor(0.9), file)
+    mk.save(corridor(0.9), file)
     assert fingerprint(mk.load(file)) == fingerprint(mk.open_model(file))

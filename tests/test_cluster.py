@@ -72,11 +72,12 @@ def test_the_library(ranks, tmp_path):
 
 def test_the_command_agrees_with_one_process(tmp_path):
     file, model = tmp_path / "corridor.umb", corridor_by_table(0.9)
-    mk.save_blocks(corridor(0.9), file)
+    mk.save(corridor(0.9), file)
     assert answer(command(3, file))["values"] == pytest.approx(mk.solve(model).values, abs=2e-6)
     planned = answer(command(2, file, "--horizon", 4))
     assert planned["values"] == pytest.approx(mk.solve_horizon(model, 4).values, abs=1e-12)
     status, out, _ = run(command(2, file, "--discount", 1, "-o", tmp_path / "result.npz"))
+    out = " ".join(out.split())  # lines wrap with the width of the terminal
     assert (status, out.count("300 states"), out.count("2 MPI ranks")) == (0, 1, 1)
     exact = mk.solve(model.replace(discount=1))
     assert mk.load(tmp_path / "result.npz").values == pytest.approx(exact.values, abs=2e-6)
@@ -121,7 +122,7 @@ def test_the_rest_is_refused_once(arguments, message):
 def slow(tmp_path_factory):
     """A file that takes many sweeps, the flags for them, and the answer from a fresh start."""
     file = tmp_path_factory.mktemp("slow") / "ring.umb"
-    mk.save_blocks(ring(400, 0.99), file)
+    mk.save(ring(400, 0.99), file)
     return [file, "--method", "value"], mk.solve(mk.load(file), mk.ValueIteration())
 
 

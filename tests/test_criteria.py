@@ -43,6 +43,11 @@ def test_a_horizon_on_the_stencil_matches_the_sparse_form():
     assert_allclose(stencil.values, rows.values, atol=1e-10)
 
 
+def test_a_simulated_horizon_pays_its_final_values():
+    plan = mk.solve_horizon(mk.example("shortest"), 2, final_values=np.arange(12))
+    assert mk.simulate(plan.model, plan, episodes=3, seed=0).mean == pytest.approx(plan.start_value)
+
+
 def test_a_long_horizon_ends_when_nothing_changes():
     solution = mk.solve_horizon(mk.example("shortest"), 10**9)
     assert solution.start_value == pytest.approx(0.3122)

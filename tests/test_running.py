@@ -77,6 +77,6 @@ def test_solving_from_threads_and_after_a_fork():
 def test_a_tiny_solve_loads_no_heavy_library():
     code = (
         "import sys, mdpkit as mk; mk.solve(mk.example('classic'));"
-        "print([name for name in ('numba', 'scipy', 'matplotlib', 'duckdb') if name in sys.modules])"
+        "print([*sys.modules.keys() & {'numba', 'scipy', 'matplotlib', 'duckdb'}])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .cluster import open_model, save_blocks, solve_horizon_mpi, solve_mpi, solve_resumable
+from .cluster import open_model, solve_horizon_mpi, solve_mpi, solve_resumable
 from .envs import Simulation, from_gymnasium, make_env, simulate
 from .examples import example
 from .explorer import explore
@@ -75,7 +75,6 @@ __all__ = [
     "plot",
     "q_values",
     "save",
-    "save_blocks",
     "simulate",
     "solve",
     "solve_average",

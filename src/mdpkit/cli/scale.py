@@ -14,7 +14,7 @@ import typer
 from ..cluster import solve_horizon_mpi, solve_mpi
 from ..cluster.team import together, world
 from ..model import Model, ModelError
-from ..model.blocks import LazyModel
+from ..model.lazy import LazyModel
 from ..solvers import Method
 from ..views.text_layout import Facts, counted, inert
 from ..views.text_solutions import Answer

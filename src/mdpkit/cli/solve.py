@@ -6,7 +6,7 @@ from dataclasses import replace
 from .. import solvers
 from ..cluster import open_model, solve_resumable
 from ..model import Model
-from ..model.blocks import LazyModel
+from ..model.lazy import LazyModel
 from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
 from ..solvers.tolerance import default_tolerance
 from ..views.text import draw_rewards, fits

@@ -1,20 +1,16 @@
-"""UMB files that are read and written a block at a time."""
+"""UMB files that are read a block at a time."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
 from ..formats import load_model
 from ..formats.files import PathLike, naming
 from ..formats.settings import FOR_UMB, accept
-from ..formats.umb import UmbFile, write_blocks
-from ..model import Model, ModelError
-from ..model.blocks import LazyModel
+from ..formats.umb import UmbFile
+from ..model import Model
 from ..model.inputs import number
+from ..model.lazy import LazyModel
 from ..model.rows import Rows
-
-# 16 in the file, and half as much again while it is put together.
-_DISK_BYTES_A_TRANSITION = 24
 
 
 class UmbModel(LazyModel):
@@ -44,7 +40,7 @@ class UmbModel(LazyModel):
 
     @property
     def transition_count(self) -> int:
-        return self._file._counts["branches"]
+        return self._file.counts["branches"]
 
     def cuts(self, parts: int) -> list[int]:
         with naming(self._path):
@@ -56,24 +52,3 @@ def open_model(path: PathLike, **settings: Any) -> Model:
     if Path(path).suffix.lower() != ".umb":
         return load_model(path, **settings)
     return UmbModel(path, **{name: each for name, each in settings.items() if each is not None})
-
-
-def save_blocks(model: LazyModel, path: PathLike) -> None:
-    """Write a `BlockModel` to an uncompressed `.umb` file, holding only one block at a time."""
-    if not isinstance(model, LazyModel):
-        raise ModelError(f"Expected a BlockModel, not {type(model).__name__}. Use mdpkit.save.")
-    if Path(path).suffix.lower() != ".umb":
-        raise ModelError(f"Only UMB can be written in blocks. End the name {path} in .umb.")
-    needed = _DISK_BYTES_A_TRANSITION * model.transition_count
-    with naming(path):
-        if needed > (free := shutil.disk_usage(Path(path).resolve().parent).free):
-            raise ModelError(
-                f"Writing about {model.transition_count:,} transitions needs {needed / 1e9:,.1f} "
-                f"GB of disk, and {free / 1e9:,.1f} GB is free. Choose another folder."
-            )
-    write_blocks(
-        *(path, model.blocks(), model.states, model.actions),
-        discount=model.discount,
-        minimize=model.minimize,
-        start=model.start_odds,
-    )

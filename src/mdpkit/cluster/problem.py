@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels.arrays import Choices, Floats, starts_of
 from ..model import Model, ModelError
-from ..model.blocks import LazyModel, join, largest_reward
+from ..model.lazy import LazyModel, join, largest_reward, transition_count
 from ..model.memory import ensure_rows_fit
 from ..model.rows import Rows
 from ..solvers.policies import choices_to_policy
@@ -15,7 +15,7 @@ from ..solvers.sparse import SparseOperator
 from .doomed import surely_ending
 from .halo import Halo
 from .operator import ShardOperator
-from .reading import cuts_for, read_blocks, transition_count
+from .reading import cuts_for, read_blocks
 from .team import Team, neighbours
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpoint
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
-from ..model.blocks import LazyModel
 from ..model.inputs import number
+from ..model.lazy import LazyModel
 from ..solvers import Method, Solution, Step, iterate
 from ..solvers.solving import finish
 from .fingerprint import fingerprint

@@ -13,9 +13,8 @@ from ..model import Model, ModelError
 from ..model.inputs import positive, whole
 from ..solvers import HorizonSolution, Method, Solution, Step
 from ..solvers.automatic import Automatic
-from ..solvers.horizon import Schedule, induct
+from ..solvers.horizon import Schedule, induct, read_final_values
 from ..solvers.operator import Backup
-from ..solvers.policies import read_values
 from ..solvers.problem import Problem
 from ..solvers.referee import Referee
 from ..solvers.solving import finish
@@ -113,16 +112,13 @@ def solve_horizon_mpi(
     with together(comm) as team:
         team.insist_on_the_same(f"{whole('steps', steps)} steps")
         problem = ShardProblem(team, _obtain(model))
-        final = None
-        if final_values is not None:
-            final = read_values(problem.model, final_values, "final_values")[problem.own]
-            if np.isinf(final).any():
-                raise ModelError("final_values must be finite. Use a large penalty instead.")
+        final = read_final_values(problem.model, final_values)
         problem.operator = _PolicyOperator(problem)
-        solution = induct(problem, steps, final)
+        solution = induct(problem, steps, None if final is None else final[problem.own])
         schedule = _JoinedSchedule(team.collect(solution._schedule))
         finished = Problem(problem.model, problem.operator)
-        return None if team.rank else replace(solution, _problem=finished, _schedule=schedule)
+        solution = replace(solution, final_values=final, _problem=finished, _schedule=schedule)
+        return None if team.rank else solution
 
 
 class _PolicyOperator(ShardOperator):

@@ -73,9 +73,7 @@ class Dynamics:
     @cached_property
     def terminal_values(self) -> Floats:
         model = self.model
-        return (
-            model.terminal_values() if isinstance(model, GridWorld) else model.rows.terminal_values
-        )
+        return model.terminal_values()
 
     @cached_property
     def arrays(self) -> tuple[Board | None, Table | None]:

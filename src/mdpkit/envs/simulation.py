@@ -128,6 +128,10 @@ def simulate(
 
     played = player.play(starts, streams, limit)
     truncated = ~played.ended
+    if isinstance(policy, HorizonSolution) and policy.final_values is not None:
+        played.returns[truncated] += (played.weights * policy.final_values[played.states])[
+            truncated
+        ]
     valuation = _valuation(model, policy)
     exact, unearned, error_bound = None, None, math.inf
     if valuation is not None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import GridWorld, Model
+from ..model import Model
 from ..solvers import ConvergenceError, Method, Solution, Step, UnboundedError, iterate
 
 MEMORY = 96 << 20
@@ -75,6 +75,6 @@ class History:
 
 
 def _first_frame(model: Model) -> Frame:
-    values = model.terminal_values() if isinstance(model, GridWorld) else model.rows.terminal_values
+    values = model.terminal_values()
     undecided = np.full(len(values), -1, np.int32)
     return Frame(0, "start", 0, nan, Solution(model, values, inf, policy=undecided))

@@ -1,5 +1,6 @@
 """Names for the arrays that the whole package passes around."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,10 +17,14 @@ Choices: TypeAlias = NDArray[np.int32]
 
 EPS = 2.0**-52
 
-_Array = TypeVar("_Array", bound=NDArray[Any])
+# Casts for kernels. Numba makes a float of any sum that mixes the two, so each must be explicit.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+
+_Number = TypeVar("_Number", bound=np.generic)
 
 
-def frozen(array: _Array) -> _Array:
+def frozen(array: NDArray[_Number]) -> NDArray[_Number]:
     """A read-only view. Numba compiles once more for each mix of writable and read-only."""
     view = array.view()
     view.setflags(write=False)

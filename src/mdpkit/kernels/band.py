@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from .arrays import EPS, Floats, Indices, Ints, Mask
+from .arrays import EPS, Floats, Indices, Ints, Mask, signed, unsigned
 from .jit import FAST, inlined, kernel
 from .machine import prefetch
 from .rows import AHEAD, ONE, Csr, entries_of, prefetch_rows, rows_of
@@ -38,8 +36,8 @@ def find_sinks(csr: Csr, sinks: Mask) -> None:
     """The states that lead to no other."""
     for state in range(len(sinks)):
         begin, end = rows_of(csr, state)
-        entry, stop = np.uint64(csr.row_starts[begin]), np.uint64(csr.row_starts[end])
-        while entry < stop and (np.int64(csr.targets[entry]) == state or csr.chances[entry] == 0):
+        entry, stop = unsigned(csr.row_starts[begin]), unsigned(csr.row_starts[end])
+        while entry < stop and (signed(csr.targets[entry]) == state or csr.chances[entry] == 0):
             entry += ONE
         sinks[state] = entry == stop
 
@@ -47,8 +45,8 @@ def find_sinks(csr: Csr, sinks: Mask) -> None:
 @inlined()
 def _first_entries(csr: Csr, state: int) -> range:
     begin, end = rows_of(csr, state)
-    first = np.int64(csr.row_starts[begin])
-    return range(first, min(np.int64(csr.row_starts[end]), first + 100))
+    first = signed(csr.row_starts[begin])
+    return range(first, min(signed(csr.row_starts[end]), first + 100))
 
 
 @kernel()
@@ -58,9 +56,9 @@ def count_round_trips(csr: Csr, stride: int) -> int:
     for state in range(0, len(csr.state_starts) - 1, stride):
         returns = False
         for entry in _first_entries(csr, state):
-            there = np.int64(csr.targets[entry])
+            there = signed(csr.targets[entry])
             for back in _first_entries(csr, there):
-                returns |= there != state and np.int64(csr.targets[back]) == state
+                returns |= there != state and signed(csr.targets[back]) == state
         count += returns
     return count
 
@@ -75,19 +73,19 @@ def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: F
             begin, end = rows_of(csr, order[rank + AHEAD])
             prefetch_rows(csr, begin, end)
         begin, end = rows_of(csr, order[rank])
-        at, lowest, highest = np.uint64(folded.state_starts[rank]), rank, rank
+        at, lowest, highest = unsigned(folded.state_starts[rank]), rank, rank
         for row in range(begin, end):
-            slot = filled = at * np.uint64(folded.width)
+            slot = filled = at * unsigned(folded.width)
             leaving = 0.0
             for entry in entries_of(csr, row):
-                target, chance = np.int64(ranks[csr.targets[entry]]), csr.chances[entry]
+                target, chance = signed(ranks[csr.targets[entry]]), csr.chances[entry]
                 chance = 0.0 if target == rank else chance
                 folded.targets[filled], folded.weights[filled] = target, chance
                 lowest, highest = min(lowest, target), max(highest, target)
                 leaving, filled = leaving + chance, filled + ONE
             moving = 1 - csr.discount + csr.discount * leaving
             scale = 1 / moving if moving > 0 else 0.0
-            for entry in range(slot, slot + np.uint64(folded.width)):
+            for entry in range(slot, slot + unsigned(folded.width)):
                 used = entry < filled
                 folded.weights[entry] = folded.weights[entry] * csr.discount * scale if used else 0
                 folded.targets[entry] = folded.targets[entry] if used else rank
@@ -99,22 +97,22 @@ def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: F
 
 
 @inlined(FAST)
-def _worth(folded: Folded, row: np.uint64, values: Floats) -> float:
-    worth, entry = folded.rewards[row], row * np.uint64(folded.width)
-    end = entry + np.uint64(folded.width)
+def _worth(folded: Folded, row: int, values: Floats) -> float:
+    worth, entry = folded.rewards[row], row * unsigned(folded.width)
+    end = entry + unsigned(folded.width)
     while entry < end:
         worth += folded.weights[entry] * values[folded.targets[entry]]
         entry += ONE
-    return worth
+    return float(worth)
 
 
 @inlined(FAST)
 def _improve(folded: Folded, block: int, values: Floats, chosen: Indices) -> float:
     change = 0.0
-    for state in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(values)))):
+    for state in range(unsigned(block * BLOCK), unsigned(min((block + 1) * BLOCK, len(values)))):
         row, end = (
-            np.uint64(folded.state_starts[state]),
-            np.uint64(folded.state_starts[state + ONE]),
+            unsigned(folded.state_starts[state]),
+            unsigned(folded.state_starts[state + ONE]),
         )
         best, best_row = (-1e308, row) if row < end else (values[state], row)
         while row < end:
@@ -154,7 +152,7 @@ def advance(
                 unsettled = min(unsettled, readers_from[block])
         first, stop = max(max(rear, unsettled) * BLOCK, terminals), min(front * BLOCK, len(values))
         for _ in range(_FOLLOWS):
-            for state in range(np.uint64(first), np.uint64(max(first, stop))):
-                values[state] = _worth(folded, np.uint64(chosen[state]), values)
+            for state in range(unsigned(first), unsigned(max(first, stop))):
+                values[state] = _worth(folded, unsigned(chosen[state]), values)
         ends[UPDATES] += (front - rear) * BLOCK
         ends[REAR] = readers_from[unsettled] if first < stop else unsettled

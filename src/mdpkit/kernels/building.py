@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import EPS, Floats, Indices, Ints
+from .arrays import EPS, Floats, Indices, Ints, signed, unsigned
 from .jit import ANY_ORDER, inlined, kernel
 
 
@@ -18,26 +18,26 @@ def survey_rows(
     sign: float,
     state_count: int,
     leeway: float,
-) -> tuple[int | np.int64, bool, int, float]:
+) -> tuple[int, bool, int, float]:
     """Check rows `first` to `stop`.
 
     Returns the first faulty row or -1, whether any sum is off by more than rounding, how many
     rows are unavailable, and the largest finite |reward|.
     """
     rescale, unavailable, largest = False, 0, 0.0
-    for row in range(np.uint64(first), np.uint64(stop)):
-        begin, end = row_starts[row], row_starts[row + np.uint64(1)]
+    for row in range(unsigned(first), unsigned(stop)):
+        begin, end = row_starts[row], row_starts[row + unsigned(1)]
         if begin > end or end > len(targets):
-            return np.int64(row), rescale, unavailable, largest
+            return signed(row), rescale, unavailable, largest
         total, faulty = 0.0, False
         for entry in range(begin, end):
             total += chances[entry]
-            faulty |= (chances[entry] < 0) | (targets[entry] >= np.uint64(state_count))
+            faulty |= (chances[entry] < 0) | (targets[entry] >= unsigned(state_count))
         reward, off = sign * rewards[row], abs(total - 1)
         if reward == -np.inf and not faulty and total < np.inf:
             unavailable += 1
         elif faulty or not (reward < np.inf and off <= leeway and 0 < total < np.inf):
-            return np.int64(row), rescale, unavailable, largest
+            return signed(row), rescale, unavailable, largest
         else:
             rescale |= off > (end - begin + 2) * EPS
             largest = max(largest, abs(reward))
@@ -129,11 +129,11 @@ def pack_nonzeros(
     for state in range(first, stop):
         for action in range(actions):
             line = cube[state, action] if by_state else cube[action, state]
-            entry = np.uint64(row_starts[state * actions + action])
+            entry = unsigned(row_starts[state * actions + action])
             for target in range(len(line)):
                 if line[target] != 0:
                     targets[entry], chances[entry] = target, line[target]
-                    entry += np.uint64(1)
+                    entry += unsigned(1)
 
 
 @kernel()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Choices, Floats
+from .arrays import Choices, Floats, signed
 from .jit import FAST, inlined, kernel
 from .rows import Csr, advantage, prefetch_rows
 
@@ -24,7 +24,7 @@ def climb_rows(first: int, stop: int, csr: Csr, values: Floats, choices: Choices
         if state + 2 < stop and choices[state + 2] > 0:
             row = csr.state_starts[state + 2] + choices[state + 2]
             prefetch_rows(csr, row - 1, min(row + 2, len(csr.rewards)))
-        choice, stride = np.int64(choices[state]), 1
+        choice, stride = signed(choices[state]), 1
         best = _gain(csr, state, choice, values)
         while stride and choice >= 0:
             gain = _gain(csr, state, choice + stride, values)

@@ -6,7 +6,7 @@ result is accurate even where the chain takes 1e15 steps to end.
 
 import numpy as np
 
-from .arrays import Choices, Floats
+from .arrays import Choices, Floats, unsigned
 from .jit import inlined, kernel
 from .rounding import TIE
 from .rows import Csr, advantage, entries_of, rows_of
@@ -75,7 +75,7 @@ def solve_small(csr: Csr, choices: Choices, values: Floats, improvements: int) -
             begin, end = rows_of(csr, state)
             if begin < end:
                 here = values[state]
-                best, margin = advantage(csr, begin + np.uint64(choices[state]), values, here)
+                best, margin = advantage(csr, begin + unsigned(choices[state]), values, here)
                 for row in range(begin, end):
                     gain, error = advantage(csr, row, values, here)
                     if gain > best + margin + error + TIE * abs(here):

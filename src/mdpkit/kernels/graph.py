@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Choices, Indices, Ints, Mask
+from .arrays import Choices, Indices, Ints, Mask, signed, unsigned
 from .jit import inlined, kernel
 from .machine import prefetch
 from .rows import AHEAD, Csr, entries_of
@@ -26,7 +26,7 @@ def list_predecessors(csr: Csr, starts: Ints, rows: Indices, owners: Indices) ->
             for row in range(csr.state_starts[state], csr.state_starts[state + 1]):
                 owners[row] = state
                 for entry in entries_of(csr, row):
-                    target = np.int64(csr.targets[entry])
+                    target = signed(csr.targets[entry])
                     if target != state and csr.chances[entry] > 0:
                         if not counting:
                             rows[starts[target + 1]] = row
@@ -53,7 +53,7 @@ def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Ints, queue:
         state = queue[taken]
         taken += 1
         for at in range(into.starts[state], into.starts[state + 1]):
-            row = into.rows[np.uint64(at)]
+            row = into.rows[unsigned(at)]
             owner = into.owners[row]
             if steps[owner] < 0 and usable[row]:
                 steps[owner], queue[filled] = steps[state] + 1, owner
@@ -80,7 +80,7 @@ def head_for_goals(csr: Csr, usable: Mask, steps: Ints, choices: Choices) -> Non
 def _moves_on(csr: Csr, row: int, state: int) -> bool:
     elsewhere = False
     for entry in entries_of(csr, row):
-        elsewhere |= csr.chances[entry] > 0 and np.int64(csr.targets[entry]) != state
+        elsewhere |= csr.chances[entry] > 0 and signed(csr.targets[entry]) != state
     return elsewhere
 
 
@@ -136,16 +136,16 @@ def strong_components(csr: Csr, usable: Mask, components: Ints) -> int:
                 clock, depth, row = clock + 1, depth + 1, csr.state_starts[state]
                 found[state], lowest[state], waiting[waiters] = clock, clock, state
                 waiters += 1
-                entry = np.int64(csr.row_starts[row])
+                entry = signed(csr.row_starts[row])
             else:
                 state, row, entry = path[depth, 0], path[depth, 1], path[depth, 2]
             deeper = -1
             while deeper < 0 and row < csr.state_starts[state + 1]:
-                if not usable[row] or entry == np.int64(csr.row_starts[row + 1]):
+                if not usable[row] or entry == signed(csr.row_starts[row + 1]):
                     row += 1
-                    entry = np.int64(csr.row_starts[row])
+                    entry = signed(csr.row_starts[row])
                     continue
-                target = np.int64(csr.targets[entry])
+                target = signed(csr.targets[entry])
                 if csr.chances[entry] > 0:
                     if found[target] == 0:
                         deeper = target

@@ -98,16 +98,17 @@ def list_outcomes(
     first: int,
     stop: int,
     board: Board,
+    origin: int,
     state_starts: Ints,
     branches: Ints,
     targets: Indices,
     chances: Floats,
     paid: Floats,
 ) -> None:
-    """Write out every action's outcomes on the given branches."""
-    for cell in range(first, stop):
-        entry = state_starts[cell] * len(branches)
-        for action in range(state_starts[cell + 1] - state_starts[cell]):
+    """Write out every action's outcomes on the given branches, for states counted from `origin`."""
+    for state in range(first, stop):
+        cell, entry = origin + state, state_starts[state] * len(branches)
+        for action in range(state_starts[state + 1] - state_starts[state]):
             for branch in branches:
                 chances[entry], targets[entry], paid[entry] = outcome(board, cell, action, branch)
                 entry += 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Choices, Floats, Indices, Ints
+from .arrays import Choices, Floats, Indices, Ints, signed, unsigned
 from .elimination import factor, substitute
 from .jit import FAST, inlined, kernel
 from .rows import ONE, Csr, entries_of
@@ -27,9 +27,9 @@ class Links(NamedTuple):
 
 
 @inlined(FAST)
-def _pull(links: Links, state: np.uint64, x: Floats) -> float:
+def _pull(links: Links, state: int, x: Floats) -> float:
     total = 0.0
-    entry, end = np.uint64(links.starts[state]), np.uint64(links.starts[state + ONE])
+    entry, end = unsigned(links.starts[state]), unsigned(links.starts[state + ONE])
     while entry < end:
         total += links.weights[entry] * x[links.columns[entry]]
         entry += ONE
@@ -48,7 +48,7 @@ def link_policy(csr: Csr, choices: Choices, links: Links) -> None:
                 target, weight = csr.targets[entry], csr.discount * csr.chances[entry]
                 if choices[target] < 0:
                     leak += weight
-                elif np.int64(target) != state and weight > 0:
+                elif signed(target) != state and weight > 0:
                     links.columns[filled], links.weights[filled] = target, weight
                     total += weight
                     filled += 1
@@ -64,7 +64,7 @@ def pair_up(links: Links, groups: Ints) -> int:
         if groups[state] < 0:
             strongest, friend, strongest_free, partner = 0.0, -1, 0.0, -1
             for entry in range(links.starts[state], links.starts[state + 1]):
-                other, weight = np.int64(links.columns[entry]), links.weights[entry]
+                other, weight = signed(links.columns[entry]), links.weights[entry]
                 if weight > strongest:
                     strongest, friend = weight, other
                 if weight > strongest_free and groups[other] < 0:
@@ -114,12 +114,12 @@ def coarsen(fine: Links, groups: Ints, coarse: Links) -> None:
 @kernel(FAST)
 def smooth_down(links: Links, groups: Ints, b: Floats, x: Floats, coarse_b: Floats) -> None:
     """A forward Gauss-Seidel sweep from zeros in `x`, then add up what is left by groups."""
-    for state in range(np.uint64(len(x))):
+    for state in range(unsigned(len(x))):
         x[state] = (b[state] + _pull(links, state, x)) * links.scales[state]
-    for state in range(np.uint64(len(groups))):
+    for state in range(unsigned(len(groups))):
         if groups[state] >= 0:
             left = b[state] + _pull(links, state, x) - x[state] / links.scales[state]
-            coarse_b[np.uint64(groups[state])] += left
+            coarse_b[unsigned(groups[state])] += left
 
 
 @kernel(FAST)
@@ -127,13 +127,13 @@ def smooth_up(
     links: Links, groups: Ints, b: Floats, x: Floats, coarse_x: Floats, image: Floats
 ) -> None:
     """Add the groups' corrections, sweep backwards, and put the left-hand sides in `image`."""
-    for state in range(np.uint64(len(groups))):
+    for state in range(unsigned(len(groups))):
         if groups[state] >= 0:
-            x[state] += coarse_x[np.uint64(groups[state])]
+            x[state] += coarse_x[unsigned(groups[state])]
     for step in range(len(x)):
-        state = np.uint64(len(x) - 1 - step)
+        state = unsigned(len(x) - 1 - step)
         x[state] = (b[state] + _pull(links, state, x)) * links.scales[state]
-    for state in range(np.uint64(len(x))):
+    for state in range(unsigned(len(x))):
         image[state] = x[state] / links.scales[state] - _pull(links, state, x)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Choices, Floats, Indices
+from .arrays import Choices, Floats, Indices, unsigned
 from .jit import kernel
 from .rows import AHEAD, ONE, Csr, entries_of, prefetch_rows
 
@@ -28,7 +28,7 @@ def repack(first: int, stop: int, csr: Csr, choices: Choices, packed: Packed) ->
             prefetch_rows(csr, row, row + 1)
         if choices[state] != packed.choices[state]:
             packed.choices[state], packed.rewards[state] = choices[state], np.nan
-            filled, end = np.uint64(state * packed.width), np.uint64((state + 1) * packed.width)
+            filled, end = unsigned(state * packed.width), unsigned((state + 1) * packed.width)
             if choices[state] >= 0:
                 row = csr.state_starts[state] + choices[state]
                 packed.rewards[state] = csr.rewards[row]
@@ -47,8 +47,8 @@ def follow_packed(
     first: int, stop: int, packed: Packed, values: Floats, out: Floats
 ) -> tuple[float, float]:
     """As `rows.follow`."""
-    least, most, width = np.inf, -np.inf, np.uint64(packed.width)
-    for state in range(np.uint64(first), np.uint64(stop)):
+    least, most, width = np.inf, -np.inf, unsigned(packed.width)
+    for state in range(unsigned(first), unsigned(stop)):
         here, drift, entry = values[state], 0.0, state * width
         end = entry + width
         while entry < end:

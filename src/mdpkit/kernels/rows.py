@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Choices, Floats, Indices, Ints
+from .arrays import EPS, Choices, Floats, Indices, Ints, signed, unsigned
 from .jit import inlined, kernel
 from .machine import prefetch
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
 
-ONE = np.uint64(1)
+ONE = unsigned(1)
 AHEAD = 12  # how many states ahead to prefetch
 _CACHED_ENTRIES = 1_000_000
 
@@ -31,20 +31,20 @@ class Csr(NamedTuple):
 
 
 @inlined()
-def rows_of(csr: Csr, state: int) -> tuple[np.uint64, np.uint64]:
-    at = np.uint64(state)
-    return np.uint64(csr.state_starts[at]), np.uint64(csr.state_starts[at + ONE])
+def rows_of(csr: Csr, state: int) -> tuple[int, int]:
+    at = unsigned(state)
+    return unsigned(csr.state_starts[at]), unsigned(csr.state_starts[at + ONE])
 
 
 @inlined()
-def entries_of(csr: Csr, row: int | np.uint64) -> range:
-    return range(csr.row_starts[np.uint64(row)], csr.row_starts[np.uint64(row) + ONE])
+def entries_of(csr: Csr, row: int) -> range:
+    return range(csr.row_starts[unsigned(row)], csr.row_starts[unsigned(row) + ONE])
 
 
 @inlined()
-def prefetch_rows(csr: Csr, first: int | np.uint64, stop: int | np.uint64) -> None:
+def prefetch_rows(csr: Csr, first: int, stop: int) -> None:
     """Rows read out of order are bound by the memory's latency, unless they are asked for early."""
-    entry, end = np.int64(csr.row_starts[first]), np.int64(csr.row_starts[stop])
+    entry, end = signed(csr.row_starts[first]), signed(csr.row_starts[stop])
     prefetch(csr.rewards, first)
     for ahead in range(entry, min(end + 7, entry + 64), 8):
         prefetch(csr.chances, ahead)
@@ -52,9 +52,9 @@ def prefetch_rows(csr: Csr, first: int | np.uint64, stop: int | np.uint64) -> No
 
 
 @inlined()
-def _prefetch_stream(csr: Csr, row: int | np.uint64) -> None:
+def _prefetch_stream(csr: Csr, row: int) -> None:
     """Scattered reads of values crowd out the processor's own prefetching of the rows."""
-    entry, end = np.int64(csr.row_starts[row]), np.int64(csr.row_starts[row + ONE])
+    entry, end = signed(csr.row_starts[row]), signed(csr.row_starts[row + ONE])
     if 8 < end - entry <= 64:
         for ahead in range(entry + 256, end + 256, 8):
             prefetch(csr.chances, ahead)
@@ -62,7 +62,7 @@ def _prefetch_stream(csr: Csr, row: int | np.uint64) -> None:
 
 
 @inlined()
-def advantage(csr: Csr, row: int | np.uint64, values: Floats, here: float) -> tuple[float, float]:
+def advantage(csr: Csr, row: int, values: Floats, here: float) -> tuple[float, float]:
     """How much better than `here` a row is, and the most by which that is off."""
     drift, spread = 0.0, 0.0
     entries = entries_of(csr, row)
@@ -108,9 +108,9 @@ def back_up(
             poison += 0.0 * gain  # NaN once anything has overflowed
             ceiling, best = max(ceiling, gain + error), max(best, gain)
             if chosen_gain == -np.inf or gain > chosen_gain + chosen_error + tie:
-                chosen, chosen_gain, chosen_error = np.uint64(row), gain, error
+                chosen, chosen_gain, chosen_error = unsigned(row), gain, error
         if len(incumbent):
-            kept = begin + np.uint64(incumbent[state])
+            kept = begin + unsigned(incumbent[state])
             gain, error = advantage(csr, kept, values, here)
             if gain >= best - error - chosen_error - tie:
                 chosen, chosen_gain, chosen_error = kept, gain, error
@@ -132,8 +132,8 @@ def back_up(
 def widest_row(row_starts: Indices) -> int:
     widest = 0
     for row in range(1, len(row_starts)):
-        widest = max(widest, np.int64(row_starts[row] - row_starts[row - 1]))
-    return int(widest)
+        widest = max(widest, signed(row_starts[row] - row_starts[row - 1]))
+    return widest
 
 
 @kernel()
@@ -144,7 +144,7 @@ def best_rewards(first: int, stop: int, csr: Csr, out: Floats, choices: Choices)
         best, choice = (-np.inf, 0) if begin < end else (csr.terminal_values[state], -1)
         for row in range(begin, end):
             if csr.rewards[row] > best:
-                best, choice = csr.rewards[row], np.int64(row - begin)
+                best, choice = csr.rewards[row], signed(row - begin)
         out[state], choices[state] = best, choice
 
 
@@ -159,10 +159,10 @@ def follow(
         if scattered and state + AHEAD < stop and choices[state + AHEAD] >= 0:
             row = csr.state_starts[state + AHEAD] + choices[state + AHEAD]
             prefetch_rows(csr, row, row + 1)
-        at = np.uint64(state)
+        at = unsigned(state)
         here, gain = values[at], 0.0
         if choices[at] >= 0:
-            gain, _ = advantage(csr, np.uint64(csr.state_starts[at] + choices[at]), values, here)
+            gain, _ = advantage(csr, unsigned(csr.state_starts[at] + choices[at]), values, here)
         out[at] = here + gain
         least, most = min(least, gain), max(most, gain)
     return least, most
@@ -177,7 +177,7 @@ def sweep_in_place(csr: Csr, choices: Choices, values: Floats, backwards: bool) 
         begin, end = rows_of(csr, state)
         if begin < end:
             if len(choices):
-                begin += np.uint64(choices[state])
+                begin += unsigned(choices[state])
                 end = begin + ONE
             here, best = values[state], -np.inf
             for row in range(begin, end):
@@ -222,7 +222,7 @@ def copy_rows(
     for at in range(first, stop):
         if at + AHEAD < stop:
             prefetch_rows(csr, rows[at + AHEAD], rows[at + AHEAD] + 1)
-        filled = np.uint64(row_starts[at])
+        filled = unsigned(row_starts[at])
         for entry in entries_of(csr, rows[at]):
             targets[filled], chances[filled] = csr.targets[entry], csr.chances[entry]
             filled += ONE

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import EPS, Bytes, Choices, Floats, Ints
+from .arrays import EPS, Bytes, Choices, Floats, Ints, unsigned
 from .jit import inlined, kernel
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
 from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
@@ -40,8 +40,8 @@ def _advantage(
 
 
 @inlined()
-def _at(line: int, place: int) -> np.uint64:
-    return np.uint64(line * _LINE + 8 + place)
+def _at(line: int, place: int) -> int:
+    return unsigned(line * _LINE + 8 + place)
 
 
 @inlined()
@@ -50,7 +50,7 @@ def _copy_in(source: NDArray[Any], begin: int, end: int, line: int, scratch: Flo
     first = max(begin - 1, 0)
     to = _at(line, first - begin)
     for k in range(min(end + 1, len(source)) - first):
-        scratch[to + np.uint64(k)] = source[np.uint64(first + k)]
+        scratch[to + unsigned(k)] = source[unsigned(first + k)]
 
 
 @inlined()
@@ -60,7 +60,7 @@ def _beyond(line: int, place: int, way: int, is_open: bool, scratch: Floats) -> 
         scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])],
         scratch[_at(line + 1, place)],
     )
-    return there if is_open else here
+    return float(there if is_open else here)
 
 
 @inlined()
@@ -150,7 +150,7 @@ def _own_value(on_enter: bool, kind: float, reward: float) -> float:
 
 @kernel()
 def pin(board: Board, values: Floats) -> None:
-    for cell in range(np.uint64(len(values))):
+    for cell in range(unsigned(len(values))):
         kind, given = board.kinds[cell], values[cell]
         own = _own_value(board.on_enter, kind, board.rewards[cell])
         values[cell] = given if acts(kind) else own
@@ -197,9 +197,9 @@ def back_up(
             scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)]
         _tally(board.on_enter, end - begin, scratch)
         for place in range(end - begin):
-            choices[np.uint64(begin + place)] = scratch[_at(_CHOSEN, place)]
+            choices[unsigned(begin + place)] = scratch[_at(_CHOSEN, place)]
         for place in range(end - begin if len(out) else 0):
-            out[np.uint64(begin + place)] = scratch[_at(_BEST, place)]
+            out[unsigned(begin + place)] = scratch[_at(_BEST, place)]
     high, low, least, most, excess, slack, changed = NO_STATES
     for place in range(_RUN):
         if scratch[_at(_FAULTS, place)]:

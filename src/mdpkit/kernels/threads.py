@@ -6,8 +6,9 @@ Numba's own `parallel=True` aborts in one of those two cases, whichever layer it
 import functools
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
+from threading import Thread
 from typing import TypeVar
 
 R = TypeVar("R")
@@ -53,3 +54,17 @@ def spread(job: Callable[..., R], cuts: Sequence[int], *args: object) -> list[R]
         return [job(cuts[0], cuts[1], *args)]
     others = [_pool().submit(job, first, stop, *args) for first, stop in pairwise(cuts[1:])]
     return [job(cuts[0], cuts[1], *args), *(other.result() for other in others)]
+
+
+def interruptibly(job: Callable[[], R]) -> R:
+    """Run a long call into a library so that Ctrl-C is heard at once, and abandons it."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future.result()

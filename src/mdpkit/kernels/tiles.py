@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import EPS, Floats
+from .arrays import EPS, Floats, unsigned
 from .jit import FAST, inlined
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board
 
@@ -35,13 +35,13 @@ Flags = NDArray[np.int64]
 
 
 @inlined(FAST)
-def _at(colour: int, line: int, place: int) -> np.uint64:
-    return np.uint64((colour * _LINES + line) * _LINE + place)
+def _at(colour: int, line: int, place: int) -> int:
+    return unsigned((colour * _LINES + line) * _LINE + place)
 
 
 @inlined(FAST)
-def _flag_at(colour: int, place: int) -> np.uint64:
-    return np.uint64(colour * _LINE + place)
+def _flag_at(colour: int, place: int) -> int:
+    return unsigned(colour * _LINE + place)
 
 
 @inlined(FAST)
@@ -55,7 +55,7 @@ def _landing(scratch: Floats, line: int, colour: int, place: int, way: int, ways
     """What `line` holds for the cell in which a move ends."""
     there_colour, there_place = _step(colour, place, way)
     there, here = scratch[_at(there_colour, line, there_place)], scratch[_at(colour, line, place)]
-    return there if ways & (1 << way) else here
+    return float(there if ways & (1 << way) else here)
 
 
 @inlined(FAST)
@@ -70,7 +70,7 @@ def _load(board: Board, values: Floats, top: int, left: int, scratch: Floats, fl
             spot = (row - top + 1) * _SIDE + lo - left + 1 + odd
             colour, place, cell = spot & 1, _ORIGIN + (spot >> 1), row * width + lo + odd
             for k in range((hi - lo + 1 - odd) >> 1):
-                source = np.uint64(cell + 2 * k)
+                source = unsigned(cell + 2 * k)
                 scratch[_at(colour, _VALUES, place + k)] = values[source]
                 scratch[_at(colour, _REWARDS, place + k)] = board.rewards[source]
                 kind = board.kinds[source]
@@ -178,14 +178,14 @@ def _sweeps(board: Board, discount: float, floor: float, scratch: Floats, flags:
     for colour in range(2):
         for place in range(_BEGIN, _END):
             now, before = scratch[_at(colour, _VALUES, place)], scratch[_at(colour, _BEFORE, place)]
-            largest = max(largest, np.float64(change_in(now, before)).view(np.int64))
-    return np.int64(largest).view(np.float64)
+            largest = max(largest, int(np.float64(change_in(now, before)).view(np.int64)))
+    return float(np.int64(largest).view(np.float64))
 
 
 @inlined(FAST)
 def _value_of(scratch: Floats, row: int, column: int) -> float:
     spot = (row + 1) * _SIDE + column + 1
-    return scratch[_at(spot & 1, _VALUES, _ORIGIN + (spot >> 1))]
+    return float(scratch[_at(spot & 1, _VALUES, _ORIGIN + (spot >> 1))])
 
 
 @inlined(FAST)
@@ -198,7 +198,7 @@ def _store(
         edge, where, last = 0.0, 0.0, DOWN[way] + RIGHT[way] > 0
         for k in range(columns if DOWN[way] else rows):
             row, column = ((rows - 1) * last, k) if DOWN[way] else (k, (columns - 1) * last)
-            cell = np.uint64((top + row) * board.width + left + column)
+            cell = unsigned((top + row) * board.width + left + column)
             now = _value_of(scratch, row, column)
             change = change_in(now, values[cell])
             if (change > edge) & (board.ways[cell] & (1 << way) != 0):
@@ -209,7 +209,7 @@ def _store(
             spot, cell = (row + 1) * _SIDE + 1 + odd, (top + row) * board.width + left + odd
             source = _at(spot & 1, _VALUES, _ORIGIN + (spot >> 1))
             for k in range((columns + 1 - odd) >> 1):
-                values[np.uint64(cell + 2 * k)] = scratch[source + np.uint64(k)]
+                values[unsigned(cell + 2 * k)] = scratch[source + unsigned(k)]
 
 
 @inlined(FAST)

@@ -60,6 +60,14 @@ class Model(ABC):
     def outcomes(self, state: int, action: int) -> list[Outcome]:
         """What can follow, by number and not by label. Empty if the action is unavailable."""
 
+    def block(self, first: int, stop: int) -> Rows:
+        """The sparse form of states `first` up to `stop`. Targets keep their numbers."""
+        return self.rows.block(first, stop)
+
+    def terminal_values(self) -> Floats:
+        """Each terminal state's value, and 0 for every other state."""
+        return self.rows.terminal_values
+
     @property
     def sign(self) -> float:
         """What turns the model's numbers into rewards: -1 for costs, or else 1."""
@@ -89,6 +97,9 @@ class Model(ABC):
             variant._set(start_odds=self._read_start(changes["start"]))
         return variant
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def _set(self, **fields: object) -> None:
         self.__dict__.update(fields)
 
@@ -114,8 +125,8 @@ class Model(ABC):
             return self._read_start({tuple(start) if isinstance(start, list) else start: 1})
         if not (np.all(chances >= 0) and abs(chances.sum() - 1) <= SUM_LEEWAY):
             raise ModelError(
-                "The start's probabilities must be 0 or more and sum to 1, "
-                f"but they sum to {chances.sum():.10g} and the least is {min(chances, default=0):g}."
+                "The start's probabilities must be 0 or more and sum to 1, but "
+                f"they sum to {chances.sum():.10g} and the least is {min(chances, default=0):g}."
             )
         return Start(frozen(states[chances > 0]), frozen(chances[chances > 0] / chances.sum()))
 

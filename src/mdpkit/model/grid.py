@@ -7,14 +7,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..kernels import moves as dynamics
-from ..kernels.arrays import Floats, Mask, frozen, index_type, starts_of
+from ..kernels.arrays import Floats, Ints, Mask, frozen, index_type, starts_of
 from ..kernels.moves import MOVES, Board
 from ..kernels.threads import even_cuts, spread
 from .base import Model, Outcome, refuse_unknown
 from .errors import ModelError
-from .inputs import held, number
+from .grid_inputs import read_cell, read_mask, read_rewards
+from .inputs import number
 from .labels import Cells, Labels
-from .memory import ensure_grid_fits, ensure_rows_fit
+from .memory import ensure_rows_fit
 from .rows import Rows, mean_rewards
 from .textmap import read_map
 
@@ -43,6 +44,7 @@ class GridWorld(Model):
         minimize: The numbers are costs.
     """
 
+    states: Cells
     rewards: Floats
     walls: Mask
     terminals: Mask
@@ -72,12 +74,12 @@ class GridWorld(Model):
             raise ModelError(f"moves must be 4 or 8, not {moves!r}.")
         if reward_on not in ("enter", "leave"):
             raise ModelError(f'reward_on must be "enter" or "leave", not {reward_on!r}.')
-        rewards, holes = _read_rewards(rewards)
+        rewards, holes = read_rewards(rewards)
         self._set(states=Cells(*rewards.shape), actions=_ACTIONS[moves], shape=rewards.shape)
-        walls = self._read_mask("walls", walls)
+        walls = read_mask(self.states, "walls", walls)
         self._set(
             walls=walls if holes is None else frozen(walls | holes),
-            terminals=self._read_mask("terminals", terminals),
+            terminals=read_mask(self.states, "terminals", terminals),
             discount=number("discount", discount, 0, 1),
             slip=number("slip", slip, 0, 1),
             moves=int(moves),
@@ -173,30 +175,37 @@ class GridWorld(Model):
             float(np.abs(self.rewards).max(where=~self.walls, initial=0)), abs(self.bump_reward)
         )
 
-    def terminal_values(self) -> Floats:
-        """A new array with each terminal's value, and 0 for every other state."""
-        values = np.zeros(len(self.states))
-        if self.reward_on == "leave":
-            np.copyto(values, self.board.rewards, where=self.terminals.ravel())
-        return values
+    def terminal_values(self, first: int = 0, stop: int | None = None) -> Floats:
+        pays = self.terminals.ravel()[first:stop] & (self.reward_on == "leave")
+        return frozen(np.where(pays, self.board.rewards[first:stop], 0.0))
+
+    @property
+    def branches(self) -> Ints:
+        """Which can happen, of going as meant (0) and slipping to either side (1 and 2)."""
+        return np.arange(0 if self.slip < 1 else 1, 3 if self.slip > 0 else 1)
 
     @cached_property
     def rows(self) -> Rows:
-        branches = np.flatnonzero([self.slip < 1, self.slip > 0, self.slip > 0])
-        state_starts = frozen(starts_of(~self.terminal) * self.moves)
+        return self.block(0, len(self.states))
+
+    def block(self, first: int, stop: int) -> Rows:
+        branches, state_starts = (
+            self.branches,
+            frozen(starts_of(~self.terminal[first:stop]) * self.moves),
+        )
         count = int(state_starts[-1]) * len(branches)
-        ensure_rows_fit(len(self.states), count)
+        ensure_rows_fit(stop - first, count)
         row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))
         targets, chances, paid = np.empty(count, np.uint32), np.empty(count), np.empty(count)
-        cuts = even_cuts(len(self.states), count)
+        inputs = (self.board, first, state_starts, branches)
         spread(
-            dynamics.list_outcomes, cuts, self.board, state_starts, branches, targets, chances, paid
+            dynamics.list_outcomes, even_cuts(stop - first, count), *inputs, targets, chances, paid
         )
         chances, paid = frozen(chances), frozen(paid)
         return Rows(
             *(state_starts, row_starts, frozen(targets), chances),
             rewards=mean_rewards(row_starts, chances, paid),
-            terminal_values=frozen(self.terminal_values()),
+            terminal_values=self.terminal_values(first, stop),
             outcome_rewards=paid,
         )
 
@@ -226,36 +235,6 @@ class GridWorld(Model):
                 raise ModelError(f"The start {self.states[state]} is a wall. Choose a free cell.")
         return odds
 
-    def _read_mask(self, name: str, given: Any) -> Mask:
-        mask = np.zeros(self.shape, bool)
-        if isinstance(given, Mapping):
-            raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
-        if given is None:
-            return frozen(mask)
-        if not isinstance(given, np.ndarray):
-            given = list(given) if isinstance(given, Iterable) else [given]
-        array = given if isinstance(given, np.ndarray) else _as_array(name, given)
-        if array.dtype == bool and array.shape != self.shape:
-            raise ModelError(f"{name} has shape {array.shape}, but the grid has {self.shape}.")
-        # Zeros and ones are a mask too, unless they are written as (row, column) tuples.
-        as_cells = isinstance(given, list) and any(isinstance(each, tuple) for each in given)
-        if array.dtype == bool or (
-            array.shape == self.shape and not as_cells and np.isin(array, (0, 1)).all()
-        ):
-            return held(name, array, bool)
-        if array.ndim == 1 and len(array) not in (0, 2):
-            raise ModelError(f"{name} must be a mask or a list of (row, column) cells.")
-        for cell in [given] if array.shape == (2,) else given:
-            mask.flat[self._cell(name, cell)] = True
-        return frozen(mask)
-
-    def _cell(self, name: str, cell: Any) -> int:
-        state = self.states.find(cell)
-        if state is None:
-            shown = tuple(np.asarray(cell).tolist()) if np.ndim(cell) == 1 else cell
-            raise ModelError(f"{shown!r} in {name} is off the grid. {self.states.hint(cell)}")
-        return state
-
     def _refuse(self, cells: Mask, problem: str) -> None:
         if cells.any():
             raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
@@ -264,7 +243,10 @@ class GridWorld(Model):
         kinds, ways = np.empty(self.shape, np.uint8), np.empty(self.shape, np.uint8)
         dynamics.chart_cells(self.walls, self.terminals, self.moves, kinds, ways)
         jumps = sorted(
-            (self._cell("teleports", cell), self._cell("teleports", arrival))
+            (
+                read_cell(self.states, "teleports", cell),
+                read_cell(self.states, "teleports", arrival),
+            )
             for cell, arrival in teleports.items()
         )
         for cell, arrival in jumps:
@@ -279,27 +261,3 @@ class GridWorld(Model):
             *(self.shape[1], self.moves, self.slip, self.bump_reward, self.reward_on == "enter"),
             *(self.rewards.ravel(), frozen(kinds.ravel()), frozen(ways.ravel()), sources, arrivals),
         )
-
-
-def _as_array(name: str, given: list[Any]) -> Any:
-    try:
-        return np.array(given)
-    except ValueError:
-        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.") from None
-
-
-def _read_rewards(given: Any) -> tuple[Floats, Mask | None]:
-    """The rewards, and where they were None."""
-    if isinstance(given, str):
-        raise ModelError("rewards must be numbers. For a map in text, use GridWorld.from_text.")
-    if isinstance(given, list | tuple) and all(isinstance(row, list | tuple) for row in given):
-        for at, row in enumerate(given):
-            if len(row) != len(given[0]):
-                raise ModelError(f"Row {at} has {len(row)} cells, but row 0 has {len(given[0])}.")
-    ensure_grid_fits(getattr(given, "size", 0))
-    rewards = held("rewards", given)
-    if rewards.ndim != 2 or rewards.size == 0:
-        raise ModelError(f"rewards must have rows and columns, not shape {rewards.shape}.")
-    if getattr(given, "dtype", object) != object or not np.isnan(rewards).any():  # noqa: E721
-        return rewards, None
-    return rewards, np.equal(np.array(given, object), np.array(None))

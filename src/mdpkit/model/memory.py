@@ -17,7 +17,7 @@ def ensure_rows_fit(states: int, transitions: int, share: float = 1.0) -> None:
     _ensure_fits(
         f"A model of {states:,} states and about {transitions:,} transitions",
         share * (_BYTES_A_STATE * states + _BYTES_A_TRANSITION * transitions),
-        "Solve it from an uncompressed .umb file, which save_blocks writes and load only maps, or "
+        "Solve it from an uncompressed .umb file, which save writes and load only maps, or "
         "spread it over more machines with MPI.",
     )
 

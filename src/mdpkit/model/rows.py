@@ -51,6 +51,25 @@ class Rows:
             return int(self.actions[row])
         return row - int(self.state_starts[self.owner(row)])
 
+    def block(self, first: int, stop: int) -> "Rows":
+        """The rows of states `first` up to `stop`. Targets keep their numbers."""
+        starts = self.state_starts[first : stop + 1]
+        rows = slice(starts[0], starts[-1])
+        row_starts = self.row_starts[rows.start : rows.stop + 1]
+        entries = slice(row_starts[0], row_starts[-1])
+        return replace(
+            self,
+            state_starts=frozen(starts - starts[0]),
+            row_starts=frozen(row_starts - row_starts[0]),
+            targets=self.targets[entries],
+            chances=self.chances[entries],
+            rewards=self.rewards[rows],
+            terminal_values=self.terminal_values[first:stop],
+            actions=_take(self.actions, rows),
+            outcome_rewards=_take(self.outcome_rewards, entries),
+            done=_take(self.done, entries),
+        )
+
     def select(self, rows: Ints, state_starts: Ints) -> "Rows":
         """A copy that holds the given rows in the given order, grouped by `state_starts`."""
         row_starts, entries = select_entries(self.row_starts, rows)
@@ -83,5 +102,5 @@ def mean_rewards(row_starts: Indices, chances: Floats, outcome_rewards: Floats) 
     return frozen(means)
 
 
-def _take(array: NDArray[Any] | None, positions: Ints) -> NDArray[Any] | None:
+def _take(array: NDArray[Any] | None, positions: Ints | slice) -> NDArray[Any] | None:
     return None if array is None else frozen(array[positions])

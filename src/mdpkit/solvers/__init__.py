@@ -8,10 +8,10 @@ from .judging import Verdict, judge
 from .method import Method
 from .modified_policy_iteration import ModifiedPolicyIteration
 from .policy_iteration import PolicyIteration
-from .referee import Step
 from .sensitivity import Sweep, sweep
 from .solution import Solution, Valuation, greedy_policy, q_values
 from .solving import iterate, solve
+from .step import Step
 from .value_iteration import ValueIteration
 
 __all__ = [

@@ -1,13 +1,13 @@
 """The default method, which picks its tools by the model's form and by how it converges."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import count
 from math import inf
 
 from ..kernels.arrays import Floats
 from ..kernels.elimination import solve_small
-from .band import Band, find_sinks
+from .band import Band
 from .improvement import improve, made_to_end
 from .linear import SMALL
 from .method import Claim, Method, Search, Trial
@@ -33,7 +33,7 @@ class Automatic(Method):
             yield from relax_tiles(search, operator)
         elif not isinstance(operator, SparseOperator) or operator.work > _HUGE:
             search.choose("modified policy iteration", "it needs the least memory")
-            yield from sweep_adaptively(search, inf)
+            yield from sweep_adaptively(search, inf, search.given_values)
         elif operator.size <= SMALL:
             search.choose("policy iteration", "a small model is quickest solved exactly")
             yield from _eliminate(search, operator)
@@ -44,13 +44,15 @@ class Automatic(Method):
 def _by_structure(search: Search, operator: SparseOperator) -> Iterator[Trial]:
     """Each tool runs until it sees that it will not do, and passes its values to the next."""
     search.choose("modified policy iteration", "the model mixes fast")
-    sinks = find_sinks(operator)
-    values = yield from sweep_adaptively(search, _MOST_SWEEPS)
-    if sinks.any() and (band := Band.over(operator, sinks)):
+    values = yield from sweep_adaptively(search, _MOST_SWEEPS, search.given_values)
+    if band := Band.over(operator):
         search.choose("value iteration in a moving band", "values spread from where episodes end")
         values = yield from band.run(search)
     search.choose("policy iteration by multigrid", "the model mixes slowly")
-    yield from _solve_linear(search, operator, values)
+    values = yield from _solve_linear(search, operator, values)
+    if operator.discount < 1:
+        search.choose("modified policy iteration", "the linear solvers got no further")
+        yield from sweep_adaptively(search, inf, values)
 
 
 def approximate(operator: SparseOperator, residual: float) -> Floats:
@@ -71,13 +73,16 @@ def _eliminate(search: Search, operator: SparseOperator) -> Iterator[Trial]:
     yield Trial(values, "improvement", rounds, 0.0, Claim.CHECK, settled=True)
 
 
-def _solve_linear(search: Search, operator: SparseOperator, values: Floats) -> Iterator[Trial]:
-    choices, rounds = search.backup(values).choices, count(1)
-    allowed = inf
-    while search.allowed < allowed:
-        allowed = search.allowed
-        for values, backup in improve(operator, values, choices, allowed / 2, exact=False):  # noqa: B020
-            choices = backup.choices
-            yield Trial(
-                values, "improvement", next(rounds), backup.delta, search.claim(backup.excess)
-            )
+def _solve_linear(
+    search: Search, operator: SparseOperator, values: Floats
+) -> Generator[Trial, None, Floats]:
+    choices, rounds, allowed = search.backup(values).choices, count(1), inf
+    while search.allowed < allowed:  # a failed check asks for more
+        allowed, improving = (
+            search.allowed,
+            improve(operator, values, choices, search.allowed / 2, exact=False),
+        )
+        for values, backup in improving:
+            choices, claim = backup.choices, search.claim(backup.excess)
+            yield Trial(values, "improvement", next(rounds), backup.delta, claim)
+    return values

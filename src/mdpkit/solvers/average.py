@@ -56,7 +56,8 @@ class AverageSolution:
 
     def __repr__(self) -> str:
         gains = f"gain {self.gain.min():.6g} to {self.gain.max():.6g}"
-        return f"<AverageSolution: {len(self.gain):,} states, {gains}, error bound {self.error_bound:.2g}>"
+        size = f"{len(self.gain):,} states"
+        return f"<AverageSolution: {size}, {gains}, error bound {self.error_bound:.2g}>"
 
 
 class _Gains(NamedTuple):

@@ -19,14 +19,9 @@ _WORK_AT_ONCE = 200_000_000
 _MOST_TURNS = 60
 # Padding rows to one width may make the copy this many times as large.
 _MOST_PADDING = 3
+# In a model whose states are all this near to an end, order makes little difference.
+_SHALLOWEST = 10
 _SAMPLE = 101
-
-
-def find_sinks(operator: SparseOperator) -> Mask:
-    """The states that are terminal or absorbing."""
-    sinks = np.empty(operator.size, bool)
-    kernels.find_sinks(operator.csr, sinks)
-    return sinks
 
 
 class Band:
@@ -50,32 +45,15 @@ class Band:
         self._readers = np.maximum.accumulate(self._folded.highest).searchsorted(blocks)
 
     @classmethod
-    def over(cls, operator: SparseOperator, sinks: Mask) -> "Band | None":
+    def over(cls, operator: SparseOperator) -> "Band | None":
         """A band for this model, or None where it would not pay."""
-        csr, stride = operator.csr, operator.size // _SAMPLE + 1
-        width = widest_row(csr.row_starts)
-        if width * len(csr.rewards) > _MOST_PADDING * operator.work:
+        sinks = np.empty(operator.size, bool)
+        kernels.find_sinks(operator.csr, sinks)
+        width = widest_row(operator.csr.row_starts)
+        if not sinks.any() or width * len(operator.csr.rewards) > _MOST_PADDING * operator.work:
             return None
-        available = np.isfinite(csr.rewards)
-        steps = operator.graph.steps_to(sinks, available)
-        depth = int(steps.max())
-        if np.count_nonzero(steps < 0) > operator.size / 2:
-            return None
-        steps += ~operator.terminal  # terminal states go first, and those cut off go last
-        order = np.argsort(
-            np.where(steps > 0, steps, (depth + 2) * ~operator.terminal).astype(
-                np.min_scalar_type(depth + 2)
-            ),
-            kind="stable",
-        )
-        # Where most steps cannot be undone, the model falls into parts that are solved in turn.
-        if kernels.count_round_trips(csr, stride) < 0.9 * operator.size / stride:
-            parts = np.where(operator.terminal, -1, operator.graph.components(available))[order]
-            order = order[np.argsort(parts, kind="stable")]
-            depth = max(depth, len(np.unique(parts)) if parts.max() > 0.5 * operator.size else 0)
-        elif depth < 10:
-            return None
-        return cls(operator, order, width, depth)
+        order, depth = _order(operator, sinks)
+        return cls(operator, order, width, depth) if depth >= _SHALLOWEST else None
 
     def run(self, search: Search) -> Generator[Trial, None, Floats]:
         operator, ends = self._operator, np.zeros(3, np.int64)
@@ -107,3 +85,20 @@ class Band:
         if csr.discount < 1:
             return poor / (1 - csr.discount)
         return min(float(csr.terminal_values.min()), 0) + 8 * min(poor, 0) * (self._depth + 100)
+
+
+def _order(operator: SparseOperator, sinks: Mask) -> tuple[Ints, int]:
+    """The states in the order to solve them, terminal ones first, and how deep that order is."""
+    available = np.isfinite(operator.csr.rewards)
+    steps = operator.graph.steps_to(sinks, available)
+    depth, cut_off = int(steps.max()), steps < 0
+    steps[cut_off] = depth
+    steps += ~operator.terminal
+    order = np.argsort(steps.astype(np.min_scalar_type(depth + 1)), kind="stable")
+    stride = operator.size // _SAMPLE + 1
+    if kernels.count_round_trips(operator.csr, stride) < 0.9 * operator.size / stride:
+        # Where steps cannot be undone, the model may fall into parts that are solved in turn.
+        parts = np.where(operator.terminal, -1, operator.graph.components(available))
+        if parts.max() > operator.size / 100:
+            return order[np.argsort(parts[order], kind="stable")], max(depth, _SHALLOWEST)
+    return order, depth if np.count_nonzero(cut_off) < operator.size / 2 else 0

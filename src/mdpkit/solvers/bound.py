@@ -16,6 +16,7 @@ from .improvement import EndlessLoopError, best_policy, made_to_end, never_endin
 from .operator import Backup, Operator, StepCost
 from .sparse import SparseOperator
 
+ANY_BOUND = 1e308  # as `enough`, asks for slow proofs only until one is finite
 _ROUND_UP = 1 + 8 * EPS
 # The bonuses to try in turn, as shares of the largest advantage.
 _BONUSES = (1.0, 1e-4, 1e-9)
@@ -132,7 +133,7 @@ def _ceiling(operator: SparseOperator, choices: Choices, enough: float) -> tuple
             operator.pinned(2 * np.max(rewards[gaining] / operator.exit_chances[gaining]))
         )
     for share in _BONUSES:
-        if bound <= enough and bound < inf:
+        if bound <= min(enough, ANY_BOUND):
             break
         # A bonus on every step leaves room for the solver's own error.
         bonus = share * largest

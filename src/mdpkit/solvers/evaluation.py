@@ -32,7 +32,7 @@ def policy_chain(model: Model, policy: Any) -> MDP:
         choices = policy_to_choices(model, read.astype(np.int64))
         chain = rows.select((rows.state_starts[:-1] + choices)[~model.terminal], starts)
     else:
-        chain = _mixed(rows, read[rows.owners(), rows.row_actions()], starts)
+        chain = _mixed(rows, read[rows.owners(), rows.row_actions()].astype(float), starts)
     return MDP(
         *(replace(chain, actions=None), model.states, Labels("action", range(1))),
         discount=model.discount,

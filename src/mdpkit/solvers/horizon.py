@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -21,7 +21,7 @@ from .solution import Valuation
 
 
 class Schedule:
-    """The choices for each number of steps left, stored as changes with a full copy now and then."""
+    """The choices for each number of steps left, as changes with a full copy now and then."""
 
     def __init__(self) -> None:
         self._lefts: list[int] = []
@@ -60,6 +60,7 @@ class HorizonSolution(Valuation):
     """`values` are those with all `steps` still to go. Steps count from 0."""
 
     steps: int
+    final_values: Floats | None
     seconds: float
     _problem: Problem
     _schedule: Schedule
@@ -88,11 +89,17 @@ def solve_horizon(model: Model, steps: int, *, final_values: Any = None) -> Hori
     `final_values` is what each state is worth when time runs out, by default 0. A terminal state
     keeps its own value.
     """
-    final = None if final_values is None else read_values(model, final_values, "final_values")
+    final = read_final_values(model, final_values)
+    solution = induct(pose(model, endless=False), whole("steps", steps), final)
+    return replace(solution, final_values=final)
+
+
+def read_final_values(model: Model, given: Any) -> Floats | None:
+    final = None if given is None else read_values(model, given, "final_values")
     if final is not None and np.isinf(final).any():
         state = model.states[int(np.isinf(final).argmax())]
         raise ModelError(f"final_values is infinite at state {state!r}. Use a finite penalty.")
-    return induct(pose(model, endless=False), whole("steps", steps), final)
+    return final
 
 
 def induct(problem: Problem, steps: int, final_values: Floats | None) -> HorizonSolution:
@@ -108,4 +115,4 @@ def induct(problem: Problem, steps: int, final_values: Floats | None) -> Horizon
         if not bound < inf:
             raise ConvergenceError("The values overflow float64. Scale the rewards down.")
     values, seconds = problem.user_values(values), time.perf_counter() - began
-    return HorizonSolution(problem.model, values, bound, steps, seconds, problem, schedule)
+    return HorizonSolution(problem.model, values, bound, steps, None, seconds, problem, schedule)

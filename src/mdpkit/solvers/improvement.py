@@ -11,7 +11,7 @@ from .sparse import SparseOperator
 
 _MOST_ROUNDS = 300
 # Far from the answer, a round need only shrink the residual by this factor.
-_FORCING = 0.03
+_FORCING = 0.1
 
 
 class EndlessLoopError(Exception):

@@ -15,6 +15,7 @@ from .sparse import SparseOperator
 
 _COARSEST = 100
 _RESTART = 8
+_LOCAL_LINKS = 12  # for each state, on every level
 # A coarse level gets a second step unless the first left less than this share of its residual.
 _GOOD_STEP = 0.25
 
@@ -43,6 +44,16 @@ class Level:
             fours, quartered = _merge_pairs(halved)
             self._groups = np.append(fours, -1)[pairs]
             self._below = Level(quartered, deep=True)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether merging neighbours leaves few links, as it does not in a random graph."""
+        if self._below is None:
+            return self._inverse is not None
+        return (
+            bool(self._below.links.starts[-1] <= _LOCAL_LINKS * self._below._size)
+            and self._below.is_local
+        )
 
     def steps(self, b: Floats, x: Floats, memory: int = _RESTART) -> Iterator[float]:
         """Improve `x`, which starts at 0, step by step. Yields the norm of what is left of `b`."""

@@ -148,7 +148,7 @@ def _checked_odds(model: Model, odds: Floats) -> Floats:
         )
     for state, action in np.argwhere((odds > 0) & ~available_actions(model))[:1].tolist():
         raise _unavailable(model, state, action)
-    return odds / np.where(model.terminal, 1, sums)[:, None]  # type: ignore[no-any-return]
+    return odds / np.where(model.terminal, 1, sums)[:, None]
 
 
 def _unavailable(model: Model, state: int, action: int) -> ModelError:

@@ -35,8 +35,9 @@ class Problem:
         return choices
 
     def likely_steps(self) -> float:
-        """At discount 1, a guess at how much the proof will amplify a residual."""
-        return 1000.0
+        """How many times a residual counts in the bound. At discount 1 this is a guess."""
+        discount = self.operator.discount
+        return 1 / (1 - discount) if discount < 1 else 1000.0
 
     def _finite(self, values: Floats) -> Floats:
         return np.where(np.isfinite(values), self.model.sign * values, 0.0)
@@ -110,7 +111,9 @@ class GridProblem(Problem):
         return choices
 
     def likely_steps(self) -> float:
-        return 3.0 * self.operator.depth + 10
+        return (
+            3.0 * self.operator.depth + 10 if self.model.discount == 1 else super().likely_steps()
+        )
 
 
 def pose(model: Model, *, sparse: bool = False, endless: bool = True) -> Problem:

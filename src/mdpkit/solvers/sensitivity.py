@@ -113,7 +113,7 @@ def _ranges(model: Model, over: str, high: float, lows: Iterator[float]) -> list
 
 
 def _exact_breaks(world: GridWorld, low: float, high: float) -> Iterator[float]:
-    """A policy's Q-values are linear in the step reward, so its range ends where two lines cross."""
+    """A policy's Q-values are linear in the step reward, so its range ends where two cross."""
     # Counted as costs, the steps of a state that never ends are infinite and not an error.
     steps = world.replace(rewards=world.plain * 1.0, bump_reward=0.0, minimize=True)
     solution, scale = None, max(world.largest_reward * 1e-3, (high - low) * 1e-3)
@@ -161,20 +161,21 @@ def _bisected_breaks(
 
 def _thetas(model: Model, low: float, high: float, in_place: bool) -> list[Range]:
     """One run answers for every theta: it would have stopped at the first delta under that."""
-    best, ranges = solve(model).values, []
+    best = solve(model).values
+    ranges: list[Range] = []
     for step in iterate(model, ValueIteration(in_place=in_place, theta=low)):
-        if step.delta < high and step.phase == "sweep":
-            start, count = max(step.delta, low), step.iteration
-            if ranges and np.array_equal(step.policy, ranges[-1].solution.policy):
-                ranges[-1] = replace(ranges[-1], low=start, sweeps=(ranges[-1].sweeps[0], count))
-            else:
-                earned = evaluate(model, step.policy)
-                loss = float(shortfall(model, best, earned.values).max())
-                loss = loss if loss > 2 * earned.error_bound else 0.0
-                ranges.append(
-                    Range(start, high, step.solution, np.empty(0, int), (count, count), loss)
-                )
-            high = start
+        if step.delta >= high or step.phase != "sweep":
+            continue
+        start, count = max(step.delta, low), step.iteration
+        if ranges and np.array_equal(step.policy, ranges[-1].solution.policy):
+            fewest = ranges[-1].solution.iterations
+            ranges[-1] = replace(ranges[-1], low=start, sweeps=(fewest, count))
+        else:
+            earned = evaluate(model, step.policy)
+            loss = float(shortfall(model, best, earned.values).max())
+            loss = loss if loss > 2 * earned.error_bound else 0.0
+            ranges.append(Range(start, high, step.solution, np.empty(0, int), (count, count), loss))
+        high = start
     ranges.reverse()
     return ranges[:1] + [
         replace(after, changed=np.flatnonzero(after.solution.policy != before.solution.policy))

@@ -14,8 +14,9 @@ from .errors import Interrupted
 from .method import Method
 from .policies import policy_to_choices, random_choices, read_policy, read_values
 from .problem import pose
-from .referee import Referee, Step
+from .referee import Referee
 from .solution import Solution
+from .step import Step
 
 
 def solve(

@@ -62,7 +62,9 @@ class SparseOperator:
     @cached_property
     def exit_chances(self) -> Floats:
         """For each row, the chance that it leads to a terminal state."""
-        return self.with_rewards(np.zeros(len(self.csr.rewards)), 1.0).q_values(self.terminal * 1.0)
+        return self.with_rewards(np.zeros(len(self.csr.rewards)), 1.0).q_values(
+            self.terminal.astype(float)
+        )
 
     @cached_property
     def step_cost(self) -> StepCost | None:

@@ -17,10 +17,13 @@ _SPAN = 4
 _CLIMBS = 4
 
 
-def sweep_adaptively(search: Search, most_sweeps: float) -> Generator[Trial, None, Floats]:
+def sweep_adaptively(
+    search: Search, most_sweeps: float, start: Floats | None
+) -> Generator[Trial, None, Floats]:
     """Gives up, and returns its values, once the rate shows that `most_sweeps` will not do."""
-    operator, values, choices = search.operator, search.first_values(), None
-    if isinstance(operator, SparseOperator) and search.given_values is None:
+    operator, choices = search.operator, None
+    values = operator.pinned(0.0) if start is None else start
+    if isinstance(operator, SparseOperator) and start is None:
         values, choices = operator.myopic()
         choices = choices if search.given_choices is None else search.given_choices
     before = inf

@@ -52,7 +52,7 @@ class UmbFile:
         check_readable(Path(path))
         self._archive = archive = Archive(Path(path))
         self._index = index = Index(archive)
-        self._counts = index.counts
+        self.counts = index.counts
         self._notes = archive.json(layout.NOTES) if layout.NOTES in archive else None
         self._reward = self._choose_reward(reward)
         self._terminal = None
@@ -108,12 +108,12 @@ class UmbFile:
             _, choices = self._starts(layout.STATE_STARTS, "states", "choices", range(state, state))
             return self._starts(layout.ROW_STARTS, "choices", "branches", choices)[1].start
 
-        shares = (self._counts["branches"] * part // parts for part in range(parts))
+        shares = (self.counts["branches"] * part // parts for part in range(parts))
         return [*(bisect_left(range(count), it, key=branches_before) for it in shares), count]
 
     @property
     def _large(self) -> bool:
-        return self._counts["branches"] >= _SMALL
+        return self.counts["branches"] >= _SMALL
 
     def _choose_reward(self, name: str | None) -> Annotation | None:
         known = list(self._index.names("rewards"))
@@ -131,7 +131,7 @@ class UmbFile:
         if field(notes, "version", int) != layout.NOTES_VERSION:
             raise ModelError("A newer mdpkit wrote this file. Upgrade to read it.")
         self._archive.expect(layout.ACTION_NAME_STARTS, 8 * (self._index.action_count + 1))
-        count = self._counts["states"] - field(notes, "extra_state", bool)
+        count = self.counts["states"] - field(notes, "extra_state", bool)
         self.states = names.unpack("state", notes.get("states"), count)
         self.actions = names.unpack("action", notes.get("actions"), self._index.action_count - 1)
         self.discount = number("The file's discount", notes.get("discount"), 0, 1)
@@ -140,7 +140,7 @@ class UmbFile:
         self._named = field(notes, "named_rows", bool)
 
     def _describe_plain_file(self) -> None:
-        count = self._counts["states"]
+        count = self.counts["states"]
         self.states = Labels("state", range(count))
         initial = np.flatnonzero(self._states_in(layout.INITIAL))
         chances = frozen(np.ones(len(initial)) / len(initial))
@@ -165,17 +165,17 @@ class UmbFile:
         return labels if len(set(labels)) == count else None
 
     def _states_in(self, name: str) -> Mask:
-        count = self._counts["states"]
+        count = self.counts["states"]
         return self._archive.bits(name, count) if name in self._archive else np.zeros(count, bool)
 
     def _column(self, name: str, dtype: str, kind: str, span: range) -> NDArray[Any]:
-        return self._archive.array(name, dtype, self._counts[kind], span)
+        return self._archive.array(name, dtype, self.counts[kind], span)
 
     def _starts(self, name: str, kind: str, owned: str, span: range) -> tuple[Indices, range]:
         """Where the members of each group in `span` start, from 0, and the span of them all."""
         if name not in self._archive:
             return frozen(np.arange(len(span) + 1, dtype=np.uint64)), span
-        groups, members = self._counts[kind], self._counts[owned]
+        groups, members = self.counts[kind], self.counts[owned]
         bounds = range(span.start, span.stop + 1)
         starts = np.asarray(self._archive.array(name, "<u8", groups + 1, bounds))
         first, last = int(starts[0]), int(starts[-1])

@@ -1,9 +1,9 @@
 """Write a UMB file, a block of states at a time."""
 
 import json
+import shutil
 import tarfile
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,18 +15,28 @@ from ...kernels.arrays import Mask, starts_of
 from ...model import Model, ModelError
 from ...model.base import Start
 from ...model.labels import Labels
+from ...model.lazy import blocks_of, transition_count
 from ...model.rows import Rows
 from .. import names
-from ..files import PathLike, atomic_write
+from ..files import PathLike, atomic_write, naming
 from . import layout
 
-_BRANCHES_A_BLOCK = 1 << 20
+# 16 in the file, and half as much again while it is put together.
+_DISK_BYTES_A_TRANSITION = 24
 _DOUBLE = {"type": "double", "size": 64}
 
 
 def save(model: Model, path: PathLike) -> None:
+    with naming(path):
+        needed = _DISK_BYTES_A_TRANSITION * transition_count(model)
+        if needed > (free := shutil.disk_usage(Path(path).resolve().parent).free):
+            raise ModelError(
+                f"Writing about {transition_count(model):,} transitions needs {needed / 1e9:,.1f} "
+                f"GB of disk, and {free / 1e9:,.1f} GB is free. Choose another folder."
+            )
+    blocks = (rows for _, rows in blocks_of(model, 0, len(model.states)))
     write_blocks(
-        *(path, _blocks(model.rows), model.states, model.actions),
+        *(path, blocks, model.states, model.actions),
         discount=model.discount,
         minimize=model.minimize,
         start=model.start_odds,
@@ -68,27 +78,6 @@ def write_blocks(
         # Storm checks no property of a model without an initial state.
         spool.finish(notes, actions, [0] if start is None else start.states)
         spool.pack(temporary)
-
-
-def _blocks(rows: Rows) -> Iterator[Rows]:
-    size = max(1, rows.state_count * _BRANCHES_A_BLOCK // max(1, len(rows.targets)))
-    for first in range(0, rows.state_count, size):
-        starts = rows.state_starts[first : first + size + 1]
-        own = slice(starts[0], starts[-1])
-        row_starts = rows.row_starts[own.start : own.stop + 1]
-        entries = slice(row_starts[0], row_starts[-1])
-        yield replace(
-            rows,
-            state_starts=starts - starts[0],
-            row_starts=row_starts - row_starts[0],
-            targets=rows.targets[entries],
-            chances=rows.chances[entries],
-            rewards=rows.rewards[own],
-            terminal_values=rows.terminal_values[first : first + size],
-            actions=None if rows.actions is None else rows.actions[own],
-            outcome_rewards=None if rows.outcome_rewards is None else rows.outcome_rewards[entries],
-            done=None if rows.done is None else rows.done[entries],
-        )
 
 
 class _Spool:

@@ -1,0 +1,70 @@
+"""Read the rewards, masks and cells that describe a grid."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Mask, frozen
+from .errors import ModelError
+from .inputs import held
+from .labels import Cells
+from .memory import ensure_grid_fits
+
+
+def read_rewards(given: Any) -> tuple[Floats, Mask | None]:
+    """The rewards, and where they were None."""
+    if isinstance(given, str):
+        raise ModelError("rewards must be numbers. For a map in text, use GridWorld.from_text.")
+    if isinstance(given, list | tuple) and all(isinstance(row, list | tuple) for row in given):
+        for at, row in enumerate(given):
+            if len(row) != len(given[0]):
+                raise ModelError(f"Row {at} has {len(row)} cells, but row 0 has {len(given[0])}.")
+    ensure_grid_fits(getattr(given, "size", 0))
+    rewards = held("rewards", given)
+    if rewards.ndim != 2 or rewards.size == 0:
+        raise ModelError(f"rewards must have rows and columns, not shape {rewards.shape}.")
+    if getattr(given, "dtype", object) != object or not np.isnan(rewards).any():  # noqa: E721
+        return rewards, None
+    return rewards, np.equal(np.array(given, object), np.array(None))
+
+
+def read_mask(cells: Cells, name: str, given: Any) -> Mask:
+    """From a mask, a cell or a list of cells."""
+    shape = cells.height, cells.width
+    mask = np.zeros(shape, bool)
+    if isinstance(given, Mapping):
+        raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
+    if given is None:
+        return frozen(mask)
+    if not isinstance(given, np.ndarray):
+        given = list(given) if isinstance(given, Iterable) else [given]
+    array = given if isinstance(given, np.ndarray) else _as_array(name, given)
+    if array.dtype == bool and array.shape != shape:
+        raise ModelError(f"{name} has shape {array.shape}, but the grid has {shape}.")
+    # Zeros and ones are a mask too, unless they are written as (row, column) tuples.
+    as_cells = isinstance(given, list) and any(isinstance(each, tuple) for each in given)
+    if array.dtype == bool or (
+        array.shape == shape and not as_cells and np.isin(array, (0, 1)).all()
+    ):
+        return held(name, array, bool)
+    if array.ndim == 1 and len(array) not in (0, 2):
+        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.")
+    for cell in [given] if array.shape == (2,) else given:
+        mask.flat[read_cell(cells, name, cell)] = True
+    return frozen(mask)
+
+
+def read_cell(cells: Cells, name: str, cell: Any) -> int:
+    state = cells.find(cell)
+    if state is None:
+        shown = tuple(np.asarray(cell).tolist()) if np.ndim(cell) == 1 else cell
+        raise ModelError(f"{shown!r} in {name} is off the grid. {cells.hint(cell)}")
+    return state
+
+
+def _as_array(name: str, given: list[Any]) -> Any:
+    try:
+        return np.array(given)
+    except ValueError:
+        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.") from None
