@@ -84,6 +84,8 @@ def pymdptoolbox(work, tol):
         return
     cube = np.array([sparse.csr_array(work.matrix[a::actions]).toarray() for a in range(actions)])
 
+    cube[..., 0] += 1 - cube.sum(axis=2)  # it wants sums of 1 to the last digit
+
     def job():
         solver = mdp.PolicyIteration(cube, work.rewards.reshape(size, actions), work.discount)
         solver.run()

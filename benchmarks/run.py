@@ -4,13 +4,14 @@
 
 mdpkit's time covers building the model from arrays, checking it, solving it and proving the
 bound. A peer's time covers its solve alone. Each run is a forked process, whose peak memory
-beyond the input arrays is recorded.
+beyond the input arrays is recorded, which needs Linux.
 """
 
 import argparse
+import ctypes
 import multiprocessing
 import os
-import resource
+import re
 import statistics
 import time
 from importlib.metadata import version
@@ -34,13 +35,19 @@ class Timing(NamedTuple):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def reset_peak():
+    ctypes.CDLL(None).malloc_trim(0)  # or memory freed earlier would be reused unseen
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def timed(job, patience):
     """The median of several runs in a new process, or None if the first takes too long."""
 
     def measure(pipe):
+        reset_peak()
         before, times, began = peak_megabytes(), [], time.perf_counter()
         while not times or (len(times) < 201 and time.perf_counter() - began < 1):
             start, result = time.perf_counter(), job()

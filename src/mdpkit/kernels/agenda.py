@@ -15,7 +15,7 @@ from .arrays import Floats, Ints
 from .jit import FAST, inlined, kernel
 from .machine import exchange
 from .moves import DOWN, RIGHT, Board
-from .tiles import FLAGS, ROUNDS, SCRATCH, TILE, change_in, relax
+from .tiles import FLAGS, PITCH, SCRATCH, change_in, relax
 
 IDLE, _RUNNING = -1, -2
 _LOCK, QUEUED, _BUSY, VISITS = range(4)
@@ -30,6 +30,7 @@ class Wave(NamedTuple):
     calm: float  # what a cell is worth until the wave gets there
     crest: float  # what the best source is worth
     cost: float  # of a typical step
+    rounds: int  # sweeps in a visit
     threshold: float  # changes up to this are too small to pass on
 
 
@@ -92,7 +93,7 @@ def _due(wave: Wave, value: float, now: float) -> float:
         steps = (wave.crest - value) / wave.cost
     elif value > wave.calm and wave.crest > wave.calm:
         steps = math.log((value - wave.calm) / (wave.crest - wave.calm)) / math.log(wave.discount)
-    return min(max(steps, now + ROUNDS), now + _LONGEST_WAIT)
+    return min(max(steps, now + wave.rounds), now + _LONGEST_WAIT)
 
 
 @inlined(FAST)
@@ -123,7 +124,7 @@ def _update_teleports(
         for way in range(-1, board.moves):
             is_open = way >= 0 and board.ways[cell] >> way & 1
             down, right = (DOWN[way], RIGHT[way]) if is_open else (0, 0)
-            seer = (row + down) // TILE * agenda.across + (column + right) // TILE
+            seer = (row + down) // PITCH * agenda.across + (column + right) // PITCH
             _press(agenda, seer, change, _due(wave, worth, now), wave.threshold)
 
 
@@ -140,7 +141,7 @@ def work_through(
             pass
         if tile >= 0:
             agenda.places[tile] = IDLE
-            _press(agenda, tile, restless, now + ROUNDS, wave.threshold)
+            _press(agenda, tile, restless, now + wave.rounds, wave.threshold)
             _press_neighbours(agenda, board.moves, wave, tile, now, moved)
             _update_teleports(agenda, board, wave, tile, now, values)
             counters[_BUSY] -= 1
@@ -152,9 +153,18 @@ def work_through(
         finished = counters[_BUSY] == 0 or counters[VISITS] >= most_visits
         exchange(counters, 0)
         if tile >= 0:
-            top, left = tile // agenda.across * TILE, tile % agenda.across * TILE
+            top, left = tile // agenda.across * PITCH, tile % agenda.across * PITCH
             restless = relax(
-                board, wave.discount, wave.floor, values, top, left, scratch, flags, moved
+                board,
+                wave.rounds,
+                wave.discount,
+                wave.floor,
+                values,
+                top,
+                left,
+                scratch,
+                flags,
+                moved,
             )
         elif finished:
             return

@@ -38,8 +38,8 @@ def index_type(largest: int) -> type[np.unsignedinteger[Any]]:
 def starts_of(counts: NDArray[Any]) -> Ints:
     """Where each of consecutive groups of these sizes starts, and where the last one ends."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
+    starts[1:] = counts
+    return np.add.accumulate(starts, out=starts)
 
 
 def owners_of(starts: NDArray[Any]) -> Ints:

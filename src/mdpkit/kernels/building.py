@@ -103,16 +103,20 @@ def group_starts(owners: Ints, starts: Ints) -> bool:
 
 
 @kernel()
-def count_nonzeros(first: int, stop: int, cube: Floats, by_state: bool, counts: Ints) -> None:
-    """How many outcomes each row has, in a (state, action, next) or (action, state, next) cube."""
-    actions = cube.shape[1 if by_state else 0]
+def count_nonzeros(first: int, stop: int, cube: Floats, by_state: bool, counts: Indices) -> int:
+    """Count the outcomes in a (state, action, next) or (action, state, next) cube.
+
+    Each row's count goes one place further on in `counts`, ready to be summed into starts.
+    """
+    actions, total = cube.shape[1 if by_state else 0], 0
     for state in range(first, stop):
         for action in range(actions):
             line = cube[state, action] if by_state else cube[action, state]
             count = 0
             for target in range(len(line)):
                 count += line[target] != 0
-            counts[state * actions + action] = count
+            counts[state * actions + action + 1], total = count, total + count
+    return int(total)
 
 
 @kernel()

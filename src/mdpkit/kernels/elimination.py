@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Choices, Floats, unsigned
 from .jit import inlined, kernel
 from .rounding import TIE
-from .rows import Csr, advantage, entries_of, rows_of
+from .rows import Csr, advantage, best_reward, entries_of, rows_of
 
 
 @inlined()
@@ -64,9 +64,13 @@ def _evaluate(csr: Csr, choices: Choices, values: Floats, room: Floats) -> None:
 def solve_small(csr: Csr, choices: Choices, values: Floats, improvements: int) -> int:
     """Evaluate `choices` into `values`, and improve them up to so many times while that helps.
 
-    Returns how many evaluations that took. All in one kernel, because on a tiny model a call
-    from Python takes longer than a round.
+    Empty `choices` start from the best rewards. Returns how many evaluations it took. All this is
+    one kernel, because on a tiny model a call from Python takes longer than a round.
     """
+    if len(choices) == 0:
+        choices = np.empty(len(values), np.int32)
+        for state in range(len(values)):
+            choices[state] = best_reward(csr, state)[1]
     room = np.empty((len(values) + 2, len(values)))
     for rounds in range(1, improvements + 2):
         _evaluate(csr, choices, values, room)

@@ -52,7 +52,7 @@ def prefetch_rows(csr: Csr, first: int, stop: int) -> None:
 
 
 @inlined()
-def _prefetch_stream(csr: Csr, row: int) -> None:
+def prefetch_stream(csr: Csr, row: int) -> None:
     """Scattered reads of values crowd out the processor's own prefetching of the rows."""
     entry, end = signed(csr.row_starts[row]), signed(csr.row_starts[row + ONE])
     if 8 < end - entry <= 64:
@@ -103,12 +103,16 @@ def back_up(
         for row in range(begin, end):
             if csr.rewards[row] == -np.inf:
                 continue
-            _prefetch_stream(csr, row)
+            prefetch_stream(csr, row)
             gain, error = advantage(csr, row, values, here)
             poison += 0.0 * gain  # NaN once anything has overflowed
             ceiling, best = max(ceiling, gain + error), max(best, gain)
-            if chosen_gain == -np.inf or gain > chosen_gain + chosen_error + tie:
-                chosen, chosen_gain, chosen_error = unsigned(row), gain, error
+            wins = gain > chosen_gain + chosen_error + tie
+            chosen = unsigned(row) if wins else chosen
+            chosen_gain, chosen_error = (
+                gain if wins else chosen_gain,
+                error if wins else chosen_error,
+            )
         if len(incumbent):
             kept = begin + unsigned(incumbent[state])
             gain, error = advantage(csr, kept, values, here)
@@ -136,16 +140,21 @@ def widest_row(row_starts: Indices) -> int:
     return widest
 
 
+@inlined()
+def best_reward(csr: Csr, state: int) -> tuple[float, int]:
+    """The backup of values that are all 0, which needs no transitions, and its choice."""
+    begin, end = rows_of(csr, state)
+    best, choice = (-np.inf, 0) if begin < end else (csr.terminal_values[state], -1)
+    for row in range(begin, end):
+        if csr.rewards[row] > best:
+            best, choice = csr.rewards[row], signed(row - begin)
+    return best, choice
+
+
 @kernel()
 def best_rewards(first: int, stop: int, csr: Csr, out: Floats, choices: Choices) -> None:
-    """The backup of values that are all 0, which needs no transitions."""
     for state in range(first, stop):
-        begin, end = rows_of(csr, state)
-        best, choice = (-np.inf, 0) if begin < end else (csr.terminal_values[state], -1)
-        for row in range(begin, end):
-            if csr.rewards[row] > best:
-                best, choice = csr.rewards[row], signed(row - begin)
-        out[state], choices[state] = best, choice
+        out[state], choices[state] = best_reward(csr, state)
 
 
 @kernel()

@@ -44,6 +44,8 @@ def parts_for(work: int) -> int:
 
 def even_cuts(count: int, work: int) -> list[int]:
     """Boundaries that split `count` items evenly among the threads that `work` is worth."""
+    if work < 2 * _WORK_PER_THREAD:
+        return [0, count]
     parts = parts_for(work)
     return [count * part // parts for part in range(parts + 1)]
 

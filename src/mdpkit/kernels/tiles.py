@@ -15,8 +15,9 @@ from .jit import FAST, inlined
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board
 
 TILE = 23
+# Tiles overlap, so that two cells which lead to each other are always in one tile together.
+PITCH = TILE - 2
 _SIDE = TILE + 2
-ROUNDS = 6  # sweeps in one visit
 
 # The places of one colour that hold the tile's own rows start a cache line and fill whole vectors.
 _ORIGIN = 16 + -((_SIDE + 1) // 2) % 8
@@ -156,15 +157,17 @@ def change_in(now: float, before: float) -> float:
 
 
 @inlined(FAST)
-def _sweeps(board: Board, discount: float, floor: float, scratch: Floats, flags: Flags) -> float:
+def _sweeps(
+    board: Board, rounds: int, discount: float, floor: float, scratch: Floats, flags: Flags
+) -> float:
     """Returns the largest change in the last sweep."""
     straight, astray = discount * (1 - board.slip), discount * board.slip / 2
     plain = board.moves == 4 and not board.on_enter and board.bump == 0
     for colour in range(0 if plain else 2):
         for action in range(board.moves):
             _price(board, colour, action, scratch, flags, board.moves // 8)
-    for round_ in range(ROUNDS):
-        if round_ == ROUNDS - 1:
+    for round_ in range(rounds):
+        if round_ == rounds - 1:
             _copy_line(0, _VALUES, _BEFORE, scratch)
             _copy_line(1, _VALUES, _BEFORE, scratch)
         if plain:
@@ -215,6 +218,7 @@ def _store(
 @inlined(FAST)
 def relax(
     board: Board,
+    rounds: int,
     discount: float,
     floor: float,
     values: Floats,
@@ -229,6 +233,6 @@ def relax(
     Returns how much it was still changing, and leaves each edge's change in `moved`.
     """
     _load(board, values, top, left, scratch, flags)
-    restless = _sweeps(board, discount, floor, scratch, flags)
+    restless = _sweeps(board, rounds, discount, floor, scratch, flags)
     _store(board, values, top, left, scratch, moved)
     return restless

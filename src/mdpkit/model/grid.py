@@ -10,7 +10,7 @@ from ..kernels import moves as dynamics
 from ..kernels.arrays import Floats, Ints, Mask, frozen, index_type, starts_of
 from ..kernels.moves import MOVES, Board
 from ..kernels.threads import even_cuts, spread
-from .base import Model, Outcome, refuse_unknown
+from .base import Model, Outcome, Start, refuse_unknown
 from .errors import ModelError
 from .grid_inputs import read_cell, read_mask, read_rewards
 from .inputs import number
@@ -112,8 +112,11 @@ class GridWorld(Model):
         """
         refuse_unknown(settings, ("start", *_SETTINGS[3:]))
         drawn = read_map(text, legend or {})
-        if settings.get("start") is None and drawn.starts.any():
-            settings["start"] = drawn.starts / drawn.starts.sum()
+        starts = drawn.starts.ravel().nonzero()[0]
+        if settings.get("start") is None and len(starts):
+            settings["start"] = Start(
+                frozen(starts), frozen(np.array([1 / len(starts)] * len(starts)))
+            )
         settings["teleports"] = {**drawn.teleports, **(settings.get("teleports") or {})}
         rewards = np.where(drawn.plain, number("step_reward", step_reward), drawn.rewards)
         world = cls(

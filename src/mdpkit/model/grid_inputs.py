@@ -32,6 +32,8 @@ def read_rewards(given: Any) -> tuple[Floats, Mask | None]:
 def read_mask(cells: Cells, name: str, given: Any) -> Mask:
     """From a mask, a cell or a list of cells."""
     shape = cells.height, cells.width
+    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == shape:
+        return held(name, given, bool)
     mask = np.zeros(shape, bool)
     if isinstance(given, Mapping):
         raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
@@ -44,8 +46,8 @@ def read_mask(cells: Cells, name: str, given: Any) -> Mask:
         raise ModelError(f"{name} has shape {array.shape}, but the grid has {shape}.")
     # Zeros and ones are a mask too, unless they are written as (row, column) tuples.
     as_cells = isinstance(given, list) and any(isinstance(each, tuple) for each in given)
-    if array.dtype == bool or (
-        array.shape == shape and not as_cells and np.isin(array, (0, 1)).all()
+    if array.shape == shape and (
+        array.dtype == bool or (not as_cells and np.isin(array, (0, 1)).all())
     ):
         return held(name, array, bool)
     if array.ndim == 1 and len(array) not in (0, 2):

@@ -43,7 +43,7 @@ def whole(name: str, value: Any, low: int = 0) -> int:
 def held(name: str, array: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """A read-only array. Small ones are copied, so that later edits cannot reach the model."""
     try:
-        if getattr(array, "dtype", np.dtype(float)).kind == "c":
+        if isinstance(array, np.ndarray) and array.dtype.kind == "c":
             raise TypeError("they are complex")
         small = getattr(array, "nbytes", 0) < _BORROW_FROM_BYTES
         return frozen(np.array(array, dtype, order="C", copy=small or None))

@@ -14,6 +14,7 @@ from .memory import ensure_dense_fits, ensure_states_fit
 from .rows import Rows, mean_rewards
 
 Csr = tuple[Indices, Indices, Floats]
+_OBJECTS = np.dtype(object)
 
 
 def read_pairs(matrix: Any, rewards: Any, states: Any, actions: Any) -> tuple[Rows, int]:
@@ -101,7 +102,7 @@ def _cube(name: str, given: Any) -> tuple[Any, tuple[int, ...]]:
     """A dense array or a list of sparse matrices, and its shape."""
     if _is_sparse(given):
         given = given.toarray() if name == "R" else [given]
-    is_list = isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.dtype(object)
+    is_list = isinstance(given, list | tuple) or getattr(given, "dtype", None) is _OBJECTS
     if is_list and any(map(_is_sparse, given)):
         shapes = {np.shape(matrix) for matrix in given}
         if len(shapes) > 1:
@@ -122,13 +123,13 @@ def _borrow(matrix: Any) -> Csr:
 
 
 def _pack(cube: Floats, by_state: bool) -> Csr:
-    counts = np.empty(cube.shape[0] * cube.shape[1], np.int64)
+    row_starts = np.zeros(cube.shape[0] * cube.shape[1] + 1, index_type(cube.size))
     cuts = even_cuts(cube.shape[0 if by_state else 1], cube.size)
-    spread(building.count_nonzeros, cuts, cube, by_state, counts)
-    row_starts = frozen(starts_of(counts).astype(index_type(cube.size)))
-    targets, chances = np.empty(row_starts[-1], np.uint32), np.empty(row_starts[-1])
+    count = sum(spread(building.count_nonzeros, cuts, cube, by_state, row_starts))
+    np.add.accumulate(row_starts, out=row_starts)
+    targets, chances = np.empty(count, np.uint32), np.empty(count)
     spread(building.pack_nonzeros, cuts, cube, by_state, row_starts, targets, chances)
-    return row_starts, frozen(targets), frozen(chances)
+    return frozen(row_starts), frozen(targets), frozen(chances)
 
 
 def _stack(matrices: list[Any], by_state: bool) -> Any:

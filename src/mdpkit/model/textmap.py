@@ -152,9 +152,6 @@ def _read_symbol(token: str, entry: Any) -> Symbol:
 
 
 def _drawing(grid: Any, table: list[Symbol], codes: Mapping[str, int]) -> Drawing:
-    def paint(each: Iterable[Any]) -> Any:
-        return np.array(list(each))[grid]
-
     teleports: dict[int, Any] = {}
     for token, code in codes.items():
         arrival = table[code].teleport
@@ -168,11 +165,9 @@ def _drawing(grid: Any, table: list[Symbol], codes: Mapping[str, int]) -> Drawin
             arrival = int(found[0])
         if arrival is not None:
             teleports |= dict.fromkeys(np.flatnonzero(grid == code).tolist(), arrival)
-    return Drawing(
-        rewards=paint(symbol.reward or 0.0 for symbol in table),
-        plain=paint(each.reward is None and not (each.exit or each.wall) for each in table),
-        walls=paint(symbol.wall for symbol in table),
-        exits=paint(symbol.exit for symbol in table),
-        starts=paint(symbol.start for symbol in table),
-        teleports=teleports,
-    )
+    kinds = [
+        (it.reward is None and not (it.exit or it.wall), it.wall, it.exit, it.start) for it in table
+    ]
+    plain, walls, exits, starts = np.array(kinds).T.take(grid, axis=1)
+    rewards = np.array([symbol.reward or 0.0 for symbol in table]).take(grid)
+    return Drawing(rewards, plain, walls, exits, starts, teleports)

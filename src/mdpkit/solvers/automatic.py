@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from itertools import count
 from math import inf
 
+import numpy as np
+
 from ..kernels.arrays import Floats
 from ..kernels.elimination import solve_small
 from .band import Band
 from .improvement import improve, made_to_end
 from .linear import SMALL
 from .method import Claim, Method, Search, Trial
+from .operator import NO_CHOICES
 from .sparse import SparseOperator
 from .stencil import GridOperator
 from .sweeping import sweep_adaptively
@@ -65,11 +68,12 @@ def approximate(operator: SparseOperator, residual: float) -> Floats:
 
 
 def _eliminate(search: Search, operator: SparseOperator) -> Iterator[Trial]:
-    values, choices = operator.myopic()
-    choices = made_to_end(
-        operator, choices if search.given_choices is None else search.given_choices.copy()
+    values, choices = np.empty(operator.size), search.given_choices
+    if operator.discount == 1:
+        choices = made_to_end(operator, operator.myopic()[1] if choices is None else choices)
+    rounds = solve_small(
+        operator.csr, (NO_CHOICES if choices is None else choices).copy(), values, 10 * SMALL
     )
-    rounds = solve_small(operator.csr, choices, values, 10 * SMALL)
     yield Trial(values, "improvement", rounds, 0.0, Claim.CHECK, settled=True)
 
 

@@ -7,11 +7,12 @@ search then finds the best one from a few probes. If it does not, full backups m
 from ..kernels.arrays import Choices, Floats, frozen
 from ..kernels.climbing import climb_rows
 from ..kernels.threads import even_cuts, spread
+from .linear import Evaluator
 from .method import Search
 from .sparse import SparseOperator
 
 _MANY_ACTIONS = 30
-_MOST_ROUNDS, _SWEEPS_A_ROUND, _MOST_SWEEPS = 60, 10, 1000
+_MOST_ROUNDS, _SWEEPS_A_ROUND = 60, 10
 
 
 def has_many_actions(operator: SparseOperator) -> bool:
@@ -22,16 +23,15 @@ def climb(search: Search, operator: SparseOperator, values: Floats, choices: Cho
     """Modified policy iteration with local improvements, until those find nothing more."""
     csr, choices = operator.csr, choices.copy()
     cuts = even_cuts(operator.size, 10 * operator.work * operator.size // len(csr.rewards))
-    accurate, effort = False, _MOST_SWEEPS
+    evaluator, evaluated = Evaluator(operator), False
     for round_ in range(_MOST_ROUNDS):
-        stable = not sum(spread(climb_rows, cuts, csr, frozen(values), choices)) and round_ > 0
-        if (stable and accurate) or effort < 0:
+        if sum(spread(climb_rows, cuts, csr, frozen(values), choices)) or round_ == 0:
+            follow, evaluated = operator.follower(choices), False
+            for _ in range(_SWEEPS_A_ROUND):
+                values, least, most = follow(values)
+            values = search.centred(values, least, most)
+        elif evaluated:
             break
-        follow, goal = operator.follower(choices), search.allowed / 4
-        for _ in range(_MOST_SWEEPS if stable else _SWEEPS_A_ROUND):
-            values, least, most = follow(values)
-            accurate, effort = most - least <= goal, effort - 1
-            if accurate or effort < 0:
-                break
-        values = search.centred(values, least, most)
+        else:
+            values, evaluated = evaluator.values(choices, values, search.allowed / 4), True
     return values

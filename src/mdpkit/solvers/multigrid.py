@@ -4,7 +4,7 @@ This is aggregation multigrid with K-cycles (Notay, 2010): states are merged in 
 four, level after level, and each level corrects the errors that sweeps remove slowly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,6 +18,8 @@ _RESTART = 8
 _LOCAL_LINKS = 12  # for each state, on every level
 # A coarse level gets a second step unless the first left less than this share of its residual.
 _GOOD_STEP = 0.25
+
+Cycle = Callable[[Floats, Floats, Floats], None]
 
 
 def policy_links(operator: SparseOperator, choices: Choices) -> Links:
@@ -55,16 +57,8 @@ class Level:
             and self._below.is_local
         )
 
-    def steps(self, b: Floats, x: Floats, memory: int = _RESTART) -> Iterator[float]:
-        """Improve `x`, which starts at 0, step by step. Yields the norm of what is left of `b`."""
-        left = b.copy()
-        directions, images = np.empty((2, memory, self._size))
-        while True:
-            for newest in range(memory):
-                self._cycle(left, directions[newest], images[newest])
-                yield kernels.descend(directions, images, newest, x, left) ** 0.5
-
-    def _cycle(self, b: Floats, x: Floats, image: Floats) -> None:
+    def cycle(self, b: Floats, x: Floats, image: Floats) -> None:
+        """Put a rough solution in `x`, and its left-hand sides in `image`."""
         x[:] = 0
         coarse = np.zeros(self._below._size if self._below else 0)
         kernels.smooth_down(self.links, self._groups, b, x, coarse)
@@ -79,10 +73,20 @@ class Level:
             solved: Floats = b @ self._inverse
             return solved
         x = np.zeros(self._size)
-        steps = self.steps(b, x, memory=2)
+        steps = krylov_steps(self.cycle, b, x, memory=2)
         if next(steps) > _GOOD_STEP * norm(b) and twice:
             next(steps)
         return x
+
+
+def krylov_steps(cycle: Cycle, b: Floats, x: Floats, memory: int = _RESTART) -> Iterator[float]:
+    """Improve `x`, which starts at 0, step by step. Yields the norm of what is left of `b`."""
+    left = b.copy()
+    directions, images = np.empty((2, memory, len(b)))
+    while True:
+        for newest in range(memory):
+            cycle(left, directions[newest], images[newest])
+            yield kernels.descend(directions, images, newest, x, left) ** 0.5
 
 
 def norm(vector: Floats) -> float:

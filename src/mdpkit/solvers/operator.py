@@ -43,6 +43,8 @@ class Backup(NamedTuple):
 
 def combine(values: Floats, choices: Choices, parts: list[Summary], blur: float = 0.0) -> Backup:
     """The backup whose states were shared among `parts`, given rewards that may be `blur` off."""
+    if len(parts) == 1 and not blur:
+        return Backup(values, choices, *map(float, parts[0][:-1]), parts[0][-1])  # type: ignore[call-arg,arg-type]
     high, low, least, most, excess, slack, changed = zip(*parts, strict=True)
     return Backup(
         values,

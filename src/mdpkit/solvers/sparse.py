@@ -44,6 +44,8 @@ class SparseOperator:
     def _balance(self) -> list[int]:
         """Cut the states so that each thread gets as many rows."""
         parts, starts = parts_for(self.work), self.csr.state_starts
+        if parts == 1:
+            return [0, self.size]
         inner = (int(starts.searchsorted(starts[-1] * part // parts)) for part in range(1, parts))
         return [0, *inner, self.size]
 

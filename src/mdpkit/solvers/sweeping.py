@@ -4,7 +4,11 @@ from collections.abc import Generator
 from itertools import count
 from math import inf
 
-from ..kernels.arrays import Choices, Floats
+import numpy as np
+
+from ..kernels.arrays import Choices, Floats, frozen
+from ..kernels.greedy import choose_greedily
+from ..kernels.threads import spread
 from .climbing import climb, has_many_actions
 from .method import Search, Trial
 from .sparse import SparseOperator
@@ -14,6 +18,9 @@ _SWEEPS_A_ROUND = 24
 _FORCING = 0.05
 # The rate of convergence is judged over so many sweeps, after as many to let it settle.
 _SPAN = 4
+# Every so many rounds the backup is a full one, in case rounding is all that is left.
+_HONEST = 10
+_LONG_ROW = 50
 _CLIMBS = 4
 
 
@@ -21,41 +28,65 @@ def sweep_adaptively(
     search: Search, most_sweeps: float, start: Floats | None
 ) -> Generator[Trial, None, Floats]:
     """Gives up, and returns its values, once the rate shows that `most_sweeps` will not do."""
-    operator, choices = search.operator, None
+    operator, choices, span, before = search.operator, search.given_choices, inf, inf
+    sparse = operator if isinstance(operator, SparseOperator) else None
     values = operator.pinned(0.0) if start is None else start
-    if isinstance(operator, SparseOperator) and start is None:
-        values, choices = operator.myopic()
-        choices = choices if search.given_choices is None else search.given_choices
-    before = inf
-    for round_ in count(0 if choices is not None else 1):
-        if round_:
-            greedy = search.backup(values)
-            yield Trial(values, "improvement", round_, greedy.delta, search.claim(greedy.excess))
-            values, choices = greedy.values, greedy.choices
-            span = _span(search, greedy.least, greedy.most)
+    if sparse and start is None:
+        values, myopic = sparse.myopic()
+        choices, span = (
+            myopic if choices is None else choices,
+            _span(search, *sparse.extremes(values)),
+        )
+    for round_ in count(1):
+        left = 0.0  # the residual that evaluation leaves
+        if choices is not None and sparse and has_many_actions(sparse) and round_ <= _CLIMBS:
+            values = climb(search, sparse, values, choices)
+        elif choices is not None:
+            forcing = min(_FORCING, (span / before) ** 1.5) if 0 < before < inf else _FORCING
+            goal, before = max(span * forcing, search.allowed / 4), span
+            values, spans = _evaluate(search, values, choices, goal, most_sweeps)
+            left = spans[-1]
+            if _too_slow(search, spans, most_sweeps):
+                break
+        quick = (
+            sparse and round_ % _HONEST and (left > search.allowed / 2 or _has_long_rows(sparse))
+        )
+        if sparse and quick and choices is not None:
+            trial, (values, choices, least, most) = values, _greedy(sparse, values, choices)
+            delta = max(most, -least)
+            yield Trial(trial, "improvement", round_, delta, search.claim(delta))
         else:
-            span = _span(search, *operator.extremes(values))
-        assert choices is not None
-        if round_ < _CLIMBS and isinstance(operator, SparseOperator) and has_many_actions(operator):
-            values = climb(search, operator, values, choices)
-            continue
-        forcing = min(_FORCING, (span / before) ** 1.5) if 0 < before < inf else _FORCING
-        goal, before = max(span * forcing, search.allowed / 4), span
-        values, spans = _evaluate(search, values, choices, goal, most_sweeps)
-        if _too_slow(search, spans, most_sweeps):
-            break
+            backup = search.backup(values)
+            yield Trial(values, "improvement", round_, backup.delta, search.claim(backup.excess))
+            values, choices, least, most = backup.values, backup.choices, backup.least, backup.most
+        span = _span(search, least, most)
     return values
+
+
+def _has_long_rows(operator: SparseOperator) -> bool:
+    return len(operator.csr.targets) > _LONG_ROW * len(operator.csr.rewards)
+
+
+def _greedy(
+    operator: SparseOperator, values: Floats, choices: Choices
+) -> tuple[Floats, Choices, float, float]:
+    csr, hope = operator.csr, inf
+    if _has_long_rows(operator):
+        # Long rows average the values out, so no row is likely to lead much higher than the chosen.
+        onward = values[~operator.terminal] - csr.rewards[operator.chosen_rows(choices)]
+        hope = float(onward.max())
+    out, choices = np.empty(operator.size), choices.copy()
+    parts = spread(choose_greedily, operator.cuts, csr, frozen(values), hope, out, choices)
+    return out, choices, min(part[0] for part in parts), max(part[1] for part in parts)
 
 
 def _evaluate(
     search: Search, values: Floats, choices: Choices, goal: float, most_sweeps: float
 ) -> tuple[Floats, list[float]]:
     follow, spans = search.operator.follower(choices), [inf]
-    while (
-        spans[-1] > goal
-        and len(spans) <= _SWEEPS_A_ROUND
-        and not _too_slow(search, spans, most_sweeps)
-    ):
+    while len(spans) <= _SWEEPS_A_ROUND and not _too_slow(search, spans, most_sweeps):
+        if len(spans) > 1 and spans[-1] <= goal and not _nearly_there(search, spans):
+            break
         values, least, most = follow(values)
         spans.append(_span(search, least, most))
     return search.centred(values, least, most), spans
@@ -64,6 +95,12 @@ def _evaluate(
 def _span(search: Search, least: float, most: float) -> float:
     """The residual that will be left, given that a change common to all states can be summed."""
     return max(most, -least) if search.operator.can_end else (most - least) / 2
+
+
+def _nearly_there(search: Search, spans: list[float]) -> bool:
+    """Whether a few more sweeps would finish the job, and so may save a whole round."""
+    goal, rate = search.allowed / 4, min(spans[-1] / spans[-2], 1)
+    return len(spans) > 2 and goal < spans[-1] and spans[-1] * rate**_SPAN <= goal
 
 
 def _too_slow(search: Search, spans: list[float], most_sweeps: float) -> bool:

@@ -10,7 +10,7 @@ from ..kernels import agenda as kernels
 from ..kernels.agenda import IDLE, QUEUED, VISITS, Agenda, Wave
 from ..kernels.arrays import Floats, Mask, starts_of
 from ..kernels.threads import parts_for, spread
-from ..kernels.tiles import TILE
+from ..kernels.tiles import PITCH, TILE
 from .method import Claim, Search, Trial
 from .stencil import GridOperator
 
@@ -19,6 +19,8 @@ _VISITS_AT_ONCE = 100_000
 # Past so many visits to each tile, the world mixes so slowly that linear solves are quicker.
 _MOST_VISITS = 1500
 _WORK_PER_TILE = 20_000
+# Where value spreads from everywhere at once, fewer and longer visits waste less on loading.
+_ROUNDS_IN_A_WAVE, _ROUNDS_EVERYWHERE = 6, 14
 _SAMPLE = 1009
 
 
@@ -57,6 +59,8 @@ def _relax(
         kernels.work_through.compiled(agenda, board, wave, values, most_visits)
 
     _enqueue(agenda, unsettled, board.width)
+    if 2 * agenda.counters[QUEUED] > len(agenda.places) and start is None:
+        wave = wave._replace(rounds=_ROUNDS_EVERYWHERE)
     for turn in count(1):
         wave = wave._replace(threshold=0.45 * share * search.allowed)
         spread(work, threads, int(agenda.counters[VISITS]) + _VISITS_AT_ONCE)
@@ -86,15 +90,21 @@ def _wave(operator: GridOperator) -> Wave:
         calm = typical / (1 - discount)
     else:  # below any value that a sane world has; the others are mended when the floor goes
         calm = min(crest, 0) + 8 * typical * (operator.depth + 100)
-    return Wave(discount, calm, calm, max(crest, calm), -typical, 0.0)
+    return Wave(discount, calm, calm, max(crest, calm), -typical, _ROUNDS_IN_A_WAVE, 0.0)
 
 
 def _agenda(operator: GridOperator) -> Agenda:
     board = operator.board
-    across = -(-board.width // TILE)
-    tiles = across * -(-operator.size // board.width // TILE)
+    across = -(-board.width // PITCH)
+    tiles = across * -(-operator.size // board.width // PITCH)
+    # A teleport's destination may lie in up to four tiles.
     rows, columns = np.divmod(board.arrivals, board.width)
-    arrivals = rows // TILE * across + columns // TILE
+    shifts = np.array([[0], [TILE - PITCH]])
+    rows, columns = (np.maximum(line - shifts, 0) // PITCH for line in (rows, columns))
+    many = max(len(board.arrivals), 1)
+    arrivals, jumps = np.divmod(
+        np.unique((rows[:, None] * across + columns) * many + np.arange(len(board.arrivals))), many
+    )
     return Agenda(
         across,
         pressures=np.zeros(tiles),
@@ -103,7 +113,7 @@ def _agenda(operator: GridOperator) -> Agenda:
         dues=np.zeros(tiles),
         counters=np.zeros(4, np.int64),
         jump_starts=starts_of(np.bincount(arrivals, minlength=tiles)),
-        jumps=np.argsort(arrivals),
+        jumps=jumps,
     )
 
 
@@ -111,7 +121,7 @@ def _enqueue(agenda: Agenda, cells: Mask, width: int) -> None:
     """Fill the empty heap with the tiles that hold one of these cells or have one in their halo."""
     picture = cells.reshape(-1, width)
     for _ in range(2):
-        lines = range(0, len(picture), TILE)
+        lines = range(0, len(picture), PITCH)
         picture = np.array([picture[max(at - 1, 0) : at + TILE + 1].any(axis=0) for at in lines]).T
     tiles = np.flatnonzero(picture)
     agenda.heap[: len(tiles)], agenda.places[tiles] = tiles, np.arange(len(tiles))
