@@ -12,11 +12,12 @@ from ..model.rows import Rows
 from ..solvers.policies import choices_to_policy
 from ..solvers.problem import Problem
 from ..solvers.sparse import SparseOperator
+from .cores import share_cores
 from .doomed import surely_ending
 from .halo import Halo
 from .operator import ShardOperator
 from .reading import cuts_for, read_blocks
-from .team import Team, neighbours
+from .team import Team
 
 
 class ShardProblem(Problem):
@@ -89,7 +90,7 @@ class ShardProblem(Problem):
             f"{count:,} states, {len(model.actions):,} actions, discount {model.discount} and "
             f"minimize={model.minimize}"
         )
-        share = len(neighbours(team)) / team.size
+        share = share_cores(team) / team.size
         if team.rank == 0:  # the ranks are balanced, so one can speak for all
             ensure_rows_fit(count, transition_count(model), share)
         return team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]

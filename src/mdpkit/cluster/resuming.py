@@ -1,6 +1,5 @@
 """Solves that survive interruption."""
 
-import os
 import signal
 import time
 from collections.abc import Callable, Generator
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpoint
+from ..formats.files import PathLike
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
 from ..model.inputs import number
@@ -26,7 +26,7 @@ _SHORTEST_WAIT, _SHARE_OF_TIME = 2.0, 0.02
 class Checkpoint:
     """A file, and when to write it next."""
 
-    def __init__(self, path: str | os.PathLike[str], every: float | None) -> None:
+    def __init__(self, path: PathLike, every: float | None) -> None:
         self._path = Path(path)
         self._every = None if every is None else number("The time between checkpoints", every)
         if self._every is not None and self._every < 0:
@@ -58,7 +58,7 @@ class Checkpoint:
 
 def solve_resumable(
     model: Model,
-    checkpoint: str | os.PathLike[str],
+    checkpoint: PathLike,
     method: Method | None = None,
     *,
     tol: float | None = None,

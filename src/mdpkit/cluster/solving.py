@@ -1,6 +1,5 @@
 """The calls that solve a model on MPI ranks. Every rank makes the same call."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..formats.files import PathLike
 from ..kernels.arrays import Choices, Floats
 from ..model import Model, ModelError
 from ..model.inputs import positive, whole
@@ -44,7 +44,7 @@ def solve_mpi(
     *,
     tol: float | None = None,
     comm: "Intracomm | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: PathLike | None = None,
     every: float | None = None,
     on_step: Callable[[Progress], object] | None = None,
 ) -> Solution | None:

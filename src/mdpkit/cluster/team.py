@@ -5,7 +5,6 @@ next meeting and says so there, so that the others learn of it wherever they are
 """
 
 import logging
-import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,6 @@ from numpy.typing import NDArray
 
 from ..kernels.arrays import Floats
 from ..kernels.rounding import NO_STATES
-from ..kernels.threads import thread_count
 from ..model import ModelError
 from ..solvers import ConvergenceError
 from .signals import handling_signals
@@ -155,19 +153,3 @@ def together(comm: "Intracomm | None") -> Iterator[Team]:
         finally:
             log.disabled = was_quiet
             private.Free()
-
-
-def neighbours(team: Team) -> list[int]:
-    """The ranks on this machine, among which its cores are shared out from now on."""
-    from mpi4py import MPI
-
-    if hasattr(os, "sched_getaffinity"):
-        cores = os.sched_getaffinity(0)
-    else:
-        cores = set(range(os.cpu_count() or 1))
-    places = team.compare((MPI.Get_processor_name(), cores))
-    here = [rank for rank, (name, _) in enumerate(places) if name == places[team.rank][0]]
-    rivals = sum(not cores.isdisjoint(places[rank][1]) for rank in here)
-    os.environ.setdefault("MDPKIT_THREADS", str(max(1, len(cores) // rivals)))
-    thread_count.cache_clear()
-    return here

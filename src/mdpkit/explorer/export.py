@@ -1,13 +1,12 @@
 """Write a solve as one HTML file that plays it, with no server and no network."""
 
 import zlib
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..formats.files import atomic_write
+from ..formats.files import PathLike, atomic_write
 from ..model import GridWorld, Model, ModelError
 from ..solvers import Method, ValueIteration
 from . import assets, pictures
@@ -24,7 +23,7 @@ _WALKS = 8
 
 def export_html(
     model: Model,
-    path: str | PathLike[str],
+    path: PathLike,
     method: Method | None = None,
     *,
     title: str | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 from ..kernels.arrays import Choices, Floats, Mask
 from ..kernels.moves import MOVES
 from ..model import GridWorld, Model
+from .conventions import special_floor
 from .text_layout import Page, inert, numbers
 
 _ASCII_ARROWS = ("^", "v", "<", ">", "NW", "NE", "SW", "SE")
@@ -23,7 +24,7 @@ def draw_world(world: GridWorld, agent: Any = None) -> str:
     """
     rewards = world.rewards.ravel()
     tokens = np.where(world.walls.ravel(), "#", ".").astype(object)
-    special = ~(world.plain | world.walls | world.terminals).ravel()
+    special = special_floor(world).ravel()
     tokens[special] = [f"({reward:+zg})" for reward in rewards[special]]
     exits = world.terminals.ravel()
     tokens[exits] = [f"{reward:+g}" if reward else "0" for reward in rewards[exits]]

@@ -5,10 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Mask
+from ..kernels.arrays import Floats
 from ..model import GridWorld, Model
 from ..solvers import AverageSolution, HorizonSolution, Solution, Step
-from ..solvers.tolerance import default_tolerance
+from .conventions import close_ties, step_title
 from .text import action_names, draw_states, fits
 from .text_layout import Facts, Page, bound, counted, duration, inert, number
 
@@ -109,16 +109,9 @@ def describe_values(
     return facts
 
 
-def close_ties(solution: Solution) -> Mask:
-    """The actions that tie for best. A loose bound would make that all of them, so it is capped."""
-    return solution.ties(2 * min(solution.error_bound, default_tolerance(solution.model)))
-
-
 def draw_step(step: Step, model: Model, page: Page) -> str:
     """One step of a method: a line, and then its values and policy if they fit."""
-    count = step.iteration
-    title = f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"
-    line = f"{title}: delta {step.delta:.7g}, error bound {bound(step.error_bound)}"
+    line = f"{step_title(step)}: delta {step.delta:.7g}, error bound {bound(step.error_bound)}"
     if not fits(model, page):
         return line
     policy = action_names(model, step.policy, page)

@@ -24,7 +24,7 @@ export const PALETTES = {
 const SHADES = 257;
 const MIDDLE = (SHADES - 1) / 2;
 
-export const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 function blend(stops, share) {
   const place = share * (stops.length - 1);

@@ -13,6 +13,7 @@ from ...model import GridWorld, Model, ModelError
 from ...model.inputs import whole
 from ...solvers import Method, Step, ValueIteration, iterate
 from .. import palette
+from ..conventions import step_title
 from ..text_layout import bound
 from .canvas import Limits, finite_range
 from .curves import Curve, draw_curves
@@ -95,9 +96,7 @@ class _Stage:
     def picture(self, step: Step) -> Image.Image:
         self._map.clear()
         values(step, self._map, limits=self._limits, colorbar=self._first, xy=self._xy)
-        count = step.iteration
-        title = f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"
-        self._map.set_title(title)
+        self._map.set_title(step_title(step))
         self._chart.set_title(f"Delta {step.delta:.2g}, error bound {bound(step.error_bound)}")
         self._cursor.set_xdata([step.iteration] * 2)
         self._canvas.draw()  # type: ignore[no-untyped-call]

@@ -11,9 +11,9 @@ from ...model import GridWorld, Model, ModelError
 from ...solvers import Sweep
 from . import maps, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
-from .subjects import Result, subject_of
+from .subjects import Valued, subject_of
 
-Drawable: TypeAlias = Result | Model | Sweep | Simulation
+Drawable: TypeAlias = Valued | Model | Sweep | Simulation
 
 _FORMATS = ("png", "svg", "pdf")
 _DPI = 150

@@ -11,9 +11,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patheffects import withStroke
 
-from ...kernels.arrays import Bytes, Floats, Ints, Mask
+from ...kernels.arrays import Bytes, Floats, Ints
 from ...model import GridWorld, Model, ModelError
 from .. import palette
+from ..conventions import special_floor
 from . import marks
 from .canvas import (
     Limits,
@@ -51,7 +52,7 @@ def world(model: Model, ax: Axes | None = None, *, agent: Any = None, xy: bool =
             "For other models, use plot.values and plot.policy on a solution."
         )
     agents = np.array([] if agent is None else [model.states.number(agent)], np.int64)
-    special, pixels = _special(model), _floor(model)
+    special, pixels = special_floor(model), _floor(model)
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, palette.RULE)
@@ -141,13 +142,9 @@ def path_map(model: GridWorld, paths: list[Ints], ax: Axes | None, *, xy: bool) 
     return ax
 
 
-def _special(model: GridWorld) -> Mask:
-    return ~model.plain & ~model.walls & ~model.terminals
-
-
 def _floor(model: GridWorld) -> Bytes:
     """The floor, tinted where a cell pays more or less than the step reward."""
-    special, pixels = _special(model), np.tile(rgba(palette.FLOOR), (*model.shape, 1))
+    special, pixels = special_floor(model), np.tile(rgba(palette.FLOOR), (*model.shape, 1))
     extra = model.sign * (model.rewards[special] - model.step_reward)
     reach = np.abs(extra).max(initial=0) or 1.0
     pixels[special] = shaded(ScalarMappable(Normalize(-reach, reach), _TINTS), extra)

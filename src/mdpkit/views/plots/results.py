@@ -7,11 +7,11 @@ from ...model import GridWorld, ModelError
 from ...solvers import Valuation
 from . import charts, maps
 from .canvas import Limits
-from .subjects import Result, subject_of
+from .subjects import Valued, subject_of
 
 
 def values(
-    result: Result,
+    result: Valued,
     ax: Axes | None = None,
     *,
     limits: Limits | None = None,
@@ -33,7 +33,7 @@ def values(
     return charts.value_chart(subject, ax, limits, colorbar=colorbar)
 
 
-def policy(result: Result, ax: Axes | None = None, *, xy: bool = False) -> Axes:
+def policy(result: Valued, ax: Axes | None = None, *, xy: bool = False) -> Axes:
     """The best actions, ties included: as arrows, by state, or as a heat map of pairs."""
     subject = subject_of(result)
     if subject.policy is None:

@@ -10,9 +10,9 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats, Ints, Mask
 from ...model import Model, ModelError
 from ...solvers import AverageSolution, HorizonSolution, Solution, Step, Valuation
-from ..text_solutions import close_ties
+from ..conventions import close_ties
 
-Result: TypeAlias = Valuation | AverageSolution | Step
+Valued: TypeAlias = Valuation | AverageSolution | Step
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Subject:
         return None if self.find_ties is None else self.find_ties()
 
 
-def subject_of(result: Result) -> Subject:
+def subject_of(result: Valued) -> Subject:
     """A horizon shows its first step. Average reward shows its bias if the gain is one number."""
     if isinstance(result, Step):
         solution = result.solution
