@@ -11,10 +11,8 @@ from mdpkit.views.text import draw_world
 from mdpkit.views.text_layout import Page, bound, inert, numbers
 
 
-def test_a_world_is_drawn_with_its_agent():
+def test_a_world_is_drawn_as_its_map():
     assert draw_world(mk.example("classic")) == " .  .  . +1\n .  #  . -1\n S  .  .  ."
-    assert draw_world(mk.example("trap"), (1, 3)) == draw_world(mk.example("trap"), 7)
-    assert draw_world(mk.example("trap"), 7).split()[7] == "@"
 
 
 def test_special_cells_are_told_apart():

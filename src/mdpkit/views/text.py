@@ -1,7 +1,6 @@
 """Worlds, values and policies as text: pictures for a grid, and a table for any other model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +15,8 @@ _LONGEST_SIDE = 25
 _MOST_STATES = 128
 
 
-def draw_world(world: GridWorld, agent: Any = None) -> str:
-    """The map, with `@` in the `agent`'s cell, given as `(row, column)` or as a state's number.
+def draw_world(world: GridWorld) -> str:
+    """The map, a token a cell.
 
     `#` is a wall, `S` a start, `T` a teleport and a number an exit. Floor is `.`, or its reward in
     brackets where that is not the step reward.
@@ -32,8 +31,6 @@ def draw_world(world: GridWorld, agent: Any = None) -> str:
         starts = world.start_odds.states
         tokens[starts[~exits[starts]]] = "S"
     tokens[world.board.teleports] = "T"
-    if agent is not None:
-        tokens[world.states.number(agent)] = "@"
     width = max(map(len, tokens))
     rows = tokens.reshape(world.shape).tolist()
     return "\n".join(" ".join([token.rjust(width) for token in row]) for row in rows)
