@@ -116,6 +116,29 @@ def test_a_navigation_map(folder):
     assert solved("corridor.map --goal 0,0 --goal 1,1")["start_value"] is None
 
 
+def test_a_goal_in_textbook_coordinates(folder):
+    by_xy = solved("corridor.map --xy --goal 1,2 --start 2,1 --moves 4")
+    assert by_xy["values"] == solved("corridor.map --goal 0,0 --moves 4")["values"]
+    assert by_xy["start_value"] == -2
+
+
+def test_textbook_names_of_settings():
+    theirs, ours = solved("trap --gamma 0.5 --noise 0.1"), solved("trap --discount 0.5 --slip 0.1")
+    assert theirs["values"] == ours["values"] != solved("trap")["values"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "call"), [("--horizon 5", "solve_horizon"), ("--average", "solve_average")]
+)
+def test_ctrl_c_under_another_criterion(monkeypatch, folder, flag, call):
+    def press(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(mk.solvers, call, press)
+    assert "Interrupted" in run(f"solve machine {flag} -o best.csv", status=3).stderr
+    assert not (folder / "best.csv").exists()
+
+
 def test_states_with_no_rows_are_named(folder):
     result = run("solve table.csv --start a --discount 0.5")
     assert fact(result, "Terminal").startswith("ende ")
@@ -168,6 +191,10 @@ def test_files_are_written(folder):
         ("classic --goal 0,0", "--goal does not apply to classic"),
         ("table.csv --moves 8", "moves does not apply"),
         ("corridor.map", "needs a goal"),
+        ("corridor.map --xy --goal 3,2", "(3, 2) is a wall, and the nearest free one is (2, 2)"),
+        ("corridor.map --xy --goal 0,0", "Cells are (x, y)"),
+        ("corridor.map --xy --goal 1,1 --start 3,2", "The start (3, 2) is a wall"),
+        ("Taxi-v4", "write gym:Taxi-v4"),
         ("classic --theta 0.1", "Use --method value or --method policy"),
         ("classic --method value --seed 0", "--seed does not apply to --method value"),
         ("classic --method policy --in-place", "--in-place does not apply"),

@@ -1,5 +1,6 @@
 """`mdpkit sweep`, `evaluate` and `simulate`."""
 
+import json
 import re
 
 import pytest
@@ -97,3 +98,16 @@ def test_simulation_says_what_cut_off_episodes_had_still_to_earn():
     assert "cut off at 1 step 100%" in squeezed(result)
     assert fact(result, "Mean return").startswith("100 ")
     assert float(fact(result, "Unearned").split(",")[0]) > 100
+
+
+def test_evaluate_as_json():
+    verdict = json.loads(run("evaluate corners uniform --json").stdout)
+    assert verdict["values"][:4] == pytest.approx([0, -14, -20, -22], abs=1e-5)
+    assert verdict["optimal_values"][:4] == pytest.approx([0, -1, -2, -3], abs=1e-5)
+    assert verdict["losses"][:4] == pytest.approx([0, 13, 18, 19], abs=1e-5)
+    assert [0, 1] in verdict["mistakes"]
+    assert [0, 0] not in verdict["mistakes"]
+
+
+def test_a_policy_with_an_unknown_name():
+    assert "is uniform" in run("evaluate corners random", status=2).stderr

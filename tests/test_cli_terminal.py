@@ -35,6 +35,13 @@ def test_an_ascii_terminal_gets_ascii_arrows_and_escaped_names(tmp_path):
     assert b">  >  ." in text
 
 
+def test_an_old_environment_id_gets_one_line():
+    line = [*COMMAND, "solve", "gym:FrozenLake-v0"]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=60)
+    [message] = done.stderr.splitlines()
+    assert "FrozenLake-v1" in message
+
+
 def test_a_closed_pipe_ends_quietly():
     reading, writing = os.pipe()
     os.close(reading)

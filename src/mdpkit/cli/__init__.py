@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import warnings
 from contextlib import nullcontext
 
 from ..model import ModelError
@@ -16,6 +17,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.stderr.isatty():  # the notice that kernels are compiling is progress too
         logging.getLogger("mdpkit").addHandler(logging.NullHandler())
+    # Gymnasium warns of an old id, in colour, just before the error that says the same.
+    warnings.filterwarnings("ignore", category=DeprecationWarning, module="gymnasium")
     try:
         # Not left to Typer, whose own complaints must be printed only once too.
         with as_one_rank() if "--mpi" in sys.argv else nullcontext():

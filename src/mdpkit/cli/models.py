@@ -20,6 +20,7 @@ from ..formats.policies import load_policy
 from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_NAVIGATION, FOR_UMB
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
+from ..model.labels import XY
 from .options import given, refuse_with
 from .progress import waiting
 
@@ -39,7 +40,7 @@ class ModelOptions:
     name: Annotated[
         str, typer.Argument(metavar="MODEL", help="A file, a built-in example's name, or gym:ID.")
     ]
-    discount: Annotated[float | None, _setting(text="From 0 to 1.")] = None
+    discount: Annotated[float | None, _setting("--discount", "--gamma", text="From 0 to 1.")] = None
     start: Annotated[
         str | None, _setting(text="The start: ROW,COL or a state's label.", metavar="STATE")
     ] = None
@@ -49,7 +50,9 @@ class ModelOptions:
     xy: Annotated[
         bool, _setting("--xy", text="Name cells X,Y, from 1,1 at the bottom left, as textbooks do.")
     ] = False
-    slip: Annotated[float | None, _setting(text="The chance that a move goes astray.")] = None
+    slip: Annotated[
+        float | None, _setting("--slip", "--noise", text="The chance that a move goes astray.")
+    ] = None
     moves: Annotated[int | None, _setting(text="4, or 8 with diagonals.")] = None
     step_reward: Annotated[float | None, _setting(text="The reward of a plain cell.")] = None
     bump_reward: Annotated[float | None, _setting(text="Paid when a move is blocked.")] = None
@@ -77,8 +80,7 @@ class ModelOptions:
             model = model.replace(**settings)
         else:
             if self.goal:
-                refuse_with("--goal, which takes ROW,COL", given(xy=self.xy))
-                settings["goal"] = [_pair("--goal", cell) for cell in self.goal]
+                settings["goal"] = [self._cell("--goal", cell) for cell in self.goal]
             with waiting("Loading"):
                 model = read(self._path(), **settings)
         if not isinstance(model, GridWorld):
@@ -102,13 +104,18 @@ class ModelOptions:
         path = Path(self.name)
         if not path.suffix and not path.exists():
             near = suggestion(self.name, examples.NAMES)
+            if re.search(r"-v\d+$", self.name):
+                near = f"For a Gymnasium environment, write {_GYM}{self.name}."
             raise ModelError(f"There is no file or example {self.name!r}. {near}")
         return path
 
+    def _cell(self, name: str, text: str) -> tuple[int, int] | XY:
+        pair = _pair(name, text)
+        return XY(*pair) if self.xy else pair
+
     def _start(self, model: Model, text: str) -> Any:
         if isinstance(model, GridWorld):
-            cell = _pair("--start", text)
-            return model.from_xy(*cell) if self.xy else cell
+            return self._cell("--start", text)
         # A label is typed as it is printed, though a tuple needs no brackets or spaces.
         readings: list[Any] = [text]
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
@@ -118,7 +125,11 @@ class ModelOptions:
 
 def read_policy(model: Model, text: str) -> Any:
     """The POLICY argument, in a form that the library takes."""
-    return text if text == "uniform" else load_policy(model, text)
+    if text == "uniform":
+        return text
+    if not Path(text).suffix and not Path(text).exists():
+        raise ModelError(f"There is no file {text!r}. The only policy with a name is uniform.")
+    return load_policy(model, text)
 
 
 def _pair(name: str, text: str) -> tuple[int, int]:

@@ -21,19 +21,25 @@ def _option(*names: str, text: str, metavar: str | None = None) -> Any:
 
 
 Full = Annotated[bool, _option("--full", text="Show every state, however many there are.")]
+Json = Annotated[bool, _option("--json", text="Print one JSON object and no text.")]
 Plot = Annotated[Path | None, _option(text="Draw a figure: .png, .svg or .pdf.", metavar="FILE")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    json: Annotated[bool, _option("--json", text="Print one JSON object and no text.")] = False
+    json: Json = False
     trace: Annotated[
         bool, _option("--trace", text="Print the rewards, and every round's values and policy.")
     ] = False
     full: Full = False
     output: Annotated[
         Path | None,
-        _option("--output", "-o", text="Save the result: .csv, .json or .npz.", metavar="FILE"),
+        _option(
+            "--output",
+            "-o",
+            text="Save the result: .csv, .tsv, .parquet, .json or .npz.",
+            metavar="FILE",
+        ),
     ] = None
     plot: Plot = None
 

@@ -11,7 +11,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..model import MDP, ModelError
-from ..model.mdp import Settings
+from ..model.errors import suggestion
+from ..model.mdp import SETTINGS, Settings
 
 Env = gymnasium.Env[Any, Any]
 
@@ -36,6 +37,11 @@ def from_gymnasium(env: Env | str, *, discount: float, **settings: Unpack[Settin
         ModelError: `P` is missing, a wrapper changes what it describes, or a short trial on a copy
             of the environment contradicts it.
     """
+    for unknown in settings.keys() - SETTINGS:
+        raise ModelError(
+            f"from_gymnasium has no setting {unknown!r}. {suggestion(unknown, SETTINGS)} "
+            "An environment's own options go to gymnasium.make."
+        )
     env = _opened(env)
     core = env.unwrapped
     name = type(core).__name__ if core.spec is None else core.spec.id
@@ -68,7 +74,7 @@ def time_limit(env: Env | str) -> int | None:
 def _opened(env: Env | str) -> Env:
     if isinstance(env, str):
         try:
-            return gymnasium.make(env)
+            return gymnasium.make(env.removeprefix("gym:"))  # as the command spells it
         except (gymnasium.error.Error, ImportError, ValueError) as error:
             raise ModelError(f"Gymnasium cannot make {env!r}. {error}") from None
     if not isinstance(env, gymnasium.Env):

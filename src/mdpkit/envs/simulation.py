@@ -110,7 +110,7 @@ def simulate(
 
     Args:
         policy: A solution, or anything else that `evaluate` takes. A `HorizonSolution` is played
-            for its own number of steps, and its `final_values` are not paid.
+            for its own number of steps, and then paid its `final_values`.
         seed: The same seed gives the same episodes, on any number of threads.
         max_steps: Where to cut an episode off. By default that is when the discount has fallen to
             1e-9, or else after 100,000 steps (two for each state, if that is more).

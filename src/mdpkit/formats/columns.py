@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Floats, Ints
 from ..kernels.threads import thread_count
 from ..model import ModelError
+from .files import read_text
 from .numerals import DECIMAL_COMMA, DECIMAL_POINT, read_number
 from .sheets import Table, find_columns
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 MAX_ROWS = 100_000_000
 # Cells beyond the header's are read too, to tell trailing delimiters from rows that are too long.
@@ -32,7 +33,7 @@ _COUNTABLE = ("VARCHAR", "INTEGER", "BIGINT", "UINTEGER", "UBIGINT", "DOUBLE")
 class Coded(NamedTuple):
     """A column of labels: its different entries, and which of them each row has."""
 
-    texts: list[Any]  # or whole numbers, if that is all that the column holds
+    texts: list[str] | Ints  # the latter if the column holds only whole numbers
     codes: Ints
 
 
@@ -63,15 +64,16 @@ class Columns:
         self._decimal = self._decimal_mark(delimiter)
 
     def labels(self, role: str) -> Coded:
-        whole = f"TRY_CAST({role} AS UINTEGER)"
-        inexact = f"CAST({whole} AS {self._types[role]}) != {role}"
-        if self._types[role] in _COUNTABLE and not self._any(
-            f"{whole} IS NULL OR {whole} > {_LARGEST_COUNTED} OR {inexact}"
-        ):
-            numbers = self._array(whole)
-            present = np.bincount(numbers) > 0
-            return Coded(np.flatnonzero(present).tolist(), (present.cumsum() - 1)[numbers])
-        return self._coded(role)
+        if self._types[role] not in _COUNTABLE:
+            return self._coded(role)
+        cast = f"(SELECT {role} AS cell, TRY_CAST({role} AS INTEGER) AS whole FROM cells)"
+        exact = f"CASE WHEN CAST(whole AS {self._types[role]}) = cell THEN whole ELSE -1 END"
+        for rows in (f"(FROM {cast} LIMIT 1000)", cast):  # a glance rules out most text
+            numbers = self._array(exact, rows)
+            if numbers.min(initial=0) < 0 or numbers.max(initial=0) > _LARGEST_COUNTED:
+                return self._coded(role)
+        present = np.bincount(numbers) > 0
+        return Coded(np.flatnonzero(present), (present.cumsum() - 1)[numbers])
 
     def numbers(self, role: str) -> Floats:
         """NaN where a cell is blank."""
@@ -86,7 +88,7 @@ class Columns:
         if len(left):
             texts, codes = self._coded(role, f"isnan({quick})")
             read, faults = np.full(len(texts), np.nan), {}
-            for code, each in enumerate(texts):
+            for code, each in enumerate(map(str, texts)):
                 try:
                     read[code] = read_number(each, self._decimal) if each.strip() else np.nan
                 except ValueError as error:
@@ -144,15 +146,17 @@ def from_text(table: Table) -> Iterator[Columns]:
     table.check_quotes()
     width = len(table.names)
     kinds = {f"c{at}": "VARCHAR" for at in range(width + _SPARE_COLUMNS)}
-    beyond = f"trim(concat({', '.join([*kinds][width:])})) != '' AS beyond"
+    spare = ", ".join([*kinds][width:])
+    beyond = f"CASE WHEN coalesce({spare}) IS NOT NULL THEN trim(concat({spare})) != '' END"
     wanted = ", ".join(f'c{at} AS "{role}"' for role, at in table.columns.items())
     with database() as (connection, folder):
         (folder / "body.csv").write_text(table.body, "utf-8", newline="\n")
         try:
             connection.execute(
-                f"CREATE TABLE cells AS SELECT {wanted}, {beyond} FROM read_csv(?, delim = ?, "
-                "columns = ?, parallel = ?, auto_detect = false, header = false, quote = '\"', "
-                "escape = '\"', null_padding = true, hive_partitioning = false)",
+                f"CREATE TABLE cells AS SELECT {wanted}, {beyond} AS beyond "
+                "FROM read_csv(?, delim = ?, columns = ?, parallel = ?, auto_detect = false, "
+                "header = false, quote = '\"', escape = '\"', null_padding = true, "
+                "hive_partitioning = false)",
                 # DuckDB cannot pad short rows in parallel if a quoted cell spans lines.
                 [
                     glob.escape(str(folder / "body.csv")),
@@ -178,23 +182,32 @@ def from_text(table: Table) -> Iterator[Columns]:
 
 @contextmanager
 def from_parquet(path: Path, check_header: Callable[[list[str]], None]) -> Iterator[Columns]:
+    with database() as (connection, _), _parquet(connection, path) as source:
+        check_header(source.columns)
+        columns = find_columns(source.columns)
+        wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in columns.items())
+        source.project(wanted).create("cells")
+        names = {role: source.columns[at] for role, at in columns.items()}
+        yield Columns(connection, names, lambda row: f"Row {row + 1}")
+
+
+def parquet_as_text(path: Path) -> str:
+    with database() as (connection, folder), _parquet(connection, path) as source:
+        source.write_csv(str(folder / "table.csv"), header=True)
+        return read_text(folder / "table.csv")
+
+
+@contextmanager
+def _parquet(connection: "DuckDBPyConnection", path: Path) -> Iterator["DuckDBPyRelation"]:
     import duckdb
 
-    with database() as (connection, _):
-        try:
-            source = connection.read_parquet(
-                glob.escape(str(path.resolve())), hive_partitioning=False
-            )
-            check_header(source.columns)
-            _check_rows(len(source))
-            columns = find_columns(source.columns)
-            wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in columns.items())
-            source.project(wanted).create("cells")
-            names = {role: source.columns[at] for role, at in columns.items()}
-            yield Columns(connection, names, lambda row: f"Row {row + 1}")
-        except (duckdb.Error, UnicodeError, RuntimeError) as error:  # the last two for bad text
-            reason = str(error).partition("\n")[0][:200]
-            raise ModelError(f"This is not a whole Parquet file ({reason}).") from None
+    try:
+        source = connection.read_parquet(glob.escape(str(path.resolve())), hive_partitioning=False)
+        _check_rows(len(source))
+        yield source
+    except (duckdb.Error, UnicodeError, RuntimeError) as error:  # the last two for bad text
+        reason = str(error).partition("\n")[0][:200]
+        raise ModelError(f"This is not a whole Parquet file ({reason}).") from None
 
 
 def _check_rows(count: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model import GridWorld, Model, ModelError
 from . import (
+    columns,
     grid_map,
     images,
     movingai,
@@ -17,7 +18,7 @@ from . import (
     umb,
     workbooks,
 )
-from .files import PathLike, atomic_write, check_readable, naming, read_text
+from .files import PathLike, as_path, atomic_write, check_readable, naming, read_text
 from .results import Answer, Result, from_json, result_of, to_json
 from .settings import Settings, accept
 from .sheets import find_table
@@ -38,17 +39,18 @@ def load(path: PathLike, **settings: Any) -> Any:
         normalize: For tables and UMB: rescale probabilities that do not sum to 1.
         reward, terminal: For UMB: the reward structure, and the label of the terminal states.
     """
-    if Path(path).suffix.lower() not in RESULT_SUFFIXES:
+    file = as_path(path)
+    if file.suffix.lower() not in RESULT_SUFFIXES:
         return load_model(path, **settings)
     with naming(path):
-        check_readable(Path(path))
+        check_readable(file)
         accept(_given(settings), (), "a saved result")
-        return load_result(Path(path))
+        return load_result(file)
 
 
 def load_model(path: PathLike, **settings: Any) -> Model:
     """As `load`, but a saved result is refused."""
-    file = Path(path)
+    file = as_path(path)
     with naming(path):
         check_readable(file)
         if file.suffix.lower() in RESULT_SUFFIXES:
@@ -62,7 +64,9 @@ def load_result(path: Path) -> Result:
 
 
 def read_any_text(path: Path) -> str:
-    """The text of a text file, or of a workbook's sheet."""
+    """The text of a text file, of a workbook's sheet, or of a Parquet table as CSV."""
+    if path.suffix.lower() == ".parquet":
+        return columns.parquet_as_text(path)
     is_workbook = path.suffix.lower() in workbooks.SUFFIXES
     return workbooks.read_sheet(path) if is_workbook else read_text(path)
 
@@ -74,8 +78,12 @@ def save(thing: Model | Answer | Result, path: PathLike) -> None:
     goes to `.csv`, `.tsv`, `.parquet`, `.json` or `.npz`. A failed write leaves the old file.
     """
     if not isinstance(thing, Model | Answer | Result):
-        raise ModelError(f"Expected a model or a solution to save, not {type(thing).__name__}.")
-    suffix = Path(path).suffix.lower()
+        raise ModelError(
+            f"Expected a model or a solution to save, not {type(thing).__name__}. "
+            "The order is save(thing, path)."
+        )
+    path = as_path(path)
+    suffix = path.suffix.lower()
     if not isinstance(thing, Model):
         check_result_name(path)
         _RESULT_WRITERS[suffix](result_of(thing), path)

@@ -1,10 +1,12 @@
 """Read and write whole files, and say which file an error is about."""
 
+import difflib
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,6 +17,13 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MAX_TEXT_BYTES = 2 << 30
 # Of a compressed file, once it is unpacked.
 MAX_INFLATED_BYTES = 2 << 30
+
+
+def as_path(path: PathLike) -> Path:
+    """A file's name as the user gave it, in which ~ stands for the home folder."""
+    if not isinstance(path, str | os.PathLike):
+        raise ModelError(f"Expected a file's name, not {type(path).__name__}.")
+    return Path(os.path.expanduser(path))
 
 
 @contextmanager
@@ -30,6 +39,10 @@ def naming(path: PathLike) -> Iterator[None]:
 
 def check_readable(path: Path) -> None:
     if not path.exists():
+        with suppress(OSError):  # the folder may be missing too
+            beside = [each.name for each in islice(path.parent.iterdir(), 2000)]
+            for near in difflib.get_close_matches(path.name, beside, n=1, cutoff=0.8):
+                raise ModelError(f"There is no such file. Did you mean {near!r}?")
         raise ModelError("There is no such file. Check its name and folder.")
     if not path.is_file():
         raise ModelError("This is a folder or a device. Give the name of a file.")
@@ -51,7 +64,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     text = UnicodeDammit(path.read_bytes(), user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise ModelError("The file is not text. Check that its name ends as its format's should.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 from ..kernels.arrays import Mask, frozen
 from ..model import GridWorld, ModelError
 from ..model.inputs import number
-from ..model.labels import Cells
+from ..model.labels import XY, Cells
 from .settings import FOR_NAVIGATION, Settings, accept
 
 MAX_CELLS = 150_000_000
@@ -38,16 +38,17 @@ def _goals(walls: Mask, given: Any) -> Mask:
     cells, goals = Cells(*walls.shape), np.zeros(walls.shape, bool)
     listed = given.tolist() if isinstance(given, np.ndarray) else given
     several = isinstance(listed, list | tuple | set) and all(
-        isinstance(cell, list | tuple | np.ndarray) for cell in listed
+        isinstance(cell, list | tuple | np.ndarray | XY) for cell in listed
     )
     for cell in listed if several else [listed]:
         state = cells.find(cell)
         if state is None:
             raise ModelError(f"The goal {cell!r} is not on the map. {cells.hint(cell)}")
         if walls.flat[state]:
+            free = cells.number(_nearest_free(walls, *cells[state]))
             raise ModelError(
-                f"The goal {cells[state]} is a wall. Cells are (row, column), and the nearest "
-                f"free one is {_nearest_free(walls, *cells[state])}."
+                f"The goal {cells.named_like(cell, state)} is a wall, and the nearest free one is "
+                f"{cells.named_like(cell, free)}. {cells.hint(cell)}"
             )
         goals.flat[state] = True
     if not goals.any():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any
 
 from ..kernels.arrays import Floats, Ints
@@ -13,7 +12,7 @@ from ..model.labels import Cells, Labels
 from ..model.textmap import is_title
 from ..solvers.policies import policy_to_choices, read_policy
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
-from .files import PathLike, check_readable, naming
+from .files import PathLike, as_path, check_readable, naming
 from .names import cell_label
 from .numerals import read_number
 from .results import Result
@@ -33,7 +32,7 @@ _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns
 
 def load_policy(model: Model, path: PathLike) -> Ints | Floats:
     """An action's number for each state or, if the policy is random, each action's chance."""
-    file = Path(path)
+    file = as_path(path)
     with naming(path):
         check_readable(file)
         if file.suffix.lower() in RESULT_SUFFIXES:

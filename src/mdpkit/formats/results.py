@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Floats
 from ..model import GridWorld, ModelError
 from ..model.labels import Cells, Labels
-from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation
+from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation, Verdict
 from . import names
 
 Answer: TypeAlias = Valuation | AverageSolution
@@ -94,8 +94,9 @@ def result_of(answer: Answer | Result) -> Result:
     return Result(model.states, model.actions, values, bound, start, details, **arrays)
 
 
-def to_json(answer: Answer | Result) -> str:
-    return json.dumps(to_dict(answer), allow_nan=False)
+def to_json(answer: Answer | Result | Verdict) -> str:
+    document = _verdict_dict(answer) if isinstance(answer, Verdict) else to_dict(answer)
+    return json.dumps(document, allow_nan=False, check_circular=False)
 
 
 def to_dict(answer: Answer | Result) -> dict[str, Any]:
@@ -118,6 +119,19 @@ def to_dict(answer: Answer | Result) -> dict[str, Any]:
     if result.policy_by_step is not None:
         document["policy_by_step"] = labelled[result.policy_by_step].tolist()
     return document
+
+
+def _verdict_dict(verdict: Verdict) -> dict[str, Any]:
+    """The policy's valuation, and how it compares with the optimum."""
+    document = to_dict(verdict.valuation)
+    del document["policy"]
+    return document | {
+        "error_bound": json_number(verdict.error_bound),
+        "optimal_values": _json_numbers(verdict.optimum.values),
+        "losses": _json_numbers(verdict.losses),
+        "start_loss": json_number(verdict.start_loss),
+        "mistakes": [document["states"][state] for state in verdict.mistakes],
+    }
 
 
 def from_json(text: str) -> Result:

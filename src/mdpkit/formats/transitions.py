@@ -132,12 +132,16 @@ def _read_lines(cells: Columns) -> _Lines:
 
 def _labelled(*coded: Coded) -> tuple[list[Any], list[Ints]]:
     """The labels in some columns, and each cell's position among them."""
+    if all(isinstance(texts, np.ndarray) for texts, _ in coded):
+        numbers = np.sort(np.concatenate([texts for texts, _ in coded]), kind="stable")
+        numbers = numbers[np.diff(numbers, prepend=-1) > 0]
+        return numbers.tolist(), [numbers.searchsorted(texts)[codes] for texts, codes in coded]
     positions: dict[Any, int] = {"": _BLANK}
     found = []
     for texts, codes in coded:
-        labels = (cell_label(text) if isinstance(text, str) else text for text in texts)
-        own = (positions.setdefault(label, len(positions) - 1) for label in labels)
-        found.append(np.fromiter(own, np.int64, len(texts))[codes])
+        labels = texts.tolist() if isinstance(texts, np.ndarray) else map(cell_label, texts)
+        own = [positions.setdefault(label, len(positions) - 1) for label in labels]
+        found.append(np.array(own, np.int64)[codes])
     return [*positions][1:], found
 
 
@@ -175,7 +179,8 @@ def _sort_out(cells: Columns, lines: _Lines) -> tuple[Ints, Ints]:
 
 def _one_spelling(cells: Columns, lines: _Lines, outcomes: Ints, terminals: Ints) -> _Lines:
     """Take Low and low for one label, unless the table is complete with them apart."""
-    state_of = _same_word(lines.state_labels, lines.states, 3)
+    has_twins = _same_word(lines.state_labels, lines.states, 1) is not None
+    state_of = _same_word(lines.state_labels, lines.states, 3) if has_twins else None
     action_of = _same_word(lines.action_labels, lines.actions, 3)
     if state_of is not None or action_of is not None:
         merged = lines
@@ -187,7 +192,7 @@ def _one_spelling(cells: Columns, lines: _Lines, outcomes: Ints, terminals: Ints
         sums = np.bincount(np.unique(keys, return_inverse=True)[1], lines.chances[outcomes])
         clash = np.isin(merged.states[terminals], merged.states[outcomes]).any()
         lines = lines if clash or sums.max() > 2 - 2 * SUM_LEEWAY else merged
-    state_of = _same_word(lines.state_labels, lines.states, 1)
+    state_of = _same_word(lines.state_labels, lines.states, 1) if has_twins else None
     if state_of is not None:
         listed = np.isin(lines.targets, lines.states[np.append(outcomes, terminals)])
         twins = state_of[lines.targets]
@@ -226,13 +231,17 @@ def _first_seen(count: int, *listed: Ints) -> Floats:
 
 def _numbered(kind: str, labels: list[Any], *listed: Ints) -> tuple[Labels, Ints]:
     """The labels in use, and each one's number: by value if all are numbers, or else as met."""
-    firsts = _first_seen(len(labels), *listed)
-    order = np.argsort(firsts)[: np.isfinite(firsts).sum()].tolist()
-    if not any(isinstance(labels[at], str) for at in order):
+    in_use = np.zeros(len(labels), bool)
+    for codes in listed:
+        in_use[codes] = True
+    order = np.flatnonzero(in_use).tolist()
+    if str in map(type, map(labels.__getitem__, order)):
+        order = np.argsort(_first_seen(len(labels), *listed))[: len(order)].tolist()
+    else:
         order.sort(key=labels.__getitem__)
     numbers = np.zeros(len(labels), np.int64)
     numbers[order] = np.arange(len(order))
-    used = [labels[at] for at in order]
+    used = [*map(labels.__getitem__, order)]
     return Labels(kind, range(len(used)) if used == [*range(len(used))] else used), numbers
 
 

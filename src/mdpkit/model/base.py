@@ -112,14 +112,16 @@ class Model(ABC):
         state = self.states.find(start)
         if state is not None:
             return Start(frozen(np.array([state])), frozen(np.ones(1)))
-        if isinstance(start, Mapping):
+        if hasattr(start, "items"):  # a dict, or a pandas Series, whose index holds the labels
+            start = dict(start.items())
             states = np.array([self._start_state(label) for label in start], np.int64)
             chances = held("The start's probabilities", list(start.values()))
         elif isinstance(start, list | tuple | np.ndarray) and np.size(start) == len(self.states):
             states, chances = np.arange(len(self.states)), held("start", start).ravel()
         elif isinstance(start, list | np.ndarray) and np.size(start) != 2:
             raise ModelError(
-                f"start has {np.size(start)} probabilities for {len(self.states)} states."
+                f"start has {np.size(start)} probabilities for {len(self.states)} states. "
+                "For several starts, give a dict of states and chances."
             )
         else:
             return self._read_start({tuple(start) if isinstance(start, list) else start: 1})

@@ -4,6 +4,14 @@ import difflib
 from collections.abc import Iterable
 from itertools import islice
 
+# What textbooks and other libraries call our settings.
+_OTHER_NAMES = {
+    "gamma": "discount",
+    "beta": "discount",
+    "noise": "slip",
+    "living_reward": "step_reward",
+}
+
 
 class ModelError(ValueError):
     """A model, file, policy or setting is invalid. The message names the place and the cure."""
@@ -12,7 +20,9 @@ class ModelError(ValueError):
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A question that offers the nearest known name, or else a list of the first few."""
     names = {str(each).casefold(): each for each in islice(known, 2000)}
-    near = difflib.get_close_matches(str(name).casefold()[:200], names, n=1)
+    typed = str(name).casefold()[:200]
+    ours = _OTHER_NAMES.get(typed)
+    near = [ours] if ours in names else difflib.get_close_matches(typed, names, n=1)
     if near:
         return f"Did you mean {names[near[0]]!r}?"
     listed = ", ".join(map(repr, islice(names.values(), 12)))

@@ -12,9 +12,9 @@ from ..kernels.moves import MOVES, Board
 from ..kernels.threads import even_cuts, spread
 from .base import Model, Outcome, Start, refuse_unknown
 from .errors import ModelError
-from .grid_inputs import read_cell, read_mask, read_rewards
-from .inputs import number
-from .labels import Cells, Labels
+from .grid_inputs import read_cell, read_dict, read_lines, read_mask, read_rewards
+from .inputs import held_integers, number
+from .labels import XY, Cells, Labels
 from .memory import ensure_rows_fit
 from .rows import Rows, mean_rewards
 from .textmap import read_map
@@ -92,12 +92,12 @@ class GridWorld(Model):
             self._refuse(~np.isfinite(rewards) & ~self.walls, "needs a finite reward, or a wall")
             rewards = frozen(np.where(self.walls, 0.0, rewards))
         self._set(rewards=rewards, start_odds=self._read_start(start))
-        self._set(board=self._chart(teleports or {}))
+        self._set(board=self._chart(read_dict("teleports", teleports)))
 
     @classmethod
     def from_text(
         cls,
-        text: str | Iterable[str],
+        text: str | Iterable[Iterable[Any]],
         *,
         discount: float,
         step_reward: float = 0.0,
@@ -110,14 +110,14 @@ class GridWorld(Model):
         number one paying that. `legend` explains other tokens, each by a dict with any of
         `reward`, `exit`, `wall`, `start` and `teleport`. Other settings are those of `GridWorld`.
         """
-        refuse_unknown(settings, ("start", *_SETTINGS[3:]))
-        drawn = read_map(text, legend or {})
+        refuse_unknown(settings, ("start", "step_reward", "legend", *_SETTINGS[3:]))
+        drawn = read_map(read_lines(text), read_dict("legend", legend))
         starts = drawn.starts.ravel().nonzero()[0]
         if settings.get("start") is None and len(starts):
             settings["start"] = Start(
                 frozen(starts), frozen(np.array([1 / len(starts)] * len(starts)))
             )
-        settings["teleports"] = {**drawn.teleports, **(settings.get("teleports") or {})}
+        settings["teleports"] = drawn.teleports | read_dict("teleports", settings.get("teleports"))
         rewards = np.where(drawn.plain, number("step_reward", step_reward), drawn.rewards)
         world = cls(
             rewards, discount=discount, walls=drawn.walls, terminals=drawn.exits, **settings
@@ -158,15 +158,14 @@ class GridWorld(Model):
 
     def to_xy(self, cell: Cell) -> Cell:
         """A cell's textbook name: `(x, y)`, with `(1, 1)` at the bottom left."""
-        row, column = self.states[self.states.number(cell)]
-        return column + 1, self.shape[0] - row
+        return self.states.xy(self.states.number(cell))
 
-    def from_xy(self, x: int, y: int) -> Cell:
-        """The `(row, column)` of the cell that textbooks call `(x, y)`."""
-        height, width = self.shape
-        if not (1 <= x <= width and 1 <= y <= height):
-            raise ModelError(f"There is no cell ({x}, {y}): x is 1 to {width}, y 1 to {height}.")
-        return height - y, x - 1
+    def from_xy(self, *xy: Any) -> Cell:
+        """The `(row, column)` of the cell that textbooks call `x, y`, given apart or as a pair."""
+        pair = held_integers("x and y", xy).ravel().tolist()
+        if len(pair) != 2:
+            raise ModelError("from_xy takes an x and a y, as in from_xy(1, 1).")
+        return divmod(self.states.number(XY(*pair)), self.shape[1])
 
     @cached_property
     def terminal(self) -> Mask:
@@ -235,7 +234,8 @@ class GridWorld(Model):
         odds = super()._read_start(start)
         if odds is not None:
             for state in odds.states[self.walls.ravel()[odds.states]]:
-                raise ModelError(f"The start {self.states[state]} is a wall. Choose a free cell.")
+                cell = self.states.named_like(start, state)
+                raise ModelError(f"The start {cell} is a wall. Choose a free cell.")
         return odds
 
     def _refuse(self, cells: Mask, problem: str) -> None:

@@ -1,5 +1,7 @@
 """Read the rewards, masks and cells that describe a grid."""
 
+import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,6 +12,31 @@ from .errors import ModelError
 from .inputs import held
 from .labels import Cells
 from .memory import ensure_grid_fits
+
+_FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
+
+
+def read_lines(given: Any) -> list[str]:
+    """A map's lines, from its text, its lines, or rows of tokens such as FrozenLake's `desc`."""
+    if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
+        raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")
+    if isinstance(given, str):
+        return given.splitlines()
+    rows = list(np.asarray(given) if hasattr(given, "__array__") else given)
+    if all(isinstance(row, str) for row in rows):
+        return rows
+    tokens = np.array(rows, object)
+    if tokens.ndim != 2:
+        raise ModelError("Give a map as text, as lines, or as rows with equally many tokens.")
+    if not any(isinstance(token, str | bytes) for token in tokens.flat):
+        raise ModelError("In a map, every number is an exit. For rewards, use GridWorld(rewards).")
+    return [" ".join(row) for row in tokens.astype(str)]
+
+
+def read_dict(name: str, given: Any) -> dict[Any, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise ModelError(f"{name} must be a dict, not {reprlib.repr(given)}.")
+    return dict(given or {})
 
 
 def read_rewards(given: Any) -> tuple[Floats, Mask | None]:
@@ -32,6 +59,8 @@ def read_rewards(given: Any) -> tuple[Floats, Mask | None]:
 def read_mask(cells: Cells, name: str, given: Any) -> Mask:
     """From a mask, a cell or a list of cells."""
     shape = cells.height, cells.width
+    if hasattr(given, "__array__") and np.ndim(given):  # such as a DataFrame
+        given = np.asarray(given)
     if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == shape:
         return held(name, given, bool)
     mask = np.zeros(shape, bool)

@@ -36,7 +36,9 @@ def positive(name: str, value: Any) -> float:
 
 def whole(name: str, value: Any, low: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < low:
-        raise ModelError(f"{name} must be a whole number, {low} or more, not {value!r}.")
+        as_float = isinstance(value, float) and value.is_integer() and value >= low
+        cure = f" Write it as {int(value):_}." if as_float else ""
+        raise ModelError(f"{name} must be a whole number, {low} or more, not {value!r}.{cure}")
     return int(value)
 
 

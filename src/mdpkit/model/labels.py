@@ -2,7 +2,9 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from .errors import ModelError, suggestion
@@ -20,8 +22,12 @@ class Labels(Sequence[Any]):
         """The labels that a user supplied for `count` things, or numbers if there are none."""
         if labels is None:
             return cls(kind, range(count))
-        tolist = getattr(labels, "tolist", None)
-        result = cls(kind, tolist() if tolist else labels)
+        listed = labels.tolist() if hasattr(labels, "tolist") else labels
+        if not isinstance(listed, Iterable):
+            raise ModelError(f"{kind}_labels must list a label for each {kind}, not {labels!r}.")
+        if not isinstance(listed, range):  # a list, such as a row of an array, cannot be a label
+            listed = [tuple(each) if isinstance(each, list) else each for each in listed]
+        result = cls(kind, listed)
         if len(result) != count:
             raise ModelError(f"There are {count} {kind}s but {len(result)} {kind} labels.")
         if not isinstance(labels, range) and len(result._numbers) != count:
@@ -79,6 +85,17 @@ class Labels(Sequence[Any]):
         return f"[{shown}{f', ... {len(self):,} in all' if len(self) > 10 else ''}]"
 
 
+@dataclass(frozen=True)
+class XY:
+    """A cell as textbooks name it, with `(1, 1)` at the bottom left."""
+
+    x: int
+    y: int
+
+    def __repr__(self) -> str:
+        return f"({self.x}, {self.y})"
+
+
 class Cells(Labels):
     """The `(row, column)` labels of a grid. A state's number is accepted in place of its cell."""
 
@@ -91,6 +108,8 @@ class Cells(Labels):
         return False
 
     def find(self, label: Any) -> int | None:
+        if isinstance(label, XY):
+            label = self.height - label.y, label.x - 1
         try:
             row, column = map(operator.index, label)
         except (TypeError, ValueError):
@@ -99,7 +118,17 @@ class Cells(Labels):
         return row * self.width + column if inside else None
 
     def hint(self, label: object) -> str:
+        if isinstance(label, XY):
+            return f"Cells are (x, y): x is 1 to {self.width}, y 1 to {self.height}."
         return f"Cells are (row, column), from (0, 0) to ({self.height - 1}, {self.width - 1})."
+
+    def xy(self, state: int) -> tuple[int, int]:
+        row, column = self[state]
+        return column + 1, self.height - row
+
+    def named_like(self, example: object, state: int) -> Any:
+        """A state's cell, in the convention that the user wrote `example` in."""
+        return self.xy(state) if isinstance(example, XY) else self[state]
 
     def __getitem__(self, number: Any) -> Any:
         if isinstance(number, slice):
@@ -107,4 +136,4 @@ class Cells(Labels):
         return divmod(range(len(self))[number], self.width)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        return (divmod(state, self.width) for state in range(len(self)))
+        return product(range(self.height), range(self.width))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..kernels.arrays import Mask, frozen
 from . import matrices, tables
-from .base import Model, Outcome
+from .base import Model, Outcome, refuse_unknown
 from .checks import checked
 from .errors import ModelError
 from .inputs import number
@@ -25,6 +25,9 @@ class Settings(TypedDict, total=False):
     start: Any  # a state, a dict of states and chances, or a chance for each state
     minimize: bool  # the numbers are costs
     normalize: bool  # rescale probabilities that do not sum to 1
+
+
+SETTINGS = ("discount", *Settings.__annotations__)
 
 
 class MDP(Model):
@@ -72,6 +75,7 @@ class MDP(Model):
         Both levels are lists, or dicts whose keys are labels, numbered in the order given.
         `terminals={state: value}` fixes states' values, whatever rows they have.
         """
+        refuse_unknown(settings, (*SETTINGS, "terminals"))
         return cls(*tables.read_table(P, terminals), discount=discount, **settings)
 
     @classmethod
@@ -93,6 +97,7 @@ class MDP(Model):
         action)` gives `(probability, next_state, reward[, done])` tuples. Exploring stops with
         an error past `max_states`.
         """
+        number("discount", discount, 0, 1)  # now, and not after minutes of exploring
         found = tables.explore(start, actions, outcomes, terminals, max_states)
         start = start if isinstance(start, Mapping) else {start: 1}
         return cls(*found, discount=discount, start=start, minimize=minimize, normalize=normalize)
@@ -114,6 +119,7 @@ class MDP(Model):
         `P` is a dense array or a list of sparse matrices. `R` has shape `(S,)`, `(S, A)` in
         either layout, or that of `P`.
         """
+        refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
         rows, action_count = matrices.read_arrays(P, R, layout)
         states = Labels.given("state", state_labels, rows.state_count)
         actions = Labels.given("action", action_labels, action_count)
@@ -137,6 +143,7 @@ class MDP(Model):
         `actions` numbers each pair's action; by default a state's pairs count from 0. A large
         float64 CSR matrix whose pairs are in state order is borrowed, not copied.
         """
+        refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
         rows, action_count = matrices.read_pairs(matrix, rewards, states, actions)
         return cls(
             rows,
@@ -186,6 +193,7 @@ class MDP(Model):
 
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""
+        refuse_unknown(changes, ("discount", "start", "minimize"))
         minimize = changes.pop("minimize", self.minimize)
         variant = super().replace(**changes)
         if minimize == self.minimize:

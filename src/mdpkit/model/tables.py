@@ -1,8 +1,9 @@
 """Read nested tables, and explore functions, into rows."""
 
+import inspect
 import reprlib
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +18,10 @@ from .rows import Rows, mean_rewards
 MAX_STATES = 3_000_000
 # Exploring may list this many outcomes for each state that `max_states` allows.
 _OUTCOMES_PER_STATE = 50
+# Labels of these types become Python's own, so that they print as 3 and not as np.int64(3).
+_NUMPY_SCALAR = (np.integer, np.floating, np.str_)
 
-Terminals = Mapping[Any, float] | Iterable[Hashable]
+Terminals = Mapping[Any, float] | Iterable[Hashable] | None
 Parts = tuple[Rows, Labels, Labels]
 Choices = Iterable[tuple[Hashable, Iterable[Sequence[Any]]]]
 
@@ -26,6 +29,7 @@ Choices = Iterable[tuple[Hashable, Iterable[Sequence[Any]]]]
 def read_table(table: Any, terminals: Terminals) -> Parts:
     entries = dict(_items(table, "P"))
     fixed = _fixed_values(terminals)
+    _refuse_bare_tuple(terminals, entries)
     states = [*entries, *(state for state in fixed if state not in entries)]
 
     def choices(state: Hashable) -> Choices:
@@ -42,16 +46,55 @@ def explore(
     terminals: Terminals,
     max_states: int,
 ) -> Parts:
-    if not isinstance(start, Mapping | Hashable):
-        raise ModelError(f"The start {start!r} cannot label a state. Use a tuple, not a list.")
+    _check_function("actions", actions, "state")
+    _check_function("outcomes", outcomes, "state", "action")
+    states = list(start) if isinstance(start, Mapping) else [start]
+    _check_hashable("The start", states)
 
     def choices(state: Hashable) -> Choices:
         available = actions(state)
-        for action in () if available is None else available:
+        try:
+            listed = iter(() if available is None else available)
+        except TypeError:
+            raise ModelError(
+                f"actions({state!r}) must give a list of actions, not {available!r}."
+            ) from None
+        for action in listed:
             yield action, outcomes(state, action)
 
-    states = list(start) if isinstance(start, Mapping) else [start]
-    return _collect(states, choices, _fixed_values(terminals), whole("max_states", max_states, 1))
+    parts = _collect(states, choices, _fixed_values(terminals), whole("max_states", max_states, 1))
+    _refuse_bare_tuple(terminals, states)
+    return parts
+
+
+def _check_function(name: str, function: Any, *parameters: str) -> None:
+    try:
+        inspect.signature(function).bind(*parameters)
+    except ValueError:  # a built-in that does not show its signature
+        pass
+    except TypeError:
+        raise ModelError(
+            f"{name} must be a function, called as {name}({', '.join(parameters)}). "
+            "The order is from_function(start, actions, outcomes)."
+        ) from None
+
+
+def _check_hashable(name: str, states: Iterable[Any]) -> None:
+    for state in states:
+        try:
+            hash(state)
+        except TypeError:
+            raise ModelError(
+                f"{name} {reprlib.repr(state)} cannot label a state. Use a tuple, not a list."
+            ) from None
+
+
+def _refuse_bare_tuple(terminals: Terminals, states: Collection[Hashable]) -> None:
+    """One state such as (0, 3) would otherwise be taken for the two states 0 and 3."""
+    if not isinstance(terminals, tuple) or not terminals:
+        return
+    if terminals in states and not any(part in states for part in terminals):
+        raise ModelError(f"terminals takes a list of states. Write [{terminals!r}].")
 
 
 def _items(level: Any, name: str) -> Iterable[tuple[Hashable, Any]]:
@@ -65,9 +108,18 @@ def _items(level: Any, name: str) -> Iterable[tuple[Hashable, Any]]:
     )
 
 
-def _fixed_values(terminals: Terminals) -> dict[Hashable, float]:
-    if not isinstance(terminals, Mapping):
-        return dict.fromkeys(terminals, 0.0)
+def _fixed_values(terminals: Any) -> dict[Hashable, float]:
+    if terminals is None:
+        return {}
+    if isinstance(terminals, str) or not isinstance(terminals, Iterable):
+        raise ModelError(
+            "terminals takes a list of states, or a dict of states and their values, "
+            f"not {reprlib.repr(terminals)}. A state with no actions is terminal too."
+        )
+    if not hasattr(terminals, "items"):  # as a dict has, and a pandas Series
+        listed = list(terminals)
+        _check_hashable("The terminal", listed)
+        return dict.fromkeys(listed, 0.0)
     return {key: number(f"The value of terminal {key!r}", each) for key, each in terminals.items()}
 
 
@@ -142,6 +194,8 @@ def _collect(
 
 
 def _labels(kind: str, labels: list[Hashable]) -> Labels:
+    if any(issubclass(each, _NUMPY_SCALAR) for each in set(map(type, labels))):
+        labels = [each.item() if isinstance(each, _NUMPY_SCALAR) else each for each in labels]
     plain = all(type(label) is int and label == at for at, label in enumerate(labels))
     return Labels(kind, range(len(labels)) if plain else labels)
 

@@ -45,9 +45,8 @@ class Drawing(NamedTuple):
     teleports: dict[int, Any]
 
 
-def read_map(text: str | Iterable[str], legend: Mapping[str, Any]) -> Drawing:
+def read_map(lines: Iterable[str], legend: Mapping[str, Any]) -> Drawing:
     symbols = {str(token): _read_symbol(token, entry) for token, entry in legend.items()}
-    lines = text.splitlines() if isinstance(text, str) else text
     trimmed = ((at, line.lstrip("\ufeff").strip()) for at, line in enumerate(lines, 1))
     rows = _split_cells({at: line for at, line in trimmed if line}, symbols)
     codes: dict[str, int] = {}
