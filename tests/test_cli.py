@@ -122,6 +122,18 @@ def test_a_goal_in_textbook_coordinates(folder):
     assert by_xy["start_value"] == -2
 
 
+def test_a_read_only_folder_is_refused_before_solving(folder, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: False)  # permissions do not bind root
+    result = run("solve classic --output best.csv", status=2)
+    assert "read-only" in result.stderr
+    assert not result.stdout
+
+
+def test_wrong_probabilities_name_the_flag(folder):
+    (folder / "short.csv").write_text(TABLE.replace("a,go,b,1", "a,go,b,0.9"))
+    assert "--normalize" in run("solve short.csv", status=2).stderr
+
+
 def test_textbook_names_of_settings():
     theirs, ours = solved("trap --gamma 0.5 --noise 0.1"), solved("trap --discount 0.5 --slip 0.1")
     assert theirs["values"] == ours["values"] != solved("trap")["values"]

@@ -1,5 +1,6 @@
 """The flags that say what to show and which files to write."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -87,6 +88,8 @@ class OutputOptions:
 def check_target(path: Path, model_name: str) -> None:
     if not path.parent.is_dir():
         raise ModelError(f"Cannot write {path}: its folder is missing.")
+    if not os.access(path.parent, os.W_OK):
+        raise ModelError(f"Cannot write {path}: its folder is read-only. Choose another.")
     if path.exists() and Path(model_name).exists() and path.samefile(model_name):
         raise ModelError(f"Writing {path} would destroy the model. Choose another name.")
 

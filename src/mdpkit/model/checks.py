@@ -75,7 +75,7 @@ def _fault(rows: Rows, row: int, sign: float, target_count: int) -> str:
         return f"its probabilities sum to 0. Give it outcomes, {unavailable} as its {word}."
     return (
         f"its probabilities sum to {chances.sum():.10g}, not 1. "
-        "Correct them, or rescale every row with normalize=True."
+        "Correct them, or rescale every row with normalize=True (--normalize in the command)."
     )
 
 
