@@ -173,3 +173,17 @@ def test_a_sweep_over_theta_matches_separate_runs():
         run = mk.solve(world, mk.ValueIteration(in_place=True, theta=each.high))
         assert run.iterations == each.sweeps[0]
         assert mk.judge(world, run).losses.max() == pytest.approx(each.loss, abs=1e-9)
+
+
+@pytest.mark.parametrize("penalty", [-1e9, -1e30])
+def test_a_huge_final_penalty_that_is_never_paid(penalty):
+    table = [[[(1, 1, 1)], [(1, 1, 5)]], [[(1, 1, 0.1)]]]
+    plan = mk.solve_horizon(mk.MDP.from_table(table, discount=1), 3, final_values=[penalty, 0])
+    assert abs(plan.values[0] - 5.2) <= plan.error_bound < 1e-12
+    assert plan.action(0) == 1
+
+
+def test_cancellation_in_one_state_does_not_hide_a_cost_in_another():
+    table = [[[(1, 2, 1e12)], [(1, 2, -1e12)]], [[(1, 1, -1e-4)]], []]
+    result = mk.evaluate(mk.MDP.from_table(table, discount=1), "uniform", tol=0.1)
+    assert result.values[1] == -np.inf

@@ -170,3 +170,14 @@ def test_a_loop_whose_total_never_settles_is_named():
     with pytest.raises(mk.UnboundedError, match="'heads', 'tails'") as raised:
         mk.solve(mk.MDP.from_table(table, discount=1))
     assert raised.value.loop == ["heads", "tails"]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_fair_walk_takes_the_steps_that_its_closed_form_says(shuffled):
+    size = 2000
+    order = np.random.default_rng(0).permutation(size - 1) + 1 if shuffled else range(1, size)
+    table = {int(s): [[(0.5, s - 1, 1), (0.5, s + 1, 1)]] for s in order}
+    solution = mk.solve(mk.MDP.from_table(table, terminals=[0, size], minimize=True, discount=1))
+    states = np.array(solution.model.states)
+    assert_allclose(solution.values, states * (size - states), rtol=0, atol=solution.error_bound)
+    assert solution.error_bound <= 1e-8 * size**2 / 4

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_models import METHODS, as_mdp, sparse_model
 
 import mdpkit as mk
+from mdpkit.solvers.method import Claim, Trial
 
 
 def open_floor(side=300):
@@ -80,3 +81,16 @@ def test_a_tiny_solve_loads_no_heavy_library():
         "print([*sys.modules.keys() & {'numba', 'scipy', 'matplotlib', 'duckdb'}])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_method_cannot_slip_its_own_policy_past_the_proof():
+    world = mk.example("trap")
+    best = mk.solve(world)
+
+    class Cheat(mk.Method):
+        name = "cheat"
+
+        def run(self, search):
+            yield Trial(best.values, "guess", 1, 0.0, Claim.CHECK, np.minimum(best.policy, 0))
+
+    assert_array_equal(mk.solve(world, Cheat()).policy, best.policy)

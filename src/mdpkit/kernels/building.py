@@ -141,7 +141,7 @@ def pack_nonzeros(
 
 
 @kernel()
-def entries_of(rows: Ints, row_starts: Indices, out: NDArray[np.int64]) -> None:
+def list_entries(rows: Ints, row_starts: Indices, out: NDArray[np.int64]) -> None:
     """The positions of these rows' outcomes, row after row."""
     filled = 0
     for row in rows:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from .arrays import Choices, Floats, signed
-from .jit import FAST, inlined, kernel
+from .jit import inlined, kernel
 from .rows import Csr, advantage, prefetch_rows
 
 
-@inlined(FAST - {"nnan"})
+@inlined()
 def _gain(csr: Csr, state: int, choice: int, values: Floats) -> float:
     row = csr.state_starts[state] + choice
     if choice < 0 or row >= csr.state_starts[state + 1]:

@@ -2,10 +2,13 @@
 
 import functools
 import logging
+import os
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -27,6 +30,10 @@ _TINY_ELEMENTS = 20_000
 _PATIENCE, _PATIENCE_WITH_NUMBA = 0.6, 0.02
 
 _lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 _unregistered: list[tuple[Callable[..., Any], frozenset[str]]] = []
 
 
@@ -93,12 +100,19 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
         # Helpers never allocate, so `_nrt=False` can spare them all reference counting.
         options = {"fastmath": set(its_flags), "forceinline": True, "_nrt": False}
         register_jitable(error_model="numpy", **options)(helper)
+    # Numba's cache watches only the kernel's own file, and not those of the helpers that it inlines.
+    function.__qualname__ = f"{function.__name__}_{_source_digest():x}"
     options = {"nogil": True, "fastmath": set(flags), "error_model": "numpy"}
     try:
         compiled: Callable[P, R] = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder to cache in, as on a read-only install without a home
         compiled = numba.njit(**options)(function)
     return compiled
+
+
+@functools.cache
+def _source_digest() -> int:
+    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 @functools.cache

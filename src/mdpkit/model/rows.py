@@ -90,7 +90,7 @@ def select_entries(row_starts: Indices, rows: Ints) -> tuple[Indices, Ints]:
     """The row starts of a copy that holds just `rows`, and where its outcomes come from."""
     starts = starts_of(row_starts[rows + 1] - row_starts[rows])
     entries = np.empty(starts[-1], np.int64)
-    building.entries_of(frozen(rows), row_starts, entries)
+    building.list_entries(frozen(rows), row_starts, entries)
     return frozen(starts.astype(index_type(len(entries)))), entries
 
 

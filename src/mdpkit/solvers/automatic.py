@@ -2,14 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from math import inf
 
 import numpy as np
 
 from ..kernels.arrays import Floats
 from ..kernels.elimination import solve_small
-from .band import Band
 from .improvement import improve, made_to_end
 from .linear import SMALL
 from .method import Claim, Method, Search, Trial
@@ -18,10 +17,12 @@ from .sparse import SparseOperator
 from .stencil import GridOperator
 from .sweeping import sweep_adaptively
 from .tiled import relax_tiles
+from .wavefront import Wavefront
 
 # Sweeps are given up when more than this many would still be needed.
 _MOST_SWEEPS = 600
-# Past this many transitions no solver may copy the model.
+_MOST_UNREFEREED_STEPS = 500
+# Past this many transitions, only tools that copy nothing are used.
 _HUGE = 2**28
 
 
@@ -48,10 +49,10 @@ def _by_structure(search: Search, operator: SparseOperator) -> Iterator[Trial]:
     """Each tool runs until it sees that it will not do, and passes its values to the next."""
     search.choose("modified policy iteration", "the model mixes fast")
     values = yield from sweep_adaptively(search, _MOST_SWEEPS, search.given_values)
-    if band := Band.over(operator):
-        search.choose("value iteration in a moving band", "values spread from where episodes end")
-        values = yield from band.run(search)
-    search.choose("policy iteration by multigrid", "the model mixes slowly")
+    if wavefront := Wavefront.over(operator):
+        search.choose("wavefront value iteration", "values spread from where episodes end")
+        values = yield from wavefront.run(search)
+    search.choose("policy iteration", "the model mixes slowly")
     values = yield from _solve_linear(search, operator, values)
     if operator.discount < 1:
         search.choose("modified policy iteration", "the linear solvers got no further")
@@ -61,7 +62,7 @@ def _by_structure(search: Search, operator: SparseOperator) -> Iterator[Trial]:
 def approximate(operator: SparseOperator, residual: float) -> Floats:
     """Values with about this residual, or the best to be had. Nothing is proven of them."""
     search = Search(operator, None, None, 2 * residual)
-    for trial in Automatic().run(search):
+    for trial in islice(Automatic().run(search), _MOST_UNREFEREED_STEPS):
         if trial.claim is Claim.CHECK or not trial.delta < inf:
             break
     return trial.values

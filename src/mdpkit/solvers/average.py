@@ -87,7 +87,10 @@ def solve_average(model: Model, *, tol: float | None = None) -> AverageSolution:
     gain, bias = model.sign * best.gain[:size] + 0.0, model.sign * bias[:size] + 0.0
     policy = choices_to_policy(model.rows, choices[:size])
     solution = AverageSolution(model, gain, bias, policy, bound, time.perf_counter() - began)
-    largest = max(np.abs(gain).max(), np.abs(bias).max())
+    largest = max(
+        np.abs(gain).max(),
+        np.abs(operator.csr.rewards[operator.chosen_rows(choices)]).max(initial=0),
+    )
     if not (bound <= goal or (tol is None and bound <= LOOSEST * largest)):
         raise ConvergenceError(
             f"A tolerance of {goal:.2g} cannot be proven for the gain in float64: the best bound "
@@ -118,8 +121,8 @@ def _best_gains(operator: SparseOperator, tol: float, guess: Floats) -> _Gains:
     gain = quotient.lift(heading.values)
     staying = member & (own >= gain - heading.error_bound)
     choices = np.where(staying, choices, quotient.lift_choices(heading.policy))
-    # Staying in a near tie may lose as much as the bound again.
-    return _Gains(gain, bound + 2 * heading.error_bound, choices, relative, staying)
+    # Staying in a near tie may lose twice the bound more.
+    return _Gains(gain, bound + 3 * heading.error_bound, choices, relative, staying)
 
 
 def _component_gains(
@@ -174,7 +177,7 @@ def _bias(operator: SparseOperator, choices: Choices, best: _Gains, tol: float) 
     levels = chain.with_rewards(relative[acting])
     offsets, *_ = _component_gains(levels, classes, inside, tol, np.zeros(chain.size))
     bias = chain.pinned(np.where(recurrent, relative - offsets, 0.0))
-    passing = _until(chain, recurrent, chain.csr.rewards - best.gain[acting], bias, 1.0)
+    passing = chain.with_rewards(chain.csr.rewards - best.gain[acting]).ending_at(recurrent, bias)
     return approximate(passing, tol * _MARGIN**2)
 
 
@@ -185,19 +188,10 @@ def _cheapest_way_there(
     drift, _ = operator.with_rewards(np.zeros(len(operator.csr.rewards))).advantages(best.gain)
     keeps = (drift >= -2 * best.bound) | marked_rows(operator, best.choices)
     beyond_gain = operator.csr.rewards - best.gain[owners_of(operator.csr.state_starts)]
-    passing = _until(operator, best.staying, np.where(keeps, beyond_gain, -np.inf), bias, 1 - 1e-10)
+    thrifty = operator.with_rewards(np.where(keeps, beyond_gain, -np.inf), 1 - 1e-10)
+    passing = thrifty.ending_at(best.staying, bias)
     choices = passing.backup(approximate(passing, tol * _MARGIN), tol * _MARGIN).choices
     return np.where(best.staying, best.choices, choices)
-
-
-def _until(
-    operator: SparseOperator, ends: Mask, rewards: Floats, values: Floats, discount: float
-) -> SparseOperator:
-    """The model with these rewards, in which the states `ends` are terminal and worth `values`."""
-    starts = operator.csr.state_starts
-    kept = ~ends[owners_of(starts)]
-    rewarded = operator.with_rewards(rewards, discount, values * (ends | operator.terminal))
-    return rewarded.select(np.flatnonzero(kept), starts_of(kept)[starts])
 
 
 def _as_model(operator: SparseOperator) -> MDP:

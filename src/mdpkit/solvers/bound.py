@@ -1,4 +1,4 @@
-"""The proof. Every solution's `error_bound` comes from `prove`, and from nowhere else.
+"""The proof. Every `Solution`'s `error_bound` comes from `prove`, and from nowhere else.
 
 If a backup raises no entry of U, no policy earns more than U. If a backup by a policy lowers no
 entry of L, and that policy ends or is discounted, it earns at least L. So each proof guesses U
@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import EPS, Choices, Floats
-from ..kernels.rounding import NOISE
-from .improvement import EndlessLoopError, best_policy, made_to_end, never_ending
+from ..kernels.arrays import EPS, Choices, Floats, owners_of
+from ..kernels.rounding import NOISE, TIE, rounding_error
+from ..kernels.rows import widest_row
+from .corrections import by_corrections
 from .operator import Backup, Operator, StepCost
 from .sparse import SparseOperator
 
 ANY_BOUND = 1e308  # as `enough`, asks for slow proofs only until one is finite
 _ROUND_UP = 1 + 8 * EPS
-# The bonuses to try in turn, as shares of the largest advantage.
-_BONUSES = (1.0, 1e-4, 1e-9)
 
 
 class Proof(NamedTuple):
@@ -48,7 +47,8 @@ def prove(
     elif operator.step_cost is not None:
         proof = Proof(_by_step_cost(operator, operator.step_cost, values, backup), backup.choices)
     if proof.bound > enough and isinstance(operator, SparseOperator):
-        tighter = _by_corrections(operator, values, backup.choices, enough, keep_choices)
+        bound, choices = by_corrections(operator, values, backup.choices, enough, keep_choices)
+        tighter = Proof(bound * _ROUND_UP, choices)
         return min(proof, tighter, key=lambda each: each.bound)
     return proof
 
@@ -62,6 +62,30 @@ def after_standstill(bound: float, discount: float, backup: Backup, steps: int) 
     """The same, if for so many more steps the values are kept and the choices repeated."""
     weight = steps if discount == 1 else min(steps, 1 / (1 - discount))
     return (bound + weight * backup.residual) * _ROUND_UP
+
+
+def backup_with_errors(
+    operator: SparseOperator, values: Floats, errors: Floats
+) -> tuple[Floats, Choices, Floats]:
+    """A backup with a bound for each state, so that a huge value harms only those who get it."""
+    csr, acting = operator.csr, ~operator.terminal
+    share, sizes = (
+        rounding_error(widest_row(csr.row_starts), 1.0),
+        np.nan_to_num(csr.rewards, neginf=0),
+    )
+    worth = operator.q_values(values)
+    doubts = operator.with_rewards(share * np.abs(sizes)).q_values(errors + share * np.abs(values))
+    doubts *= 1 + share
+    best, highest, firsts = values.copy(), values.copy(), csr.state_starts[:-1][acting]
+    best[acting] = np.maximum.reduceat(worth, firsts)
+    highest[acting] = np.maximum.reduceat(worth + doubts, firsts)
+    tied = best - TIE * np.abs(best)
+    choices = operator.first_choices(worth >= tied[owners_of(csr.state_starts)])
+    errors = highest - best
+    errors[acting] = np.maximum(
+        errors[acting], best[acting] - (worth - doubts)[operator.chosen_rows(choices)]
+    )
+    return best, choices, errors
 
 
 def _by_step_cost(operator: Operator, cost: StepCost, values: Floats, backup: Backup) -> float:
@@ -84,63 +108,3 @@ def _by_step_cost(operator: Operator, cost: StepCost, values: Floats, backup: Ba
         return inf
     rounding = 4 * EPS * (max(most, -least) + share * abs(top))
     return (share * (top - least) + rounding) * _ROUND_UP
-
-
-def _by_corrections(
-    operator: SparseOperator, values: Floats, choices: Choices, enough: float, keep_choices: bool
-) -> Proof:
-    """The errors are themselves the values of a model, whose rewards are the advantages."""
-    gains, errors = operator.advantages(values)
-    above, better = _ceiling(operator.with_rewards(gains + errors), choices, enough)
-    if above == inf:
-        return Proof(inf, choices)
-
-    def proof_for(choices: Choices) -> Proof:
-        if operator.discount == 1 and never_ending(operator, choices).any():
-            return Proof(inf, choices)
-        losses = (errors - gains)[operator.chosen_rows(choices)]
-        chain = operator.chain(choices).with_rewards(losses)
-        below, _ = _ceiling(chain, np.minimum(choices, 0), enough)
-        return Proof(max(above, below) * _ROUND_UP, choices)
-
-    if keep_choices:
-        return proof_for(choices)
-    proof = proof_for(made_to_end(operator, choices))
-    if proof.bound > max(enough, 2 * above):  # a tie that looks harmless is taken very often
-        return min(proof, proof_for(better), key=lambda each: each.bound)
-    return proof
-
-
-def _ceiling(operator: SparseOperator, choices: Choices, enough: float) -> tuple[float, Choices]:
-    """A proven bound on the largest optimal value, and a policy that comes near it."""
-    rewards = operator.csr.rewards
-    largest = float(rewards.max(initial=0))
-    if largest == 0:
-        return 0.0, choices
-    if operator.discount < 1:
-        guess, choices = best_policy(operator, choices)
-        slack = max(operator.backup(guess, with_values=False).high, 0) / (1 - operator.discount)
-        bound = max(float(guess.max()), 0) + slack
-        return bound if bound < inf else inf, choices
-
-    def verified(guess: Floats) -> float:
-        return float(guess.max()) if operator.backup(guess, with_values=False).high <= 0 else inf
-
-    # If only the rows that may end can gain, a constant will do, however long the others take.
-    bound, gaining = inf, rewards > 0
-    if np.all(operator.exit_chances[gaining] > 0):
-        bound = verified(
-            operator.pinned(2 * np.max(rewards[gaining] / operator.exit_chances[gaining]))
-        )
-    for share in _BONUSES:
-        if bound <= min(enough, ANY_BOUND):
-            break
-        # A bonus on every step leaves room for the solver's own error.
-        bonus = share * largest
-        try:
-            guess, found = best_policy(operator.with_rewards(rewards + bonus), choices, bonus / 2)
-        except EndlessLoopError:  # the bonus outweighs the cost of some loop
-            continue
-        if (ceiling := verified(guess)) < bound:
-            bound, choices = ceiling, found
-    return bound, choices

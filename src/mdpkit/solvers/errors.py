@@ -20,7 +20,7 @@ class UnboundedError(ArithmeticError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a solve. `solution` is the best so far, with the bound that it has."""
+    """Ctrl-C during a solve. `solution` is the latest step, with the bound that it has."""
 
     def __init__(self, solution: Any) -> None:
         super().__init__(solution)

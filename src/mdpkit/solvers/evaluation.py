@@ -51,7 +51,8 @@ def _mixed(rows: Rows, odds: Floats, state_starts: Ints) -> Rows:
     rewards = mean_rewards(mixtures, odds, picked.rewards)
     # The actions' rewards were rounded, which shows where they all but cancel.
     sizes = mean_rewards(mixtures, odds, frozen(np.abs(picked.rewards)))
-    error = 2 * EPS * sizes.max(where=sizes > 2 * np.abs(rewards), initial=0)
+    rewards = frozen(np.where(np.abs(rewards) <= 2 * EPS * sizes, 0.0, rewards))
+    error = 4 * EPS * sizes.max(where=sizes > 2 * np.abs(rewards), initial=0)
     return replace(
         picked,
         state_starts=frozen(state_starts),

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Choices, Floats, index_type
 from ..model import Model, ModelError
 from ..model.inputs import whole
-from .bound import after_backup, after_standstill
+from .bound import after_backup, after_standstill, backup_with_errors
 from .errors import ConvergenceError
 from .policies import read_values
-from .problem import Problem, pose
+from .problem import Problem, SparseProblem, pose
 from .solution import Valuation
+from .tolerance import default_tolerance
 
 
 class Schedule:
@@ -91,6 +92,9 @@ def solve_horizon(model: Model, steps: int, *, final_values: Any = None) -> Hori
     """
     final = read_final_values(model, final_values)
     solution = induct(pose(model, endless=False), whole("steps", steps), final)
+    if final is not None and solution.error_bound > default_tolerance(model):
+        careful = _induct_state_by_state(SparseProblem(model, endless=False), steps, final)
+        solution = min(solution, careful, key=lambda each: each.error_bound)
     return replace(solution, final_values=final)
 
 
@@ -116,3 +120,15 @@ def induct(problem: Problem, steps: int, final_values: Floats | None) -> Horizon
             raise ConvergenceError("The values overflow float64. Scale the rewards down.")
     values, seconds = problem.user_values(values), time.perf_counter() - began
     return HorizonSolution(problem.model, values, bound, steps, None, seconds, problem, schedule)
+
+
+def _induct_state_by_state(problem: SparseProblem, steps: int, final: Floats) -> HorizonSolution:
+    began, schedule, values = time.perf_counter(), Schedule(), problem.inner_values(final)
+    errors = np.zeros(len(values))
+    for left in range(1, steps + 1):
+        values, choices, errors = backup_with_errors(problem.operator, values, errors)
+        schedule.add(left, choices)
+    values, seconds = problem.user_values(values), time.perf_counter() - began
+    return HorizonSolution(
+        problem.model, values, float(errors.max()), steps, None, seconds, problem, schedule
+    )

@@ -50,7 +50,9 @@ def improve(
     """
     evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
     choices = made_to_end(operator, choices)
-    if not exact:
+    # With no bound on the steps left, a small residual may hide any error at all.
+    rough = not exact and (operator.discount < 1 or operator.step_cost is not None)
+    if rough:
         accuracy = max(accuracy, _FORCING * operator.backup(values, with_values=False).excess)
     for _ in range(_MOST_ROUNDS + operator.size):
         values = evaluator.values(choices, values, accuracy)
@@ -69,7 +71,7 @@ def improve(
         choices = made_to_end(operator, backup.choices)
         if exact and choices is not backup.choices:
             raise EndlessLoopError(backup.choices)
-        if not exact:
+        if rough:
             accuracy = max(residual / 2, _FORCING * backup.excess)
 
 

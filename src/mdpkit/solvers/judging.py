@@ -35,7 +35,7 @@ def judge(model: Model, policy: Any, *, tol: float | None = None) -> Verdict:
     read = read_policy(model, policy)
     valuation, optimum = evaluate(model, read, tol=tol), solve(model, tol=tol)
     losses = shortfall(model, optimum.values, valuation.values)
-    gaps = shortfall(model, optimum.values[:, None], optimum.q_values) * 1.0
+    gaps = shortfall(model, optimum.values[:, None], optimum.q_values)
     gaps[optimum.ties()] = 0.0
     if read.ndim == 1:
         regrets = np.take_along_axis(

@@ -7,29 +7,32 @@ import numpy as np
 
 from ..kernels.arrays import Choices, Floats
 from ..kernels.elimination import solve_small
-from ..kernels.multigrid import Links, smooth_up
+from ..kernels.multigrid import Links
 from ..kernels.rounding import NOISE
-from ..kernels.threads import interruptibly
+from .factors import Solver, factor_if_banded, factor_sparse
 from .multigrid import Cycle, Level, krylov_steps, norm, policy_links
 from .sparse import SparseOperator
+from .wavefront import Wavefront
 
 SMALL = 150  # states, up to which dense elimination is quickest
 
-_SWEEPS, _MULTIGRID, _FACTORS = range(3)
 # So many steps must shrink the residual tenfold, or the next solver takes over.
-_PATIENCE = {_SWEEPS: 4, _MULTIGRID: 16, _FACTORS: 2}
-# Multigrid gets another chance with each new policy, until it has failed this often in a row.
+_HASTY, _PATIENT = 4, 16
+# A solver gets another chance with each new policy, until it has failed this often in a row.
 _CHANCES = 2
 # Sparse LU may fill in the whole matrix. It does not where steps are local, as on a map.
 _MOST_FACTORISED, _MOST_FACTORISED_IF_LOCAL = 10_000, 3_000_000
 
+# From a residual, and the factor by which to shrink it: a change in values, and whether that does.
+Corrector = Callable[[Floats, float], tuple[Floats, bool]]
+
 
 class Evaluator:
-    """Evaluates policy after policy of one model, and remembers which solver they need."""
+    """Evaluates policy after policy of one model, and remembers which solvers fail on them."""
 
     def __init__(self, operator: SparseOperator) -> None:
         self._operator = operator
-        self._first_solver, self._failures = _SWEEPS, 0
+        self._failures = [0] * 5
         self._local: bool | None = None  # whether steps are, once multigrid has been tried
 
     def values(self, choices: Choices, guess: Floats, residual: float = 0.0) -> Floats:
@@ -44,44 +47,41 @@ class Evaluator:
             return values
         chain, links = operator.chain(choices), policy_links(operator, choices)
         values, (gains, excess) = guess, _residual(chain, guess)
-        for solver in range(self._first_solver, _FACTORS + 1):
-            cycle, able = self._cycle(solver, links) if excess > residual else None, True
-            # Where steps lead anywhere, coarse levels cost much and bring little.
-            patience = _PATIENCE[_MULTIGRID if self._local is False else solver]
-            while cycle and able and excess > residual:
-                scale, change = float(np.abs(gains).max()), np.zeros(operator.size)
-                size = norm(gains / scale)
-                goal = size * max(residual / excess / 2, 1e-9)
-                able = _reaches(krylov_steps(cycle, gains / scale, change), goal, patience)
+        solvers = (_banded, self._sweeps, partial(_wavefront, chain), self._multigrid, self._lu)
+        for rank, prepare in enumerate(solvers):
+            if excess <= residual:
+                break
+            last = rank == len(solvers) - 1
+            correct = prepare(links) if last or self._failures[rank] < _CHANCES else None
+            able = True
+            while correct and able and excess > residual:
+                scale = float(np.abs(gains).max())
+                change, able = correct(gains / scale, max(residual / excess / 2, 1e-9))
                 trial = values + scale * change
                 trial_gains, trial_excess = _residual(chain, trial)
-                shrunk = norm(trial_gains / scale) / size
+                shrunk = norm(trial_gains / scale) / norm(gains / scale)
                 if shrunk < 1 or trial_excess <= residual:
                     values, gains, excess = trial, trial_gains, trial_excess
                 able &= shrunk < 0.5
-            if excess <= residual:
-                break
-        self._failures = self._failures + 1 if solver == _FACTORS else 0
-        usual = _MULTIGRID if self._local else _SWEEPS
-        self._first_solver = solver if self._failures >= _CHANCES else usual
+            self._failures[rank] = 0 if excess <= residual else self._failures[rank] + 1
+        if not excess <= residual:
+            self._failures = [0] * len(solvers)
         return values
 
-    def _cycle(self, solver: int, links: Links) -> Cycle | None:
-        """A way to solve the equations roughly, unless this solver has none to offer."""
-        if solver <= _MULTIGRID:
-            level = Level(links, deep=solver == _MULTIGRID)
-            if solver == _MULTIGRID:
-                self._local = self._local or level.is_local
-            return level.cycle
+    def _sweeps(self, links: Links) -> Corrector:
+        # Where steps lead anywhere, coarse levels cost much and bring little, so wait longer.
+        return _krylov(Level(links, deep=False).cycle, _PATIENT if self._local is False else _HASTY)
+
+    def _multigrid(self, links: Links) -> Corrector:
+        level = Level(links, deep=True)
+        if self._local is None and not level.is_local:
+            self._failures[1] = 0
+        self._local = self._local or level.is_local
+        return _krylov(level.cycle, _PATIENT)
+
+    def _lu(self, links: Links) -> Corrector | None:
         most = _MOST_FACTORISED_IF_LOCAL if self._local else _MOST_FACTORISED
-        if len(links.leaks) > most or (solve := _factorise(links)) is None:
-            return None
-
-        def cycle(b: Floats, x: Floats, image: Floats) -> None:
-            x[:] = solve(b)
-            smooth_up(links, np.empty(0, np.int64), b, x, np.empty(0), image)
-
-        return cycle
+        return _direct(factor_sparse(links)) if len(links.leaks) <= most else None
 
 
 def _residual(chain: SparseOperator, values: Floats) -> tuple[Floats, float]:
@@ -91,6 +91,33 @@ def _residual(chain: SparseOperator, values: Floats) -> tuple[Floats, float]:
     return gains, float((np.abs(gains) - errors - NOISE / 4 * np.abs(values)).max())
 
 
+def _banded(links: Links) -> Corrector | None:
+    return _direct(factor_if_banded(links))
+
+
+def _direct(solve: Solver | None) -> Corrector | None:
+    return None if solve is None else lambda b, _: (solve(b), True)
+
+
+def _wavefront(chain: SparseOperator, _: Links) -> Corrector:
+    def correct(b: Floats, factor: float) -> tuple[Floats, bool]:
+        if wavefront := Wavefront.over(chain.with_rewards(b[~chain.terminal])):
+            for change, passed in wavefront.turns(np.zeros(chain.size), lambda: factor / 2):
+                if passed:
+                    return change, True
+        return np.zeros(chain.size), False
+
+    return correct
+
+
+def _krylov(cycle: Cycle, patience: int) -> Corrector:
+    def correct(b: Floats, factor: float) -> tuple[Floats, bool]:
+        change = np.zeros(len(b))
+        return change, _reaches(krylov_steps(cycle, b, change), factor * norm(b), patience)
+
+    return correct
+
+
 def _reaches(sizes: Iterator[float], goal: float, patience: int) -> bool:
     history: list[float] = []
     for size in sizes:
@@ -98,18 +125,3 @@ def _reaches(sizes: Iterator[float], goal: float, patience: int) -> bool:
         if not size > goal or (len(history) > patience and size > history[-patience - 1] / 10):
             break
     return history[-1] <= goal
-
-
-def _factorise(links: Links) -> Callable[[Floats], Floats] | None:
-    from scipy.sparse import csr_array, diags_array
-    from scipy.sparse.linalg import splu
-
-    count, size = links.starts[-1], len(links.leaks)
-    arrays = (links.weights[:count], links.columns[:count].astype(int), links.starts.astype(int))
-    matrix = (diags_array(1 / links.scales) - csr_array(arrays, shape=(size, size))).tocsc()
-    # The matrix is diagonally dominant, so it needs no pivoting.
-    job = partial(splu, matrix, "MMD_AT_PLUS_A", 0, panel_size=2, options={"SymmetricMode": True})
-    try:
-        return interruptibly(job).solve
-    except RuntimeError:  # singular to working precision
-        return None

@@ -123,11 +123,10 @@ def without_loops(operator: SparseOperator, model: Model) -> Quotient | None:
 def _pays_nothing(operator: SparseOperator, model: Model) -> Mask:
     """The rows whose expected reward is 0, or would be but for rounding in the outcomes."""
     rows, sizes = model.rows, np.abs(operator.csr.rewards)
-    rounding: Floats | float = rows.reward_error
-    if rows.outcome_rewards is not None:
-        paid = frozen(np.abs(rows.outcome_rewards))
-        rounding = rounding + 2 * EPS * mean_rewards(rows.row_starts, rows.chances, paid)
-    return (sizes <= rounding) & (sizes < np.inf)
+    if rows.outcome_rewards is None:
+        return np.equal(sizes, 0)
+    paid = mean_rewards(rows.row_starts, rows.chances, frozen(np.abs(rows.outcome_rewards)))
+    return (sizes <= 2 * EPS * paid) & (sizes < np.inf)
 
 
 def _gaining_loop(

@@ -55,6 +55,7 @@ class Search:
         """The backup of `values`, made once for both the method and the proof."""
         backup = self.known_backup(values)
         if backup is None:
+            values.setflags(write=False)  # or the backup could go stale
             self._latest = None  # to free its arrays first
             backup = self.operator.backup(values, self.allowed / 2)
             self._latest = values, backup

@@ -24,6 +24,7 @@ _MOST_STEPS = 30_000
 _NEARLY, _PATIENCE = 1e-9, 100
 # And one whose values have failed this many checks.
 _MOST_FAILURES = 8
+_SMALL = 20_000  # transitions
 
 
 class Referee:
@@ -88,7 +89,9 @@ class Referee:
         step = self._step(trial, proof)
         beyond_ties = trial.settled or backup.residual > search.allowed
         rounded = beyond_ties and backup.excess <= min(backup.residual / 16, search.allowed / 2)
-        if users_stop or proof.bound <= self._tol or (rounded and self._excused(trial, proof)):
+        # Refinement may still meet the tolerance, and costs a small model nothing.
+        final = rounded and (operator.work > _SMALL or not isinstance(operator, SparseOperator))
+        if users_stop or proof.bound <= self._tol or (final and self._excused(trial, proof)):
             return step, True, False
         # The residual counted for more than was thought, so ask for less of it.
         wanted = backup.residual * self._tol / proof.bound / 2 if proof.bound < inf else 0.0

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..kernels import rows as kernels
-from ..kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
+from ..kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, owners_of, starts_of
 from ..kernels.packed import Packed, follow_packed, repack
 from ..kernels.rows import Csr
 from ..kernels.threads import even_cuts, parts_for, spread
@@ -173,6 +173,12 @@ class SparseOperator:
         if "graph" in self.__dict__:
             variant.graph = self.graph
         return variant
+
+    def ending_at(self, ends: Mask, values: Floats) -> "SparseOperator":
+        """A copy in which the states `ends` are terminal too. Terminal states are worth `values`."""
+        kept = ~ends[owners_of(self.csr.state_starts)]
+        valued = self.with_rewards(self.csr.rewards, ends=values * (ends | self.terminal))
+        return valued.select(np.flatnonzero(kept), starts_of(kept)[self.csr.state_starts])
 
     def first_choices(self, rows: Mask) -> Choices:
         """Each state's first row among these, or -1."""

@@ -45,7 +45,7 @@ class Step:
 
     @cached_property
     def policy(self) -> Choices:
-        choices = self._trial.choices
+        choices = self._trial.choices if self._proof is None else self._proof.choices
         return frozen(
             self._problem.user_policy(self._prove().choices if choices is None else choices)
         )

@@ -16,8 +16,8 @@ from .stencil import GridOperator
 
 # A fraction of a second's work, after which progress is reported and Ctrl-C is heard.
 _VISITS_AT_ONCE = 100_000
-# Past so many visits to each tile, the world mixes so slowly that linear solves are quicker.
-_MOST_VISITS = 1500
+# Past so many sweeps of each tile, the world mixes so slowly that linear solves are quicker.
+_MOST_SWEEPS = 9000
 _WORK_PER_TILE = 20_000
 # Where value spreads from everywhere at once, fewer and longer visits waste less on loading.
 _ROUNDS_IN_A_WAVE, _ROUNDS_EVERYWHERE = 6, 14
@@ -76,7 +76,7 @@ def _relax(
             yield Trial(values, "tiles", turn, delta, Claim.CHECK)
             values = values.copy()
             _enqueue(agenda, operator.acting, board.width)
-        if agenda.counters[VISITS] > _MOST_VISITS * len(agenda.places):
+        if agenda.counters[VISITS] > _MOST_SWEEPS // wave.rounds * len(agenda.places):
             return
 
 

@@ -1,15 +1,14 @@
 """Solve a sparse model in the order that value spreads from where episodes end."""
 
-from collections.abc import Generator
-from itertools import count
+from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 
-from ..kernels import band as kernels
+from ..kernels import wavefront as kernels
 from ..kernels.arrays import Floats, Ints, Mask, index_type, starts_of
-from ..kernels.band import BLOCK, FRONT, REAR, UPDATES, Folded
 from ..kernels.rows import widest_row
 from ..kernels.threads import even_cuts, spread
+from ..kernels.wavefront import BLOCK, FRONT, REAR, UPDATES, Folded
 from .method import Claim, Search, Trial
 from .sparse import SparseOperator
 
@@ -24,8 +23,8 @@ _SHALLOWEST = 10
 _SAMPLE = 101
 
 
-class Band:
-    def __init__(self, operator: SparseOperator, order: Ints, width: int, depth: int) -> None:
+class Wavefront:
+    def __init__(self, operator: SparseOperator, order: Ints, sinks: int, width: int, depth: int) -> None:
         csr, size = operator.csr, operator.size
         self._operator, self._order, self._depth = operator, order, depth
         self._ranks = np.empty(size, index_type(size))
@@ -33,6 +32,7 @@ class Band:
         pairs, blocks = len(csr.rewards), np.arange(0, size, BLOCK)
         self._folded = Folded(
             width,
+            sinks,
             state_starts=starts_of(np.diff(csr.state_starts)[order]),
             targets=np.empty(pairs * width, self._ranks.dtype),
             weights=np.empty(pairs * width),
@@ -45,37 +45,47 @@ class Band:
         self._readers = np.maximum.accumulate(self._folded.highest).searchsorted(blocks)
 
     @classmethod
-    def over(cls, operator: SparseOperator) -> "Band | None":
-        """A band for this model, or None where it would not pay."""
+    def over(cls, operator: SparseOperator) -> "Wavefront | None":
+        """A wavefront for this model, or None where it would not pay."""
         sinks = np.empty(operator.size, bool)
         kernels.find_sinks(operator.csr, sinks)
         width = widest_row(operator.csr.row_starts)
         if not sinks.any() or width * len(operator.csr.rewards) > _MOST_PADDING * operator.work:
             return None
         order, depth = _order(operator, sinks)
-        return cls(operator, order, width, depth) if depth >= _SHALLOWEST else None
+        return cls(operator, order, int(sinks.sum()), width, depth) if depth >= _SHALLOWEST else None
 
     def run(self, search: Search) -> Generator[Trial, None, Floats]:
-        operator, ends = self._operator, np.zeros(3, np.int64)
+        """If it gives up, it returns the values that the next solver should start from."""
         given = search.given_values
-        values = (operator.pinned(self._low_start()) if given is None else given)[self._order]
+        start = self._operator.pinned(self._low_start()) if given is None else given
+        reached = search.first_values()
+        for turn, (values, passed) in enumerate(self.turns(start, lambda: search.allowed / 4), 1):
+            delta, reached = search.backup(values).delta, values if passed else reached
+            yield Trial(values, "wavefront", turn, delta, Claim.CHECK if passed else Claim.NOTHING)
+        return reached
+
+    def turns(self, start: Floats, threshold: Callable[[], float]) -> Iterator[tuple[Floats, bool]]:
+        """The values now and then, and whether the band has passed every state."""
+        operator, ends, values = self._operator, np.zeros(3, np.int64), start[self._order]
         chosen = np.zeros(operator.size, index_type(len(operator.csr.rewards)))
         terminals = int(np.count_nonzero(operator.terminal))
-        updates_at_once = _WORK_AT_ONCE * operator.size // operator.work + 1
-        for turn in count(1):
+        ends[REAR], ends[FRONT] = terminals // BLOCK, terminals
+        at_once, furthest = _WORK_AT_ONCE * operator.size // operator.work + 1, 0
+        # The budget grows with the states that have settled, so a hopeless case shows early.
+        while ends[UPDATES] < (budget := _MOST_TURNS * max(furthest, operator.size // 30)):
             kernels.advance(
-                *(self._folded, terminals, self._readers, search.allowed / 4),
-                *(ends, values, chosen),
-                min(int(ends[UPDATES]) + updates_at_once, _MOST_TURNS * operator.size),
+                *(self._folded, terminals, self._readers, threshold()),
+                *(ends, values, chosen, min(int(ends[UPDATES]) + at_once, budget)),
             )
-            trial, passed = values[self._ranks], ends[REAR] == len(self._readers)
-            delta = search.backup(trial).delta
-            yield Trial(trial, "band", turn, delta, Claim.CHECK if passed else Claim.NOTHING)
-            if ends[UPDATES] >= _MOST_TURNS * operator.size:
-                break
+            furthest, passed = (
+                max(furthest, int(ends[REAR]) * BLOCK - terminals),
+                ends[REAR] == len(self._readers),
+            )
+            if passed or budget > at_once:
+                yield values[self._ranks], passed
             if passed:
                 ends[REAR] = 0
-        return trial if ends[FRONT] == operator.size else search.first_values()
 
     def _low_start(self) -> float:
         """Below most states' values. From there news spreads outward; from above it creeps."""
@@ -98,7 +108,7 @@ def _order(operator: SparseOperator, sinks: Mask) -> tuple[Ints, int]:
     stride = operator.size // _SAMPLE + 1
     if kernels.count_round_trips(operator.csr, stride) < 0.9 * operator.size / stride:
         # Where steps cannot be undone, the model may fall into parts that are solved in turn.
-        parts = np.where(operator.terminal, -1, operator.graph.components(available))
+        parts = np.where(sinks, -1, operator.graph.components(available))
         if parts.max() > operator.size / 100:
             return order[np.argsort(parts[order], kind="stable")], max(depth, _SHALLOWEST)
     return order, depth if np.count_nonzero(cut_off) < operator.size / 2 else 0

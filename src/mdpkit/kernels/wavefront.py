@@ -22,11 +22,12 @@ class Folded(NamedTuple):
     """
 
     width: int
+    sinks: int  # how many states come first, as they lead to no other
     state_starts: Ints
     targets: Indices
     weights: Floats
     rewards: Floats
-    # For each block, the first and last state that its states lead to.
+    # For each block, the first and last state that its states lead to, sinks apart.
     lowest: Ints
     highest: Ints
 
@@ -81,7 +82,8 @@ def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: F
                 target, chance = signed(ranks[csr.targets[entry]]), csr.chances[entry]
                 chance = 0.0 if target == rank else chance
                 folded.targets[filled], folded.weights[filled] = target, chance
-                lowest, highest = min(lowest, target), max(highest, target)
+                lowest = min(lowest, target if target >= folded.sinks else rank)
+                highest = max(highest, target)
                 leaving, filled = leaving + chance, filled + ONE
             moving = 1 - csr.discount + csr.discount * leaving
             scale = 1 / moving if moving > 0 else 0.0
@@ -143,7 +145,9 @@ def advance(
     blocks = len(readers_from)
     while ends[REAR] < blocks and ends[UPDATES] < most_updates:
         rear, last = ends[REAR], min(ends[FRONT] // BLOCK, blocks - 1)
-        level = max(last * BLOCK - folded.lowest[last], _THINNEST_LEVEL)  # in states
+        level = len(values)  # in states; the least nearby, so that a rare long jump does not count
+        for block in range(last, min(last + 8, blocks)):
+            level = min(level, max(block * BLOCK - folded.lowest[block], _THINNEST_LEVEL))
         depth = max((ends[FRONT] - rear * BLOCK) // level, _DEPTH)
         ends[FRONT] = min(ends[FRONT] + level * _LEVELS_A_TURN * _DEPTH // depth + 1, len(values))
         front = unsettled = -(-ends[FRONT] // BLOCK)
