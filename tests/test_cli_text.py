@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mdpkit as mk
-from mdpkit.views.text import draw_world
-from mdpkit.views.text_layout import Page, bound, inert, numbers
+from mdpkit.solvers.tolerance import bound_text
+from mdpkit.views.text.layout import Page
+from mdpkit.views.text.states import draw_world
+from mdpkit.views.wording import inert, numbers
 
 
 def test_a_world_is_drawn_as_its_map():
@@ -38,7 +40,7 @@ def test_numbers(values, texts):
 
 @given(st.floats(0, 1e300) | st.just(math.inf))
 def test_a_printed_bound_is_still_a_bound(value):
-    assert value <= float(bound(value)) <= 1.1 * value + 1e-320
+    assert value <= float(bound_text(value)) <= 1.1 * value + 1e-320
 
 
 @given(st.text())

@@ -5,7 +5,8 @@ from fractions import Fraction
 import exact
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from random_models import (
@@ -102,6 +103,8 @@ def test_the_stencil_sweeps_as_the_sparse_form_does(seed, in_place):
 
 @settings(max_examples=30)
 @given(seeds)
+@example(71)
+@example(887)
 def test_sparse_models_at_discount_1(seed):
     model = sparse_model(seed, 1, size=1500)
     auto, policies = mk.solve(model), mk.solve(model, mk.PolicyIteration())
@@ -181,3 +184,12 @@ def test_a_fair_walk_takes_the_steps_that_its_closed_form_says(shuffled):
     states = np.array(solution.model.states)
     assert_allclose(solution.values, states * (size - states), rtol=0, atol=solution.error_bound)
     assert solution.error_bound <= 1e-8 * size**2 / 4
+
+
+def test_a_lake_so_safe_that_policies_can_wander_for_ages():
+    lake = mk.GridWorld.from_text(generate_random_map(60, 0.96, seed=1), slip=2 / 3, discount=1)
+    solution = mk.solve(lake)
+    assert solution.error_bound <= 1e-6
+    hurried = mk.solve(lake.replace(discount=1 - 1e-12)).values  # patience can only add to these
+    assert np.all(hurried <= solution.values + 2e-6)
+    assert_allclose(solution.values, hurried, atol=1e-3)

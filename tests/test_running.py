@@ -94,3 +94,11 @@ def test_a_method_cannot_slip_its_own_policy_past_the_proof():
             yield Trial(best.values, "guess", 1, 0.0, Claim.CHECK, np.minimum(best.policy, 0))
 
     assert_array_equal(mk.solve(world, Cheat()).policy, best.policy)
+
+
+@pytest.mark.parametrize(
+    "call", [mk.solve, mk.solve_average, lambda it: mk.evaluate(it, "uniform")]
+)
+def test_something_that_is_not_a_model_is_refused(call):
+    with pytest.raises(mk.ModelError, match="Expected a model, not dict"):
+        call({})

@@ -36,7 +36,7 @@ from .solvers import (
     sweep,
 )
 from .views.notebook import teach_to_display
-from .views.text_printing import teach_to_print
+from .views.text.printing import teach_to_print
 
 if TYPE_CHECKING:
     from .views import plots as plot

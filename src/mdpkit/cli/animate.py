@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..model import ModelError
-from ..views.text_layout import counted, inert
+from ..views.wording import counted, inert
 from .methods import MethodOptions
 from .models import ModelOptions
 from .options import given, refuse_with

@@ -8,7 +8,7 @@ import typer
 
 from ..model import ModelError
 from ..solvers import ConvergenceError, Interrupted, UnboundedError
-from ..views.text_layout import bound
+from ..solvers.tolerance import bound_text
 from .animate import animate
 from .evaluate import evaluate
 from .examples import examples
@@ -57,7 +57,7 @@ def _exit_statuses() -> Iterator[None]:
     except MemoryError as error:
         raise _exit(NOT_SOLVED, f"Out of memory. {error}") from None
     except Interrupted as stop:
-        reached = bound(stop.solution.error_bound)
+        reached = bound_text(stop.solution.error_bound)
         raise _exit(NOT_SOLVED, f"Interrupted with an error bound of {reached}.") from None
     except KeyboardInterrupt:
         raise _exit(NOT_SOLVED, "Interrupted before there was a result.") from None

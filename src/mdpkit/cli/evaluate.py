@@ -6,9 +6,9 @@ import typer
 
 from .. import solvers
 from ..formats.results import to_json
-from ..views.text_layout import inert
-from ..views.text_solutions import describe_model
-from ..views.text_studies import describe_verdict, draw_verdict
+from ..views.text.solutions import describe_model
+from ..views.text.studies import describe_verdict, draw_verdict
+from ..views.wording import inert
 from .methods import Tolerance
 from .models import POLICY_FORMS, ModelOptions, read_policy
 from .options import given, refuse_with

@@ -7,18 +7,15 @@ from dataclasses import asdict, dataclass
 from inspect import signature
 from typing import Annotated, Any, Literal
 
-import typer
-
 from ..model import ModelError
 from ..solvers import Method, ModifiedPolicyIteration, PolicyIteration, ValueIteration
-from .options import flag, given
+from .options import flag, given, panel
 
 _METHODS = {"value": ValueIteration, "policy": PolicyIteration, "modified": ModifiedPolicyIteration}
 _OPTIONS = {name: signature(kind).parameters for name, kind in _METHODS.items()}
 
 
-def _option(*names: str, text: str, min: int | None = None) -> Any:
-    return typer.Option(*names, help=text, min=min, rich_help_panel="Method")
+_option = panel("Method")
 
 
 Tolerance = Annotated[

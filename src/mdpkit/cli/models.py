@@ -21,7 +21,7 @@ from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_NAVIGATION, FOR_
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY
-from .options import given, refuse_with
+from .options import given, panel, refuse_with
 from .progress import waiting
 
 POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
@@ -31,8 +31,7 @@ _GYM = "gym:"
 _SETTINGS = [name for name in (*FOR_NAVIGATION, *FOR_UMB) if name != "start"]
 
 
-def _setting(*names: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Model")
+_setting = panel("Model")
 
 
 @dataclass(frozen=True, kw_only=True)

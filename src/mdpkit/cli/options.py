@@ -6,6 +6,8 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import typer
+
 from ..model import ModelError
 
 
@@ -51,3 +53,12 @@ def refuse_with(choice: str, names: Iterable[str]) -> None:
 def given(**values: Any) -> dict[str, Any]:
     """The flags that the user set. An absent one is None, or False for a switch."""
     return {name: each for name, each in values.items() if each is not None and each is not False}
+
+
+def panel(title: str) -> Callable[..., Any]:
+    """A maker of options that the help lists under `title`."""
+
+    def option(*names: str, text: str, **details: Any) -> Any:
+        return typer.Option(*names, help=text, rich_help_panel=title, **details)
+
+    return option

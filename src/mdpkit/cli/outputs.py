@@ -3,22 +3,18 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
 from ..model import ModelError
 from ..solvers import HorizonSolution, Sweep
-from ..views.text import fits
-from ..views.text_solutions import Answer, describe_answer, describe_time_limit, draw_answer
-from .options import given, refuse_with
+from ..views.text.solutions import Answer, describe_answer, describe_time_limit, draw_answer
+from ..views.text.states import fits
+from .options import given, panel, refuse_with
 from .terminal import Report
 
-
-def _option(*names: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Output")
+_option = panel("Output")
 
 
 Full = Annotated[bool, _option("--full", text="Show every state, however many there are.")]

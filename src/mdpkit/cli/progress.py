@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..solvers import Step
-from ..views.text_layout import bound
+from ..solvers.tolerance import bound_text
 
 _QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.25
@@ -61,7 +61,7 @@ class BoundTracker:
         reached = step.error_bound
         now = time.perf_counter()
         self._due = now + max(_REFRESH_SECONDS, (now - began) / _WATCHING_SHARE)
-        self._report(f"error bound {bound(reached)}", self._share(reached))
+        self._report(f"error bound {bound_text(reached)}", self._share(reached))
 
     def _share(self, reached: float) -> float | None:
         """Bounds fall geometrically, so the bar counts digits."""

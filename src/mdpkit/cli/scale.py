@@ -7,26 +7,24 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from ..cluster import solve_horizon_mpi, solve_mpi
 from ..cluster.team import together, world
 from ..model import Model, ModelError
 from ..model.lazy import LazyModel
 from ..solvers import Method
-from ..views.text_layout import Facts, counted, inert
-from ..views.text_solutions import Answer
+from ..views.text.layout import Facts
+from ..views.text.solutions import Answer
+from ..views.wording import counted, inert
 from .methods import CriterionOptions
-from .options import given, refuse_with
+from .options import given, panel, refuse_with
 
 # Set once this rank has joined the others in a solve, which then shares its errors itself.
 _joined = threading.Event()
 
 
-def _option(*names: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Large models")
+_option = panel("Large models")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from .. import envs, solvers
-from ..views.text_layout import inert
-from ..views.text_simulation import describe_simulation, draw_exits, draw_paths
-from ..views.text_solutions import describe_model
+from ..views.text.simulation import describe_simulation, draw_exits, draw_paths
+from ..views.text.solutions import describe_model
+from ..views.wording import inert
 from .models import POLICY_FORMS, ModelOptions, read_policy
 from .outputs import Full
 from .progress import waiting

@@ -9,8 +9,8 @@ from ..model import Model
 from ..model.lazy import LazyModel
 from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
 from ..solvers.tolerance import default_tolerance
-from ..views.text import draw_rewards, fits
-from ..views.text_solutions import Answer, describe_model, draw_schedule, draw_step
+from ..views.text.solutions import Answer, describe_model, draw_schedule, draw_step
+from ..views.text.states import draw_rewards, fits
 from .methods import CriterionOptions, MethodOptions
 from .models import ModelOptions
 from .options import given, refuse_with

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from .. import solvers
-from ..views.text_solutions import describe_model
-from ..views.text_studies import describe_sweep, draw_sweep
+from ..views.text.solutions import describe_model
+from ..views.text.studies import describe_sweep, draw_sweep
 from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import Full, Plot, check_plot, write_plot

@@ -4,7 +4,8 @@ import shutil
 import sys
 from dataclasses import replace
 
-from ..views.text_layout import Facts, Page, inert
+from ..views.text.layout import Facts, Page
+from ..views.wording import inert
 
 
 class Report:

@@ -12,6 +12,7 @@ from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpo
 from ..formats.files import PathLike
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import number
 from ..model.lazy import LazyModel
 from ..solvers import Method, Solution, Step, iterate
@@ -74,8 +75,7 @@ def solve_resumable(
         ModelError: The file is damaged or belongs to another model. It is left as it is.
         Interrupted: After Ctrl-C or SIGTERM, once the values are saved.
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"Expected a model, not {type(model).__name__}. Build or load one first.")
+    ensure_model(model)
     file = Checkpoint(checkpoint, every)
     # Such a model is about to be joined anyway, and so need not be computed twice.
     values = file.resume(model.build() if isinstance(model, LazyModel) else model)

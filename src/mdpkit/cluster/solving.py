@@ -10,6 +10,7 @@ import numpy as np
 from ..formats.files import PathLike
 from ..kernels.arrays import Choices, Floats
 from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import positive, whole
 from ..solvers import HorizonSolution, Method, Solution, Step
 from ..solvers.automatic import Automatic
@@ -143,10 +144,7 @@ class _JoinedSchedule(Schedule):
 
 
 def _obtain(given: Model | Callable[[], Model]) -> Model:
-    model = given() if callable(given) else given
-    if not isinstance(model, Model):
-        raise ModelError(f"Expected a model, not {type(model).__name__}. Build or open one first.")
-    return model
+    return ensure_model(given() if callable(given) else given)
 
 
 def _usable(method: Method | None) -> Method:

@@ -14,7 +14,7 @@ from ..kernels.arrays import Floats, Indices, Ints, frozen
 from ..kernels.moves import Board
 from ..kernels.sampling import Drawn, Table, draw_entry, draw_move
 from ..model import GridWorld, Model, ModelError
-from ..model.base import Start
+from ..model.base import Start, ensure_model
 from ..model.labels import Labels
 from ..solvers.policies import available_actions
 
@@ -62,10 +62,7 @@ class Dynamics:
     """
 
     def __init__(self, model: Model) -> None:
-        if not isinstance(model, Model):
-            raise ModelError(
-                f"Expected a model, not {type(model).__name__}. Build or load one first."
-            )
+        ensure_model(model)
         self.model = model
         self.starts = Starts(model)
         self.action_count = max(1, len(model.actions))

@@ -12,6 +12,7 @@ from ..kernels.arrays import Floats
 from ..model import GridWorld, ModelError
 from ..model.labels import Cells, Labels
 from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation, Verdict
+from ..solvers.tolerance import bound_text
 from . import names
 
 Answer: TypeAlias = Valuation | AverageSolution
@@ -60,7 +61,7 @@ class Result:
         return self
 
     def __repr__(self) -> str:
-        return f"<Result: {len(self.states):,} states, error bound {self.error_bound:.2g}>"
+        return f"<Result: {len(self.states):,} states, error bound {bound_text(self.error_bound)}>"
 
 
 def result_of(answer: Answer | Result) -> Result:

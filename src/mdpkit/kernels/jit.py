@@ -100,7 +100,7 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
         # Helpers never allocate, so `_nrt=False` can spare them all reference counting.
         options = {"fastmath": set(its_flags), "forceinline": True, "_nrt": False}
         register_jitable(error_model="numpy", **options)(helper)
-    # Numba's cache watches only the kernel's own file, and not those of the helpers that it inlines.
+    # Numba's cache watches only the kernel's own file, and not those of its helpers.
     function.__qualname__ = f"{function.__name__}_{_source_digest():x}"
     options = {"nogil": True, "fastmath": set(flags), "error_model": "numpy"}
     try:

@@ -143,3 +143,9 @@ def refuse_unknown(changes: Mapping[str, object], known: tuple[str, ...]) -> Non
     for name in changes:
         if name not in known:
             raise ModelError(f"This model has no setting {name!r}. {suggestion(name, known)}")
+
+
+def ensure_model(given: object) -> Model:
+    if not isinstance(given, Model):
+        raise ModelError(f"Expected a model, not {type(given).__name__}. Build or load one first.")
+    return given

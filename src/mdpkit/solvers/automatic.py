@@ -82,6 +82,11 @@ def _solve_linear(
     search: Search, operator: SparseOperator, values: Floats
 ) -> Generator[Trial, None, Floats]:
     choices, rounds, allowed = search.backup(values).choices, count(1), inf
+    cost = operator.step_cost if operator.discount == 1 else None
+    if cost and not search.backup(values).residual < cost.least:
+        # The greedy policy may then take 1e30 steps to end, and be past evaluating.
+        choices, values = choices.copy(), operator.pinned(0.0)
+        operator.graph.route(operator.terminal, np.isfinite(operator.csr.rewards), choices)
     while search.allowed < allowed:  # a failed check asks for more
         allowed, improving = (
             search.allowed,

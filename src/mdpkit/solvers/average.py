@@ -12,6 +12,7 @@ import numpy as np
 
 from ..kernels.arrays import EPS, Choices, Floats, Ints, Mask, owners_of, starts_of
 from ..model import MDP, Model
+from ..model.base import ensure_model
 from ..model.inputs import positive
 from ..model.labels import Labels
 from ..model.rows import Rows
@@ -23,7 +24,7 @@ from .policies import choices_to_policy
 from .solution import at_start
 from .solving import solve
 from .sparse import SparseOperator
-from .tolerance import LOOSEST, default_tolerance
+from .tolerance import LOOSEST, bound_text, default_tolerance
 
 # Relative values come from discounted problems, with 1 - discount shrinking as far as is needed.
 _LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)
@@ -57,7 +58,7 @@ class AverageSolution:
     def __repr__(self) -> str:
         gains = f"gain {self.gain.min():.6g} to {self.gain.max():.6g}"
         size = f"{len(self.gain):,} states"
-        return f"<AverageSolution: {size}, {gains}, error bound {self.error_bound:.2g}>"
+        return f"<AverageSolution: {size}, {gains}, error bound {bound_text(self.error_bound)}>"
 
 
 class _Gains(NamedTuple):
@@ -73,7 +74,7 @@ def solve_average(model: Model, *, tol: float | None = None) -> AverageSolution:
 
     Raises `ConvergenceError` if `tol` cannot be proven for the gain.
     """
-    began, size = time.perf_counter(), len(model.states)
+    began, size = time.perf_counter(), len(ensure_model(model).states)
     goal = default_tolerance(model) if tol is None else positive("tol", tol)
     operator = SparseOperator.of(model.rows, 1.0, model.sign)
     best = _best_gains(operator, goal, np.zeros(operator.size))
@@ -94,7 +95,7 @@ def solve_average(model: Model, *, tol: float | None = None) -> AverageSolution:
     if not (bound <= goal or (tol is None and bound <= LOOSEST * largest)):
         raise ConvergenceError(
             f"A tolerance of {goal:.2g} cannot be proven for the gain in float64: the best bound "
-            f"is {bound:.2g}. Ask for a tolerance above that.",
+            f"is {bound_text(bound)}. Ask for a tolerance above that.",
             solution,
         )
     return solution

@@ -14,10 +14,12 @@ from ..kernels.arrays import EPS, Choices, Floats, owners_of
 from ..kernels.rounding import NOISE, TIE, rounding_error
 from ..kernels.rows import widest_row
 from .corrections import by_corrections
-from .operator import Backup, Operator, StepCost
+from .operator import Backup, Operator, StepCost, magnitude
 from .sparse import SparseOperator
 
 ANY_BOUND = 1e308  # as `enough`, asks for slow proofs only until one is finite
+# Nearer to 0 than this, rounding is no longer in proportion to a number's size.
+_UNDERFLOW = 1e-290
 _ROUND_UP = 1 + 8 * EPS
 
 
@@ -46,9 +48,11 @@ def prove(
         proof = Proof(backup.residual / (1 - operator.discount) * _ROUND_UP, backup.choices)
     elif operator.step_cost is not None:
         proof = Proof(_by_step_cost(operator, operator.step_cost, values, backup), backup.choices)
+    if proof.bound < _UNDERFLOW and (backup.residual or magnitude(operator, values)):
+        return Proof(_UNDERFLOW, backup.choices)
     if proof.bound > enough and isinstance(operator, SparseOperator):
         bound, choices = by_corrections(operator, values, backup.choices, enough, keep_choices)
-        tighter = Proof(bound * _ROUND_UP, choices)
+        tighter = Proof(max(bound * _ROUND_UP, _UNDERFLOW), choices)
         return min(proof, tighter, key=lambda each: each.bound)
     return proof
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .tolerance import bound_text
+
 
 class ConvergenceError(ArithmeticError):
     """The tolerance was not proven. `solution` is the best so far, with the bound that it has."""
@@ -27,4 +29,4 @@ class Interrupted(KeyboardInterrupt):
         self.solution = solution
 
     def __str__(self) -> str:
-        return f"Interrupted with an error bound of {self.solution.error_bound:.3g}."
+        return f"Interrupted with an error bound of {bound_text(self.solution.error_bound)}."

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..kernels.arrays import Choices, Floats, index_type
 from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import whole
 from .bound import after_backup, after_standstill, backup_with_errors
 from .errors import ConvergenceError
@@ -90,7 +91,7 @@ def solve_horizon(model: Model, steps: int, *, final_values: Any = None) -> Hori
     `final_values` is what each state is worth when time runs out, by default 0. A terminal state
     keeps its own value.
     """
-    final = read_final_values(model, final_values)
+    final = read_final_values(ensure_model(model), final_values)
     solution = induct(pose(model, endless=False), whole("steps", steps), final)
     if final is not None and solution.error_bound > default_tolerance(model):
         careful = _induct_state_by_state(SparseProblem(model, endless=False), steps, final)

@@ -50,10 +50,11 @@ def improve(
     """
     evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
     choices = made_to_end(operator, choices)
-    # With no bound on the steps left, a small residual may hide any error at all.
-    rough = not exact and (operator.discount < 1 or operator.step_cost is not None)
-    if rough:
-        accuracy = max(accuracy, _FORCING * operator.backup(values, with_values=False).excess)
+    loosest = 0.0 if exact else _loosest_residual(operator)
+    if loosest:
+        accuracy = max(
+            accuracy, min(_FORCING * operator.backup(values, with_values=False).excess, loosest)
+        )
     for _ in range(_MOST_ROUNDS + operator.size):
         values = evaluator.values(choices, values, accuracy)
         backup = operator.backup(values, residual / 2, choices, with_values=False)
@@ -71,8 +72,14 @@ def improve(
         choices = made_to_end(operator, backup.choices)
         if exact and choices is not backup.choices:
             raise EndlessLoopError(backup.choices)
-        if rough:
-            accuracy = max(residual / 2, _FORCING * backup.excess)
+        accuracy = max(residual / 2, min(_FORCING * backup.excess, loosest))
+
+
+def _loosest_residual(operator: SparseOperator) -> float:
+    """At discount 1, a residual as large as a step's cost can hide any error at all."""
+    if operator.discount < 1:
+        return np.inf
+    return 0.0 if operator.step_cost is None else operator.step_cost.least / 4
 
 
 def best_policy(

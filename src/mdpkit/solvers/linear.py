@@ -46,8 +46,10 @@ class Evaluator:
             solve_small(operator.csr, choices.copy(), values, 0)
             return values
         chain, links = operator.chain(choices), policy_links(operator, choices)
+        residual = max(residual, 1e-300)  # values on their way to 0 need not underflow
         values, (gains, excess) = guess, _residual(chain, guess)
-        solvers = (_banded, self._sweeps, partial(_wavefront, chain), self._multigrid, self._lu)
+        solvers: list[Callable[[Links], Corrector | None]]
+        solvers = [_banded, self._sweeps, partial(_wavefront, chain), self._multigrid, self._lu]
         for rank, prepare in enumerate(solvers):
             if excess <= residual:
                 break
@@ -57,7 +59,8 @@ class Evaluator:
             while correct and able and excess > residual:
                 scale = float(np.abs(gains).max())
                 change, able = correct(gains / scale, max(residual / excess / 2, 1e-9))
-                trial = values + scale * change
+                with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
+                    trial = values + scale * change
                 trial_gains, trial_excess = _residual(chain, trial)
                 shrunk = norm(trial_gains / scale) / norm(gains / scale)
                 if shrunk < 1 or trial_excess <= residual:

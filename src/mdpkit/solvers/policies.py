@@ -11,6 +11,7 @@ import numpy as np
 
 from ..kernels.arrays import Choices, Floats, Ints
 from ..model import GridWorld, Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import SUM_LEEWAY, held, held_integers
 from ..model.rows import Rows
 
@@ -47,6 +48,7 @@ def read_policy(model: Model, given: Any) -> Ints | Floats:
     `given` is a solution, "uniform", an array of either kind, a list of action labels, or a dict
     from states to actions or to dicts of odds. Entries at terminal states are ignored.
     """
+    ensure_model(model)
     states, actions = len(model.states), len(model.actions)
     given = getattr(given, "policy", given)
     if isinstance(given, str):
@@ -144,7 +146,8 @@ def _checked_odds(model: Model, odds: Floats) -> Floats:
     for state in np.flatnonzero(~sound & ~model.terminal)[:1].tolist():
         raise ModelError(
             f"State {model.states[state]!r}: the policy's odds must be 0 or more and sum to 1, "
-            f"but they sum to {sums[state]:.10g} and the least is {odds[state].min():g}."
+            f"but they sum to {sums[state]:.10g} and the least is {odds[state].min():g}. "
+            "If these are Q-values, pass Q.argmax(axis=1)."
         )
     for state, action in np.argwhere((odds > 0) & ~available_actions(model))[:1].tolist():
         raise _unavailable(model, state, action)

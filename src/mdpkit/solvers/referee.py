@@ -16,7 +16,7 @@ from .problem import GridProblem, Problem, SparseProblem
 from .refinement import refine
 from .sparse import SparseOperator
 from .step import Record, Step
-from .tolerance import LOOSEST, default_tolerance
+from .tolerance import LOOSEST, bound_text, default_tolerance
 
 # A method is relieved after this many steps, or ten times as many if the user set its stop.
 _MOST_STEPS = 30_000
@@ -158,7 +158,9 @@ class Referee:
 def _failure(best: Step, tol: float) -> ConvergenceError:
     solution = best.solution
     if solution.error_bound < inf:
-        cure = f"the best bound is {solution.error_bound:.2g}. Ask for a tolerance above that"
+        cure = (
+            f"the best bound is {bound_text(solution.error_bound)}. Ask for a tolerance above that"
+        )
     elif solution.model.largest_reward > 1e250:
         cure = "the values overflow. Scale the rewards down"
     else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..kernels.arrays import Ints, Mask
 from ..model import GridWorld, Model, ModelError
+from ..model.base import ensure_model
 from ..model.errors import suggestion
 from ..model.inputs import number, positive
 from .errors import UnboundedError
@@ -65,6 +66,7 @@ def sweep(
     stops (`in_place` or not). Breaks in step reward and theta are exact. The others are found
     to `resolution`, by default a millionth of the range.
     """
+    ensure_model(model)
     over = over.replace("-", "_")
     if over not in SETTINGS:
         raise ModelError(f"Cannot sweep over {over!r}. {suggestion(over, SETTINGS)}")

@@ -10,6 +10,7 @@ from ..kernels.arrays import EPS, Choices, Floats, Mask
 from ..model import Model
 from .policies import available_actions, read_values, spread_rows
 from .sparse import SparseOperator
+from .tolerance import bound_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Valuation:
     def __repr__(self) -> str:
         start = "" if self.start_value is None else f", start value {self.start_value:.6g}"
         size = f"{len(self.values):,} states"
-        return f"<{type(self).__name__}: {size}{start}, error bound {self.error_bound:.2g}>"
+        return f"<{type(self).__name__}: {size}{start}, error bound {bound_text(self.error_bound)}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

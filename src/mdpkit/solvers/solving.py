@@ -8,6 +8,7 @@ import numpy as np
 
 from ..kernels.arrays import Choices
 from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import positive
 from .automatic import Automatic
 from .errors import Interrupted
@@ -56,8 +57,7 @@ def iterate(
     """Solve step by step, as `solve` does. The last step holds the solution."""
     began = time.perf_counter()
     method = Automatic() if method is None else method
-    if not isinstance(model, Model):
-        raise ModelError(f"Expected a model, not {type(model).__name__}. Build or load one first.")
+    ensure_model(model)
     if not isinstance(method, Method):
         raise ModelError(f"Expected a method, such as mdpkit.ValueIteration(), not {method!r}.")
     tol = None if tol is None else positive("tol", tol)

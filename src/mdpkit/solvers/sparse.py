@@ -175,7 +175,7 @@ class SparseOperator:
         return variant
 
     def ending_at(self, ends: Mask, values: Floats) -> "SparseOperator":
-        """A copy in which the states `ends` are terminal too. Terminal states are worth `values`."""
+        """A copy in which the states `ends` are terminal too. Terminals are worth `values`."""
         kept = ~ends[owners_of(self.csr.state_starts)]
         valued = self.with_rewards(self.csr.rewards, ends=values * (ends | self.terminal))
         return valued.select(np.flatnonzero(kept), starts_of(kept)[self.csr.state_starts])

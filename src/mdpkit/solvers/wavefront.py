@@ -24,7 +24,9 @@ _SAMPLE = 101
 
 
 class Wavefront:
-    def __init__(self, operator: SparseOperator, order: Ints, sinks: int, width: int, depth: int) -> None:
+    def __init__(
+        self, operator: SparseOperator, order: Ints, sinks: int, width: int, depth: int
+    ) -> None:
         csr, size = operator.csr, operator.size
         self._operator, self._order, self._depth = operator, order, depth
         self._ranks = np.empty(size, index_type(size))
@@ -53,7 +55,9 @@ class Wavefront:
         if not sinks.any() or width * len(operator.csr.rewards) > _MOST_PADDING * operator.work:
             return None
         order, depth = _order(operator, sinks)
-        return cls(operator, order, int(sinks.sum()), width, depth) if depth >= _SHALLOWEST else None
+        return (
+            cls(operator, order, int(sinks.sum()), width, depth) if depth >= _SHALLOWEST else None
+        )
 
     def run(self, search: Search) -> Generator[Trial, None, Floats]:
         """If it gives up, it returns the values that the next solver should start from."""

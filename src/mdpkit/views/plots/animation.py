@@ -12,9 +12,9 @@ from ...formats.files import PathLike, atomic_write
 from ...model import GridWorld, Model, ModelError
 from ...model.inputs import whole
 from ...solvers import Method, Step, ValueIteration, iterate
+from ...solvers.tolerance import bound_text
 from .. import palette
 from ..conventions import step_title
-from ..text_layout import bound
 from .canvas import Limits, finite_range
 from .curves import Curve, draw_curves
 from .results import values
@@ -97,7 +97,7 @@ class _Stage:
         self._map.clear()
         values(step, self._map, limits=self._limits, colorbar=self._first, xy=self._xy)
         self._map.set_title(step_title(step))
-        self._chart.set_title(f"Delta {step.delta:.2g}, error bound {bound(step.error_bound)}")
+        self._chart.set_title(f"Delta {step.delta:.2g}, error bound {bound_text(step.error_bound)}")
         self._cursor.set_xdata([step.iteration] * 2)
         self._canvas.draw()  # type: ignore[no-untyped-call]
         if self._first:  # from here on nothing may shift

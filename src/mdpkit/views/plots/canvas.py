@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ...kernels.arrays import Bytes, Floats
 from ...model import GridWorld, Model, ModelError
 from .. import palette
-from ..text_layout import inert
+from ..wording import inert
 
 Size = tuple[float, float]  # in inches
 Limits = tuple[float, float]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ...model import GridWorld, ModelError
 from ...solvers import Sweep
-from ..text_layout import counted
+from ..wording import counted
 from .canvas import CHART_SIZE, Size, axes_for, framed, name_ticks, shaded, written
 from .charts import ActionKey
 from .maps import policy_map

@@ -5,12 +5,14 @@ from itertools import groupby
 
 import numpy as np
 
-from ..kernels.arrays import Floats
-from ..model import GridWorld, Model
-from ..solvers import AverageSolution, HorizonSolution, Solution, Step
-from .conventions import close_ties, step_title
-from .text import action_names, draw_states, fits
-from .text_layout import Facts, Page, bound, counted, duration, inert, number
+from ...kernels.arrays import Floats
+from ...model import GridWorld, Model
+from ...solvers import AverageSolution, HorizonSolution, Solution, Step
+from ...solvers.tolerance import bound_text
+from ..conventions import close_ties, step_title
+from ..wording import counted, duration, inert, number
+from .layout import Facts, Page
+from .states import action_names, draw_states, fits
 
 Answer = Solution | HorizonSolution | AverageSolution
 
@@ -79,7 +81,7 @@ def describe_answer(answer: Answer, page: Page, loading: float) -> Facts:
             method = f"backward induction over {counted(answer.steps, 'step')}"
         else:
             method = f"{answer.method}, because {answer.reason}"
-    facts |= {"Error bound": bound(answer.error_bound), "Method": method}
+    facts |= {"Error bound": bound_text(answer.error_bound), "Method": method}
     if isinstance(answer, Solution):
         facts["Iterations"] = f"{answer.iterations:,}"
     return facts | {"Time": f"{duration(answer.seconds)}, after {duration(loading)} to load"}
@@ -111,7 +113,7 @@ def describe_values(
 
 def draw_step(step: Step, model: Model, page: Page) -> str:
     """One step of a method: a line, and then its values and policy if they fit."""
-    line = f"{step_title(step)}: delta {step.delta:.7g}, error bound {bound(step.error_bound)}"
+    line = f"{step_title(step)}: delta {step.delta:.7g}, error bound {bound_text(step.error_bound)}"
     if not fits(model, page):
         return line
     policy = action_names(model, step.policy, page)

@@ -1,7 +1,8 @@
 """The report on a simulation."""
 
-from ..envs.simulation import CONFIDENCE, Simulation
-from .text_layout import Facts, Page, counted, number
+from ...envs.simulation import CONFIDENCE, Simulation
+from ..wording import counted, number
+from .layout import Facts, Page
 
 _MOST_EXITS = 10
 _PATH_ENDS = 8  # of a long path, this many states are shown at each end

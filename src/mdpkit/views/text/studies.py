@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model import GridWorld
-from ..solvers import Sweep, Verdict
-from ..solvers.sensitivity import Range
-from .text import action_name, action_names, draw_states, fits
-from .text_layout import Facts, Page, bound, counted, number, numbers
-from .text_solutions import describe_values
+from ...model import GridWorld
+from ...solvers import Sweep, Verdict
+from ...solvers.sensitivity import Range
+from ...solvers.tolerance import bound_text
+from ..wording import counted, number, numbers
+from .layout import Facts, Page
+from .solutions import describe_values
+from .states import action_name, action_names, draw_states, fits
 
 _MOST_CHANGES = 4
 _MOST_MISTAKES = 12
@@ -100,4 +102,4 @@ def describe_verdict(verdict: Verdict, page: Page) -> Facts:
         facts["Mistakes"] = f"in {counted(len(verdict.mistakes), 'state')}"
     else:
         facts["Mistakes"] = "none: the policy is optimal"
-    return facts | {"Error bound": bound(verdict.error_bound)}
+    return facts | {"Error bound": bound_text(verdict.error_bound)}

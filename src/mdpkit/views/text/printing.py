@@ -1,10 +1,10 @@
 """Let `print` draw a small world or solution, without models and solvers knowing of views."""
 
-from ..model import GridWorld
-from ..solvers import Solution
-from .text import draw_world, fits
-from .text_layout import Page
-from .text_solutions import draw_answer
+from ...model import GridWorld
+from ...solvers import Solution
+from .layout import Page
+from .solutions import draw_answer
+from .states import draw_world, fits
 
 # `print` may be writing to a file or a console in any encoding.
 _PAGE = Page(ascii_only=True)

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..kernels.arrays import Choices, Floats, Mask
-from ..kernels.moves import MOVES
-from ..model import GridWorld, Model
-from .conventions import special_floor
-from .text_layout import Page, inert, numbers
+from ...kernels.arrays import Choices, Floats, Mask
+from ...kernels.moves import MOVES
+from ...model import GridWorld, Model
+from ..conventions import special_floor
+from ..wording import inert, numbers
+from .layout import Page
 
 _ASCII_ARROWS = ("^", "v", "<", ">", "NW", "NE", "SW", "SE")
 _LONGEST_SIDE = 25

@@ -1,21 +1,19 @@
-"""Numbers, labels and tables as plain text, which holds no markup and no escape codes."""
+"""Tables, paragraphs and blocks side by side, fitted to a width."""
 
-import math
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
 from itertools import zip_longest
 
-from ..kernels.arrays import Ints
-from ..model import GridWorld, Model
+from ...kernels.arrays import Ints
+from ...model import GridWorld, Model
+from ..wording import inert
 
 Facts = dict[str, str]
 
 _GAP = "  "
 _WIDEST_ROW = 120  # of blocks side by side
-_DECIMALS = 6
 _MOST_NAMED = 20
 
 
@@ -83,43 +81,6 @@ class Page:
             else:
                 rows.append(block)
         return "\n\n".join(rows)
-
-
-def inert(label: object) -> str:
-    """`label` as text that a terminal will show and not obey."""
-    text = str(label)
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def numbers(values: Iterable[float]) -> list[str]:
-    """All with as many decimals as any of them needs, up to six, unless they are huge or tiny."""
-    values = [float(value) for value in values]
-    finite = [value for value in values if math.isfinite(value)]
-    if not 1e-3 <= max(map(abs, finite), default=0) < 1e9:
-        return [f"{value:z.7g}" for value in values]
-    # Decimals go only where the values are round, and not where a zero is a digit like any other.
-    needed = (len(f"{value:.{_DECIMALS + 3}f}".rstrip("0").partition(".")[2]) for value in finite)
-    decimals = min(max(needed), _DECIMALS)
-    return [f"{value:z.{decimals}f}" for value in values]
-
-
-def number(value: float) -> str:
-    return numbers([value])[0]
-
-
-def bound(value: float) -> str:
-    """Two digits, rounded up so that what is shown is still a bound."""
-    return f"{float(Context(2, ROUND_CEILING).create_decimal(repr(float(value)))):.2g}"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:,.2f} s"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _span(text: str) -> int:

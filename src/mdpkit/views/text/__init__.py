@@ -1,0 +1,1 @@
+"""Models and results as plain text, for the command and for `print`."""
