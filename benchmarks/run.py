@@ -25,7 +25,7 @@ from peers import PEERS
 import mdpkit as mk
 
 FORK = multiprocessing.get_context("fork")
-LONGEST = 40  # seconds that a peer gets
+LONGEST = 30  # seconds that a peer gets
 
 
 class Timing(NamedTuple):

@@ -57,9 +57,10 @@ def link_policy(csr: Csr, choices: Choices, links: Links) -> None:
 
 
 @kernel()
-def pair_up(links: Links, groups: Ints) -> int:
-    """Pair each state with a strong neighbour, or else let it join one. Returns the group count."""
-    count = 0
+def pair_up(links: Links, largest: int, groups: Ints) -> int:
+    """Pair each state with a strong neighbour, or else let it join a group under the `largest`
+    size. Returns how many groups there are."""
+    count, sizes = 0, np.zeros(len(groups), np.int64)
     for state in range(len(groups)):
         if groups[state] < 0:
             strongest, friend, strongest_free, partner = 0.0, -1, 0.0, -1
@@ -73,9 +74,12 @@ def pair_up(links: Links, groups: Ints) -> int:
                 continue  # a smoothing sweep solves a state with no links exactly
             if strongest_free >= _STRONG * strongest:
                 groups[state] = groups[partner] = count
-                count += 1
-            else:
+                sizes[count], count = 2, count + 1
+            elif sizes[groups[friend]] < largest:
                 groups[state] = groups[friend]
+                sizes[groups[state]] += 1
+            else:
+                groups[state], sizes[count], count = count, 1, count + 1
     return count
 
 

@@ -12,6 +12,7 @@ from .method import Search
 from .sparse import SparseOperator
 
 _MANY_ACTIONS = 30
+_PROBE_COST = 25  # a state's probes miss the cache, and take as long as this many rows in order
 _MOST_ROUNDS, _SWEEPS_A_ROUND = 60, 10
 
 
@@ -22,7 +23,7 @@ def has_many_actions(operator: SparseOperator) -> bool:
 def climb(search: Search, operator: SparseOperator, values: Floats, choices: Choices) -> Floats:
     """Modified policy iteration with local improvements, until those find nothing more."""
     csr, choices = operator.csr, choices.copy()
-    cuts = even_cuts(operator.size, 10 * operator.work * operator.size // len(csr.rewards))
+    cuts = even_cuts(operator.size, _PROBE_COST * operator.work * operator.size // len(csr.rewards))
     evaluator, evaluated = Evaluator(operator), False
     for round_ in range(_MOST_ROUNDS):
         if sum(spread(climb_rows, cuts, csr, frozen(values), choices)) or round_ == 0:

@@ -95,8 +95,13 @@ def norm(vector: Floats) -> float:
 
 
 def _merge_pairs(links: Links) -> tuple[Ints, Links]:
-    groups = np.full(len(links.leaks), -1)
-    coarse = _blank(kernels.pair_up(links, groups), int(links.starts[-1]))
+    size = len(links.leaks)
+    # Long groups correct poorly, but where all states lead to a few, nothing else shrinks them.
+    for largest in (3, size):
+        groups = np.full(size, -1)
+        if (count := kernels.pair_up(links, largest, groups)) <= 0.75 * size:
+            break
+    coarse = _blank(count, int(links.starts[-1]))
     kernels.coarsen(links, groups, coarse)
     return groups, coarse
 

@@ -20,7 +20,7 @@ _VISITS_AT_ONCE = 100_000
 _MOST_SWEEPS = 9000
 _WORK_PER_TILE = 20_000
 # Where value spreads from everywhere at once, fewer and longer visits waste less on loading.
-_ROUNDS_IN_A_WAVE, _ROUNDS_EVERYWHERE = 6, 14
+_ROUNDS_IN_A_WAVE, _ROUNDS_EVERYWHERE = 6, 20
 _SAMPLE = 1009
 
 
