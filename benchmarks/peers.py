@@ -1,5 +1,6 @@
 """The other solvers. Each yields, for each of its settings, a job that only solves."""
 
+import time
 from functools import partial
 
 import numpy as np
@@ -73,7 +74,13 @@ def storm(work, tol):
     model.labeling.add_label("goal")
     model.labeling.add_label_to_state("goal", size - 1)
     (query,) = stormpy.parse_properties('Rmin=? [F "goal"]')
-    yield "default", lambda: -np.array(stormpy.model_checking(model, query).get_values())
+
+    def job():
+        began, result = time.perf_counter(), stormpy.model_checking(model, query)
+        seconds = time.perf_counter() - began
+        return -np.array([result.get_value(state) for state in range(size)]), seconds
+
+    yield "default", job
 
 
 def pymdptoolbox(work, tol):
@@ -84,7 +91,8 @@ def pymdptoolbox(work, tol):
         return
     cube = np.array([sparse.csr_array(work.matrix[a::actions]).toarray() for a in range(actions)])
 
-    cube[..., 0] += 1 - cube.sum(axis=2)  # it wants sums of 1 to the last digit
+    # It wants sums of 1 to the last digit.
+    cube[*np.indices(cube.shape[:2]), cube.argmax(axis=2)] += 1 - cube.sum(axis=2)
 
     def job():
         solver = mdp.PolicyIteration(cube, work.rewards.reshape(size, actions), work.discount)

@@ -67,7 +67,8 @@ def timed(job, patience):
             return None
         megabytes, (seconds, result) = ours.recv(), ours.recv()
         return Timing(seconds, megabytes, result)
-    except EOFError:  # it crashed or ran out of memory
+    except EOFError:
+        print("  (a run crashed or ran out of memory, so is not counted)")
         return None
     finally:
         child.kill()

@@ -176,7 +176,7 @@ def main() -> None:
     defaults = {
         ranks: {"states": 2_500_000, "discount": 0.95, "repeats": 2},
         one_rank: {"states": 2_500_000, "discount": 0.95},
-        billion: {"transitions": 10**9, "discount": 0.95, "folder": tempfile.gettempdir()},
+        billion: {"transitions": 10**9, "discount": 0.9, "folder": tempfile.gettempdir()},
         grid: {"side": 10_000, "discount": 0.999},
     }
     for run, settings in defaults.items():

@@ -193,3 +193,13 @@ def test_a_lake_so_safe_that_policies_can_wander_for_ages():
     hurried = mk.solve(lake.replace(discount=1 - 1e-12)).values  # patience can only add to these
     assert np.all(hurried <= solution.values + 2e-6)
     assert_allclose(solution.values, hurried, atol=1e-3)
+
+
+@pytest.mark.parametrize("discount", [0.99999, 1])
+def test_news_crosses_a_long_chain_in_a_few_rounds(discount):
+    """Quitting pays 1 anywhere, and the far end pays 1000, so every state should walk on."""
+    size = 20_000
+    table = [[[(1, size, 1)], [(1, s + 1, 1000 * (s == size - 1))]] for s in range(size)]
+    solution = mk.solve(mk.MDP.from_table([*table, []], discount=discount))
+    assert solution.values[0] == pytest.approx(1000 * discount ** (size - 1), abs=1e-6)
+    assert solution.iterations < 100

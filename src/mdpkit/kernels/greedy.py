@@ -23,11 +23,9 @@ def choose_greedily(
         for row in range(begin, end):
             if csr.rewards[row] + hope >= here or signed(row - begin) == kept:
                 prefetch_stream(csr, row)
-                entry, last, drift = (
-                    csr.row_starts[row] + unsigned(0),
-                    csr.row_starts[row + ONE],
-                    0.0,
-                )
+                entry = csr.row_starts[row] + unsigned(0)
+                last = csr.row_starts[row + ONE]
+                drift = 0.0
                 while entry < last:
                     drift += csr.chances[entry] * (values[csr.targets[entry]] - here)
                     entry += ONE

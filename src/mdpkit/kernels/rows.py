@@ -109,10 +109,8 @@ def back_up(
             ceiling, best = max(ceiling, gain + error), max(best, gain)
             wins = gain > chosen_gain + chosen_error + tie
             chosen = unsigned(row) if wins else chosen
-            chosen_gain, chosen_error = (
-                gain if wins else chosen_gain,
-                error if wins else chosen_error,
-            )
+            chosen_gain = gain if wins else chosen_gain
+            chosen_error = error if wins else chosen_error
         if len(incumbent):
             kept = begin + unsigned(incumbent[state])
             gain, error = advantage(csr, kept, values, here)

@@ -56,10 +56,8 @@ def _copy_in(source: NDArray[Any], begin: int, end: int, line: int, scratch: Flo
 @inlined()
 def _beyond(line: int, place: int, way: int, is_open: bool, scratch: Floats) -> float:
     """What the three lines from `line` hold for the cell in which a move ends."""
-    there, here = (
-        scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])],
-        scratch[_at(line + 1, place)],
-    )
+    there = scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])]
+    here = scratch[_at(line + 1, place)]
     return float(there if is_open else here)
 
 
@@ -205,14 +203,10 @@ def back_up(
         if scratch[_at(_FAULTS, place)]:
             return UNPROVEN
         high, low = max(high, scratch[_at(_HIGH, place)]), min(low, -scratch[_at(_LOW, place)])
-        least, most = (
-            min(least, -scratch[_at(_LEAST, place)]),
-            max(most, scratch[_at(_MOST, place)]),
-        )
-        excess, slack = (
-            max(excess, scratch[_at(_EXCESS, place)]),
-            max(slack, scratch[_at(_SLACK, place)]),
-        )
+        least = min(least, -scratch[_at(_LEAST, place)])
+        most = max(most, scratch[_at(_MOST, place)])
+        excess = max(excess, scratch[_at(_EXCESS, place)])
+        slack = max(slack, scratch[_at(_SLACK, place)])
         changed += int(scratch[_at(_CHANGED, place)])
     return high, low, least, most, excess, slack, changed
 

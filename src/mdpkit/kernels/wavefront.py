@@ -112,10 +112,8 @@ def _worth(folded: Folded, row: int, values: Floats) -> float:
 def _improve(folded: Folded, block: int, values: Floats, chosen: Indices) -> float:
     change = 0.0
     for state in range(unsigned(block * BLOCK), unsigned(min((block + 1) * BLOCK, len(values)))):
-        row, end = (
-            unsigned(folded.state_starts[state]),
-            unsigned(folded.state_starts[state + ONE]),
-        )
+        row = unsigned(folded.state_starts[state])
+        end = unsigned(folded.state_starts[state + ONE])
         best, best_row = (-1e308, row) if row < end else (values[state], row)
         while row < end:
             worth = _worth(folded, row, values)

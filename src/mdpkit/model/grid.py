@@ -191,10 +191,8 @@ class GridWorld(Model):
         return self.block(0, len(self.states))
 
     def block(self, first: int, stop: int) -> Rows:
-        branches, state_starts = (
-            self.branches,
-            frozen(starts_of(~self.terminal[first:stop]) * self.moves),
-        )
+        branches = self.branches
+        state_starts = frozen(starts_of(~self.terminal[first:stop]) * self.moves)
         count = int(state_starts[-1]) * len(branches)
         ensure_rows_fit(stop - first, count)
         row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))

@@ -72,9 +72,8 @@ def _eliminate(search: Search, operator: SparseOperator) -> Iterator[Trial]:
     values, choices = np.empty(operator.size), search.given_choices
     if operator.discount == 1:
         choices = made_to_end(operator, operator.myopic()[1] if choices is None else choices)
-    rounds = solve_small(
-        operator.csr, (NO_CHOICES if choices is None else choices).copy(), values, 10 * SMALL
-    )
+    choices = (NO_CHOICES if choices is None else choices).copy()
+    rounds = solve_small(operator.csr, choices, values, 10 * SMALL)
     yield Trial(values, "improvement", rounds, 0.0, Claim.CHECK, settled=True)
 
 
@@ -88,10 +87,8 @@ def _solve_linear(
         choices, values = choices.copy(), operator.pinned(0.0)
         operator.graph.route(operator.terminal, np.isfinite(operator.csr.rewards), choices)
     while search.allowed < allowed:  # a failed check asks for more
-        allowed, improving = (
-            search.allowed,
-            improve(operator, values, choices, search.allowed / 2, exact=False),
-        )
+        allowed = search.allowed
+        improving = improve(operator, values, choices, allowed / 2, exact=False)
         for values, backup in improving:
             choices, claim = backup.choices, search.claim(backup.excess)
             yield Trial(values, "improvement", next(rounds), backup.delta, claim)

@@ -73,10 +73,8 @@ def backup_with_errors(
 ) -> tuple[Floats, Choices, Floats]:
     """A backup with a bound for each state, so that a huge value harms only those who get it."""
     csr, acting = operator.csr, ~operator.terminal
-    share, sizes = (
-        rounding_error(widest_row(csr.row_starts), 1.0),
-        np.nan_to_num(csr.rewards, neginf=0),
-    )
+    share = rounding_error(widest_row(csr.row_starts), 1.0)
+    sizes = np.nan_to_num(csr.rewards, neginf=0)
     worth = operator.q_values(values)
     doubts = operator.with_rewards(share * np.abs(sizes)).q_values(errors + share * np.abs(values))
     doubts *= 1 + share

@@ -38,13 +38,14 @@ def judge(model: Model, policy: Any, *, tol: float | None = None) -> Verdict:
     gaps = shortfall(model, optimum.values[:, None], optimum.q_values)
     gaps[optimum.ties()] = 0.0
     if read.ndim == 1:
-        regrets = np.take_along_axis(
-            np.pad(gaps, ((0, 0), (0, 1))), np.where(model.terminal, -1, read)[:, None], 1
-        )[:, 0]
+        acting, regrets = ~model.terminal, np.zeros(len(read))
+        regrets[acting] = gaps[acting, read[acting].astype(int)]
     else:
         regrets = (np.where(read > 0, gaps, 0.0) * read).sum(axis=1)
     if model.discount == 1:
-        regrets = np.maximum(regrets, np.where(_dawdling(valuation, optimum, losses), losses, 0.0))
+        # Actions that each tie for best can add up to a loop that never collects the reward.
+        dawdling = (valuation.values == 0) & (losses > valuation.error_bound + optimum.error_bound)
+        regrets = np.maximum(regrets, np.where(dawdling, losses, 0.0))
     wrong = np.flatnonzero(regrets > 0)
     return Verdict(valuation, optimum, losses, wrong[np.argsort(-regrets[wrong], kind="stable")])
 
@@ -53,9 +54,3 @@ def shortfall(model: Model, best: Floats, got: Floats) -> Floats:
     """By how much `got` is worse than `best`; 0 where they are the same infinity."""
     with np.errstate(invalid="ignore"):
         return np.fmax(model.sign * (best - got), 0.0)
-
-
-def _dawdling(valuation: Valuation, optimum: Solution, losses: Floats) -> Any:
-    """Where actions that each tie for best add up to a loop that never collects the reward."""
-    margin = valuation.error_bound + optimum.error_bound
-    return (valuation.values == 0) & (losses > margin)

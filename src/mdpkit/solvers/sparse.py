@@ -199,10 +199,8 @@ class SparseOperator:
         csr = self.csr
         starts = starts_of(csr.row_starts[1:][rows] - csr.row_starts[rows])
         row_starts = frozen(starts.astype(index_type(starts[-1])))
-        targets, chances = (
-            np.empty(starts[-1], index_type(len(csr.terminal_values))),
-            np.empty(starts[-1]),
-        )
+        targets = np.empty(starts[-1], index_type(len(csr.terminal_values)))
+        chances = np.empty(starts[-1])
         cuts = even_cuts(len(rows), len(targets))
         spread(kernels.copy_rows, cuts, csr, frozen(rows), row_starts, targets, chances)
         arrays = map(frozen, (state_starts, row_starts, targets, chances, csr.rewards[rows]))

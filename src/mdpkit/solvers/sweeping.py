@@ -18,8 +18,9 @@ _SWEEPS_A_ROUND = 24
 _FORCING = 0.05
 # The rate of convergence is judged over so many sweeps, after as many to let it settle.
 _SPAN = 4
-# Every so many rounds the backup is a full one, in case rounding is all that is left.
-_HONEST = 10
+# Every so many rounds the backup is a full one, in case rounding is all that is left, and the
+# residual must have shrunk by this factor, or news is creeping one state a round.
+_REVIEW, _PROGRESS = 10, 0.3
 _LONG_ROW = 50
 _CLIMBS = 4
 
@@ -28,38 +29,39 @@ def sweep_adaptively(
     search: Search, most_sweeps: float, start: Floats | None
 ) -> Generator[Trial, None, Floats]:
     """Gives up, and returns its values, once the rate shows that `most_sweeps` will not do."""
-    operator, choices, span, before = search.operator, search.given_choices, inf, inf
+    operator, choices = search.operator, search.given_choices
     sparse = operator if isinstance(operator, SparseOperator) else None
     values = operator.pinned(0.0) if start is None else start
+    span = before = reviewed = inf
     if sparse and start is None:
         values, myopic = sparse.myopic()
-        choices, span = (
-            myopic if choices is None else choices,
-            _span(search, *sparse.extremes(values)),
-        )
+        choices = myopic if choices is None else choices
+        span = _span(search, *sparse.extremes(values))
     for round_ in count(1):
-        left = 0.0  # the residual that evaluation leaves
+        left, review = 0.0, round_ % _REVIEW == 0  # `left` is the residual after evaluation
         if choices is not None and sparse and has_many_actions(sparse) and round_ <= _CLIMBS:
             values = climb(search, sparse, values, choices)
         elif choices is not None:
-            forcing = min(_FORCING, (span / before) ** 1.5) if 0 < before < inf else _FORCING
+            forcing = min(_FORCING, min(span / before, 1) ** 1.5) if 0 < before < inf else _FORCING
             goal, before = max(span * forcing, search.allowed / 4), span
             values, spans = _evaluate(search, values, choices, goal, most_sweeps)
             left = spans[-1]
             if _too_slow(search, spans, most_sweeps):
                 break
-        quick = (
-            sparse and round_ % _HONEST and (left > search.allowed / 2 or _has_long_rows(sparse))
-        )
-        if sparse and quick and choices is not None:
-            trial, (values, choices, least, most) = values, _greedy(sparse, values, choices)
+        far = left > search.allowed / 2
+        if sparse and choices is not None and not review and (far or _has_long_rows(sparse)):
+            old, (values, choices, least, most) = values, _greedy(sparse, values, choices)
             delta = max(most, -least)
-            yield Trial(trial, "improvement", round_, delta, search.claim(delta))
+            yield Trial(old, "improvement", round_, delta, search.claim(delta))
         else:
             backup = search.backup(values)
             yield Trial(values, "improvement", round_, backup.delta, search.claim(backup.excess))
             values, choices, least, most = backup.values, backup.choices, backup.least, backup.most
         span = _span(search, least, most)
+        if review and most_sweeps < inf:
+            if span > _PROGRESS * reviewed:
+                break
+            reviewed = span
     return values
 
 
@@ -99,12 +101,12 @@ def _span(search: Search, least: float, most: float) -> float:
 
 def _nearly_there(search: Search, spans: list[float]) -> bool:
     """Whether a few more sweeps would finish the job, and so may save a whole round."""
-    goal, rate = search.allowed / 4, min(spans[-1] / spans[-2], 1)
+    goal, rate = search.allowed / 4, min(spans[-1] / (spans[-2] or inf), 1)
     return len(spans) > 2 and goal < spans[-1] and spans[-1] * rate**_SPAN <= goal
 
 
 def _too_slow(search: Search, spans: list[float], most_sweeps: float) -> bool:
     if len(spans) <= 2 * _SPAN or most_sweeps == inf:
         return False
-    rate = min(spans[-1] / spans[-1 - _SPAN], 1) ** (1 / _SPAN)
+    rate = min(spans[-1] / (spans[-1 - _SPAN] or inf), 1) ** (1 / _SPAN)
     return bool(spans[-1] * rate**most_sweeps > search.allowed)

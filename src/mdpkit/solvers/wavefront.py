@@ -55,9 +55,9 @@ class Wavefront:
         if not sinks.any() or width * len(operator.csr.rewards) > _MOST_PADDING * operator.work:
             return None
         order, depth = _order(operator, sinks)
-        return (
-            cls(operator, order, int(sinks.sum()), width, depth) if depth >= _SHALLOWEST else None
-        )
+        if depth < _SHALLOWEST:
+            return None
+        return cls(operator, order, int(sinks.sum()), width, depth)
 
     def run(self, search: Search) -> Generator[Trial, None, Floats]:
         """If it gives up, it returns the values that the next solver should start from."""
@@ -82,10 +82,8 @@ class Wavefront:
                 *(self._folded, terminals, self._readers, threshold()),
                 *(ends, values, chosen, min(int(ends[UPDATES]) + at_once, budget)),
             )
-            furthest, passed = (
-                max(furthest, int(ends[REAR]) * BLOCK - terminals),
-                ends[REAR] == len(self._readers),
-            )
+            furthest = max(furthest, int(ends[REAR]) * BLOCK - terminals)
+            passed = ends[REAR] == len(self._readers)
             if passed or budget > at_once:
                 yield values[self._ranks], passed
             if passed:
