@@ -25,7 +25,7 @@ from peers import PEERS
 import mdpkit as mk
 
 FORK = multiprocessing.get_context("fork")
-LONGEST = 30  # seconds that a peer gets
+LONGEST = 60  # seconds that a peer gets
 
 
 class Timing(NamedTuple):
@@ -87,7 +87,7 @@ def time_ours(work):
 
 def fastest_peer(work, ours):
     values, bound = ours.result
-    pairs, tol, best, name = work.pairs(), max(bound, 1e-6), None, f"none within {LONGEST} s"
+    pairs, tol, best, name = work.pairs(), max(bound, 1e-6), None, "none finished"
     for peer, settings in PEERS.items():
         for setting, job in settings(pairs, tol):
             loading = 0.5 if peer == "QuantEcon" else 5
@@ -123,6 +123,8 @@ def race(works):
         ratio = theirs.seconds / ours.seconds
         cells = [name, f"{len(ours.result[0]):,}", f"{ours.seconds:.2g}", f"{ours.megabytes:.0f}"]
         cells += [peer, f"{theirs.seconds:.2g}", f"{theirs.megabytes:.0f}", f"{ratio:.1f}"]
+        if theirs.result is None:
+            cells[-3:] = f"over {LONGEST}", "", f"over {ratio:.0f}"
         print("|", " | ".join(cells), "|", flush=True)
         yield name, ratio, isinstance(work, Grid)
 

@@ -194,7 +194,7 @@ def back_up(
         for place in range(end - begin if window == np.inf and len(out) else 0):
             scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)]
         _tally(board.on_enter, end - begin, scratch)
-        for place in range(end - begin):
+        for place in range(end - begin if len(choices) else 0):
             choices[unsigned(begin + place)] = scratch[_at(_CHOSEN, place)]
         for place in range(end - begin if len(out) else 0):
             out[unsigned(begin + place)] = scratch[_at(_BEST, place)]

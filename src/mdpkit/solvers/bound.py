@@ -99,14 +99,14 @@ def _by_step_cost(operator: Operator, cost: StepCost, values: Floats, backup: Ba
         return inf
     share /= 1 - share
 
-    def shifted(by: float) -> Floats:
+    def check(by: float) -> Backup:
         guess = values * (1 - by)
         guess += by * top
-        return operator.pinned(guess, in_place=True)
+        return operator.backup(
+            operator.pinned(guess, in_place=True), inf, backup.choices, with_values=False
+        )
 
-    if operator.backup(shifted(share), with_values=False).high > 0:
-        return inf
-    if not operator.backup(shifted(-share), inf, backup.choices, with_values=False).low >= 0:
+    if not (check(share).high <= 0 and check(-share).low >= 0):
         return inf
     rounding = 4 * EPS * (max(most, -least) + share * abs(top))
     return (share * (top - least) + rounding) * _ROUND_UP

@@ -57,10 +57,11 @@ class GridOperator:
         with_values: bool = True,
     ) -> Backup:
         out = np.empty(self.size) if with_values else NO_VALUES
-        choices = np.empty(self.size, np.int32)
+        held = window == np.inf  # then the incumbent always stays, and need not be copied
+        choices = np.empty(0 if held else self.size, np.int32)
         inputs = (self.board, self.discount, frozen(values), window, frozen(incumbent))
         parts = spread(kernels.back_up, even_cuts(self.size, self.work), *inputs, out, choices)
-        return combine(out, choices, parts)
+        return combine(out, incumbent if held else choices, parts)
 
     def follower(self, choices: Choices) -> Follower:
         def follow(values: Floats) -> tuple[Floats, float, float]:
