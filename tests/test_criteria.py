@@ -82,8 +82,8 @@ def test_average_reward_takes_the_cheap_way_to_its_loop():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_average_reward_is_the_limit_of_discounting(seed):
-    model = sparse_model(seed, 1 - 1e-9)
-    assert_allclose(mk.solve_average(model).gain, mk.solve(model).values * 1e-9, atol=1e-4)
+    model = sparse_model(seed, 1 - 2e-8)
+    assert_allclose(mk.solve_average(model).gain, mk.solve(model).values * 2e-8, atol=1e-4)
 
 
 @given(seeds, st.sampled_from([0.9, 1]))

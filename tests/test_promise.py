@@ -190,7 +190,7 @@ def test_a_lake_so_safe_that_policies_can_wander_for_ages():
     lake = mk.GridWorld.from_text(generate_random_map(60, 0.96, seed=1), slip=2 / 3, discount=1)
     solution = mk.solve(lake)
     assert solution.error_bound <= 1e-6
-    hurried = mk.solve(lake.replace(discount=1 - 1e-12)).values  # patience can only add to these
+    hurried = mk.solve(lake.replace(discount=1 - 1e-9)).values  # patience can only add to these
     assert np.all(hurried <= solution.values + 2e-6)
     assert_allclose(solution.values, hurried, atol=1e-3)
 
@@ -203,3 +203,9 @@ def test_news_crosses_a_long_chain_in_a_few_rounds(discount):
     solution = mk.solve(mk.MDP.from_table([*table, []], discount=discount))
     assert solution.values[0] == pytest.approx(1000 * discount ** (size - 1), abs=1e-6)
     assert solution.iterations < 100
+
+
+def test_the_bound_holds_for_the_discount_as_it_was_written():
+    """The float nearest to 0.999999 makes this state worth 1999999.99994, and not 2e6."""
+    solution = mk.solve(mk.MDP.from_table([[[(1, 0, 2)]]], discount=0.999999))
+    assert 5e-5 < abs(solution.values[0] - 2e6) <= solution.error_bound <= 1e-3

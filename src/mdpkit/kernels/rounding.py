@@ -20,3 +20,9 @@ UNPROVEN = (np.inf, -np.inf, -np.inf, np.inf, np.inf, np.inf, 0)
 def rounding_error(outcomes: int, magnitude: float) -> float:
     """The most by which an advantage is off, given the sum of its terms' sizes."""
     return (2 * outcomes + 16) * EPS * magnitude
+
+
+@inlined()
+def discount_error(discount: float, here: float) -> float:
+    """The user wrote 0.999999 and not the nearest float, and near 1 the difference shows."""
+    return (EPS / 4 if 0.5 < discount < 1 else 0.0) * abs(here)

@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import EPS, Choices, Floats, Indices, Ints, signed, unsigned
 from .jit import inlined, kernel
 from .machine import prefetch
-from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
+from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error, rounding_error
 
 ONE = unsigned(1)
 AHEAD = 12  # how many states ahead to prefetch
@@ -72,7 +72,8 @@ def advantage(csr: Csr, row: int, values: Floats, here: float) -> tuple[float, f
         spread += abs(step)
     reward, decay = csr.rewards[row], (1 - csr.discount) * here
     magnitude = abs(reward) + abs(decay) + csr.discount * spread
-    return reward - decay + csr.discount * drift, rounding_error(len(entries), magnitude)
+    error = rounding_error(len(entries), magnitude) + discount_error(csr.discount, here)
+    return reward - decay + csr.discount * drift, error
 
 
 @kernel()

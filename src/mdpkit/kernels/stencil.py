@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .arrays import EPS, Bytes, Choices, Floats, Ints, unsigned
 from .jit import inlined, kernel
 from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
-from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, rounding_error
+from .rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error, rounding_error
 
 # Cells are taken in runs, through lines of scratch at constant offsets so that loops vectorise.
 _RUN = 128
@@ -36,7 +36,7 @@ def _advantage(
         step = discount * (values[target] - here)
         gain += chance * (reward + step)
         magnitude += chance * (abs(reward) + abs(step))
-    return gain, rounding_error(3, magnitude)
+    return gain, rounding_error(3, magnitude) + discount_error(discount, here)
 
 
 @inlined()
@@ -90,10 +90,11 @@ def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floa
         ahead, size = _branch(board, discount, place, action, length, scratch)
         left, left_size = _branch(board, discount, place, one_side, length, scratch)
         right, right_size = _branch(board, discount, place, other_side, length, scratch)
-        decay = (1 - discount) * scratch[_at(_VALUES + 1, place)]
+        here = scratch[_at(_VALUES + 1, place)]
+        decay = (1 - discount) * here
         size = straight * size + astray * (left_size + right_size) + abs(decay)
         scratch[_at(_NEW_GAIN, place)] = straight * ahead + astray * (left + right) - decay
-        scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size)
+        scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size) + discount_error(discount, here)
 
 
 @inlined()
