@@ -12,11 +12,10 @@ from typing import Annotated
 from ..cluster import solve_horizon_mpi, solve_mpi
 from ..cluster.team import together, world
 from ..model import Model, ModelError
-from ..model.lazy import LazyModel
 from ..solvers import Method
 from ..views.text.layout import Facts
 from ..views.text.solutions import Answer
-from ..views.wording import counted, inert
+from ..views.wording import inert
 from .methods import CriterionOptions
 from .options import given, panel, refuse_with
 
@@ -71,16 +70,6 @@ class ScaleOptions:
             checkpoint=self.checkpoint,
             every=self.checkpoint_every,
         )
-
-
-def describe_unread(name: str, model: LazyModel) -> Facts:
-    """What can be said of a model without reading its rows."""
-    sizes = {"state": len(model.states), "action": len(model.actions)}
-    words = ", ".join(counted(count, noun) for noun, count in sizes.items())
-    settings = (
-        f"discount {model.discount}".removesuffix(".0") + ", minimizing costs" * model.minimize
-    )
-    return {"Model": f"{inert(name)}: {words}", "Settings": settings}
 
 
 @contextmanager

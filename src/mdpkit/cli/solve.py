@@ -6,7 +6,6 @@ from dataclasses import replace
 from .. import solvers
 from ..cluster import open_model, solve_resumable
 from ..model import Model
-from ..model.lazy import LazyModel
 from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
 from ..solvers.tolerance import default_tolerance
 from ..views.text.solutions import Answer, describe_model, draw_schedule, draw_step
@@ -16,7 +15,7 @@ from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import OutputOptions
 from .progress import BoundTracker, waiting
-from .scale import ScaleOptions, describe_unread
+from .scale import ScaleOptions
 from .terminal import Report
 
 
@@ -42,11 +41,8 @@ def solve(
     loading = time.perf_counter() - began
     report = Report(xy=source.xy, full=out.full)
     if scale.leads and not out.json:
-        if isinstance(model, LazyModel):
-            facts = describe_unread(source.name, model)
-        else:
-            unused = "discount" if criterion.average else None
-            facts = describe_model(source.name, model, report.page, omit=unused)
+        unused = "discount" if criterion.average else None
+        facts = describe_model(source.name, model, report.page, omit=unused)
         report.show(facts | scale.describe())
 
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..kernels.arrays import Choices, Floats, starts_of
+from ..kernels.arrays import Choices, Floats
 from ..model import Model, ModelError
 from ..model.lazy import LazyModel, join, largest_reward, transition_count
 from ..model.memory import ensure_rows_fit
@@ -58,10 +58,8 @@ class ShardProblem(Problem):
             )
         self._hopeful, safe = surely_ending(self.operator)
         if self.team.any(not self._hopeful.all()):
-            self._safe, starts = np.flatnonzero(safe), starts_of(safe)[self._rows.state_starts]
-            self.operator = ShardOperator(
-                self._shard.select(self._safe, starts), self.operator.halo
-            )
+            self._safe = np.flatnonzero(safe)
+            self.operator = ShardOperator(self._shard.keeping(safe), self.operator.halo)
             self.operator.step_cost = cost
 
     def low_values(self) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import EPS, Choices, Floats, Ints, Mask, owners_of, starts_of
+from ..kernels.arrays import EPS, Choices, Floats, Ints, Mask, owners_of
 from ..model import MDP, Model
 from ..model.base import ensure_model
 from ..model.inputs import positive
@@ -135,7 +135,7 @@ def _component_gains(
         return np.zeros(operator.size), 0.0, np.full(operator.size, -1, np.int32), relative
     inner = operator
     if not inside.all():
-        inner = operator.select(np.flatnonzero(inside), starts_of(inside)[starts])
+        inner = operator.keeping(inside)
     member = ~inner.terminal
     _, leaders, labels = np.unique(components[member], return_index=True, return_inverse=True)
     row_labels = np.repeat(labels, np.diff(inner.csr.state_starts)[member])

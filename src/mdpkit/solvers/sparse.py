@@ -178,7 +178,7 @@ class SparseOperator:
         """A copy in which the states `ends` are terminal too. Terminals are worth `values`."""
         kept = ~ends[owners_of(self.csr.state_starts)]
         valued = self.with_rewards(self.csr.rewards, ends=values * (ends | self.terminal))
-        return valued.select(np.flatnonzero(kept), starts_of(kept)[self.csr.state_starts])
+        return valued.keeping(kept)
 
     def first_choices(self, rows: Mask) -> Choices:
         """Each state's first row among these, or -1."""
@@ -193,6 +193,10 @@ class SparseOperator:
     def chain(self, choices: Choices) -> "SparseOperator":
         """A copy in which each state has only its chosen row."""
         return self.select(self.chosen_rows(choices), starts_of(~self.terminal))
+
+    def keeping(self, rows: Mask) -> "SparseOperator":
+        """A copy with only these rows. A state left with none is terminal."""
+        return self.select(np.flatnonzero(rows), starts_of(rows)[self.csr.state_starts])
 
     def select(self, rows: Ints, state_starts: Ints) -> "SparseOperator":
         """A copy that holds the given rows in the given order, grouped by `state_starts`."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats
 from ...model import GridWorld, Model
+from ...model.lazy import LazyModel
 from ...solvers import AverageSolution, HorizonSolution, Solution, Step
 from ...solvers.tolerance import bound_text
 from ..conventions import close_ties, step_title
@@ -29,10 +30,9 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
         if model.bump_reward:
             settings["bump_reward"] = model.bump_reward
     else:
-        size = (
-            f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}, "
-            f"{counted(len(model.rows.targets), 'transition')}"
-        )
+        size = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
+        if not isinstance(model, LazyModel):
+            size += f", {counted(len(model.rows.targets), 'transition')}"
     words = [
         f"{key.replace('_', ' ')} {str(value).removesuffix('.0')}"
         for key, value in settings.items()
@@ -42,6 +42,8 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
     facts = {"Model": f"{inert(name)}: {size}"}
     if words:
         facts["Settings"] = ", ".join(words)
+    if isinstance(model, LazyModel):  # under MPI, no rank may read all the rows
+        return facts
     if model.start_odds is not None:
         starts = model.start_odds.states
         facts["Start"] = (
