@@ -6,7 +6,11 @@ import numpy as np
 
 from .arrays import Choices, Floats, Indices, unsigned
 from .jit import kernel
+from .machine import prefetch
 from .rows import AHEAD, ONE, Csr, entries_of, prefetch_rows
+
+# Past so many states the values outgrow the L2 cache, and scattered ones are asked for early.
+_CACHED_VALUES, _ENTRIES_AHEAD = 250_000, unsigned(48)
 
 
 class Packed(NamedTuple):
@@ -48,10 +52,13 @@ def follow_packed(
 ) -> tuple[float, float]:
     """As `rows.follow`."""
     least, most, width = np.inf, -np.inf, unsigned(packed.width)
+    uncached, last = len(values) > _CACHED_VALUES, unsigned(max(len(packed.targets) - 1, 0))
     for state in range(unsigned(first), unsigned(stop)):
         here, drift, entry = values[state], 0.0, state * width
         end = entry + width
         while entry < end:
+            if uncached:
+                prefetch(values, packed.targets[min(entry + _ENTRIES_AHEAD, last)])
             drift += packed.chances[entry] * (values[packed.targets[entry]] - here)
             entry += ONE
         gain = packed.rewards[state] - (1 - packed.discount) * here + packed.discount * drift
