@@ -22,7 +22,7 @@ class Grid:
         number, end = np.cumsum(free) - 1, int(free.sum())
         exits = np.append(np.flatnonzero(world.terminals), -1)
         owners = np.concatenate([number[rows.owners()], number[exits[:-1]], [end]])
-        moves = (rows.chances.copy(), number[rows.targets], rows.row_starts.astype(int))
+        moves = (rows.probabilities.copy(), number[rows.targets], rows.row_starts.astype(int))
         ends = np.ones(len(exits)), np.full(len(exits), end), np.arange(len(exits) + 1)
         matrix = sparse.vstack(
             [sparse.csr_matrix(part, shape=(len(part[2]) - 1, end + 1)) for part in (moves, ends)]

@@ -96,7 +96,7 @@ def linear_program(model):
     rows, size = model.rows, len(model.states)
     shape = (len(rows.rewards), size)
     moves = sparse.csr_array(
-        (rows.chances, rows.targets.astype(int), rows.row_starts.astype(int)), shape
+        (rows.probabilities, rows.targets.astype(int), rows.row_starts.astype(int)), shape
     )
     own = sparse.csr_array((np.ones(shape[0]), (np.arange(shape[0]), rows.owners())), shape)
     ends = model.sign * rows.terminal_values

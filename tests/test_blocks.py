@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mdpkit as mk
-from mdpkit.model import lazy
+from mdpkit.model.sparse import lazy
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_random_blocks_match_dense_arrays(seed, size, actions):
     cuts = model.cuts(3)
     rows = lazy.join((model.block(*span) for span in pairwise(cuts) if span[0] < span[1]), size)
     expected = mk.MDP.from_arrays(cube, rewards, layout="san", **stated).rows
-    for name in ("state_starts", "row_starts", "targets", "chances", "rewards"):
+    for name in ("state_starts", "row_starts", "targets", "probabilities", "rewards"):
         assert getattr(rows, name) == pytest.approx(getattr(expected, name), rel=1e-14)
 
 

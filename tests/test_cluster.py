@@ -92,8 +92,8 @@ def assert_one_message(words, message):
 def test_a_fault_in_the_last_ranks_rows_is_one_message(tmp_path):
     file, model = tmp_path / "bad.umb", ring(90, 0.9)
     rows = model.block(0, 90)
-    rows.chances.base.setflags(write=True)
-    rows.chances.base[-1] = 0.25
+    rows.probabilities.base.setflags(write=True)
+    rows.probabilities.base[-1] = 0.25
     write_blocks(file, [rows], model.states, model.actions, discount=0.9)
     assert_one_message(command(3, file), "State 89, action 2: its probabilities sum to 0.75")
 

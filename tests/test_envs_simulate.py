@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mdpkit as mk
-from mdpkit.envs import simulation
+from mdpkit.analysis import simulation
 from mdpkit.examples import NAMES
 
 

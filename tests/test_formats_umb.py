@@ -14,9 +14,9 @@ from random_models import random_world, sparse_model, tiny_table
 
 import mdpkit as mk
 from mdpkit.formats import umb
-from mdpkit.model import lazy
 from mdpkit.model.labels import Labels
 from mdpkit.model.rows import Rows
+from mdpkit.model.sparse import lazy
 
 DOUBLE = {"type": "double"}
 LABELLED = {

@@ -53,7 +53,7 @@ def test_every_constructor_agrees_with_naive_value_iteration(build, minimize):
     assert_array_equal(mk.greedy_policy(solution.model, values), solution.policy)
 
 
-def test_labels_unavailable_actions_and_start_odds():
+def test_labels_unavailable_actions_and_start_distribution():
     table = {
         "dry": {"wait": [(0.5, "wet", 0), (0.5, "wet", 4)], "fly": [(1, "home", -np.inf)]},
         "wet": {"swim": [(1, "home", 1)], "wait": [(1, "wet", 9, True)]},
@@ -87,7 +87,7 @@ def test_large_arrays_are_borrowed_and_small_ones_are_safe_from_edits():
     matrix, rewards = sparse.eye_array(200_000, format="csr"), np.ones(200_000)
     matrix.data.setflags(write=False)
     model = mk.MDP.from_pairs(matrix, rewards, np.arange(200_000), discount=0.5)
-    assert np.shares_memory(model.rows.chances, matrix.data)
+    assert np.shares_memory(model.rows.probabilities, matrix.data)
     assert_allclose(mk.solve(model).values, 2)
     small = np.ones((2, 2))
     world = mk.GridWorld(small, discount=0.5)

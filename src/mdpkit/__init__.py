@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .analysis import Simulation, Sweep, Verdict, evaluate, judge, simulate, sweep
 from .cluster import open_model, solve_horizon_mpi, solve_mpi, solve_resumable
-from .envs import Simulation, from_gymnasium, make_env, simulate
+from .envs import from_gymnasium, make_env
 from .examples import example
 from .explorer import explore
 from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
-from .model.blocks import BlockModel
+from .model.sparse.blocks import BlockModel
 from .solvers import (
     AverageSolution,
     ConvergenceError,
@@ -20,20 +21,15 @@ from .solvers import (
     PolicyIteration,
     Solution,
     Step,
-    Sweep,
     UnboundedError,
     Valuation,
     ValueIteration,
-    Verdict,
-    evaluate,
     greedy_policy,
     iterate,
-    judge,
     q_values,
     solve,
     solve_average,
     solve_horizon,
-    sweep,
 )
 from .views.notebook import teach_to_display
 from .views.text.printing import teach_to_print

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .. import solvers
+from .. import analysis
 from ..formats.results import to_json
 from ..views.text.solutions import describe_model
 from ..views.text.studies import describe_verdict, draw_verdict
@@ -29,7 +29,7 @@ def evaluate(
         refuse_with("--json", given(full=full))
     model, report = source.load(), Report(xy=source.xy, full=full)
     with waiting("Evaluating"):
-        verdict = solvers.judge(model, read_policy(model, policy), tol=tol)
+        verdict = analysis.judge(model, read_policy(model, policy), tol=tol)
     if json:
         report.show(to_json(verdict))
         return

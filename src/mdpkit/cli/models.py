@@ -50,7 +50,7 @@ class ModelOptions:
         bool, _setting("--xy", text="Name cells X,Y, from 1,1 at the bottom left, as textbooks do.")
     ] = False
     slip: Annotated[
-        float | None, _setting("--slip", "--noise", text="The chance that a move goes astray.")
+        float | None, _setting("--slip", "--noise", text="The probability that a move goes astray.")
     ] = None
     moves: Annotated[int | None, _setting(text="4, or 8 with diagonals.")] = None
     step_reward: Annotated[float | None, _setting(text="The reward of a plain cell.")] = None

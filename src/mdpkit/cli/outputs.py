@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
+from ..analysis import Sweep
 from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
 from ..model import ModelError
-from ..solvers import HorizonSolution, Sweep
+from ..solvers import HorizonSolution
 from ..views.text.solutions import Answer, describe_answer, describe_time_limit, draw_answer
 from ..views.text.states import fits
 from .options import given, panel, refuse_with

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .. import envs, solvers
+from .. import analysis, solvers
 from ..views.text.simulation import describe_simulation, draw_exits, draw_paths
 from ..views.text.solutions import describe_model
 from ..views.wording import inert
@@ -31,7 +31,7 @@ def simulate(
     model, report = source.load(), Report(xy=source.xy, full=full)
     with waiting("Simulating"):
         played = solvers.solve(model) if policy is None else read_policy(model, policy)
-        run = envs.simulate(
+        run = analysis.simulate(
             model, played, episodes=episodes, seed=seed, max_steps=max_steps, paths=paths
         )
     page = report.page

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from .. import solvers
+from .. import analysis
 from ..views.text.solutions import describe_model
 from ..views.text.studies import describe_sweep, draw_sweep
 from .models import ModelOptions
@@ -43,7 +43,7 @@ def sweep(
 
     model, report = source.load(), Report(xy=source.xy, full=full)
     with waiting("Sweeping"):
-        result = solvers.sweep(model, setting, low, high, resolution=resolution, in_place=in_place)
+        result = analysis.sweep(model, setting, low, high, resolution=resolution, in_place=in_place)
     report.show(describe_model(source.name, model, report.page, omit=setting))
     report.show(*draw_sweep(result, report.page), describe_sweep(result))
     write_plot(result, plot, xy=source.xy)

@@ -9,8 +9,8 @@ from ..formats.settings import FOR_UMB, accept
 from ..formats.umb import UmbFile
 from ..model import Model
 from ..model.inputs import number
-from ..model.lazy import LazyModel
 from ..model.rows import Rows
+from ..model.sparse.lazy import LazyModel
 
 
 class UmbModel(LazyModel):
@@ -26,7 +26,7 @@ class UmbModel(LazyModel):
             self._set(_path=path, _file=file, states=file.states, actions=file.actions)
             self._set(
                 discount=number("discount", settings.get("discount", file.discount), 0, 1),
-                start_odds=self._read_start(settings.get("start", file.start)),
+                start_distribution=self._read_start(settings.get("start", file.start)),
                 minimize=bool(settings.get("minimize", file.minimize)),
                 normalize=bool(settings.get("normalize")),
             )

@@ -30,9 +30,9 @@ def fingerprint(model: Model, digests: list[int] | None = None) -> str:
 
 def digest(first: int, rows: Rows) -> int:
     """A sum over the states from `first` on, so that blocks' digests add up to the model's."""
-    # Rescaling can move a chance's last bits, by how the blocks were cut. float32 drops those.
-    outcomes = _mixed(rows.targets, rows.chances.astype(np.float32).view(np.uint32))
-    outcomes *= rows.chances > 0
+    # Rescaling can move a probability's last bits, by how the blocks were cut. float32 drops those.
+    outcomes = _mixed(rows.targets, rows.probabilities.astype(np.float32).view(np.uint32))
+    outcomes *= rows.probabilities > 0
     rows_outcomes = _sums(outcomes, rows.row_starts) * np.isfinite(rows.rewards)
     actions = _mixed(rows_outcomes, rows.row_actions())
     actions = _mixed(actions, rows.rewards.view(np.uint64))

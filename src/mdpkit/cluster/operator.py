@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..kernels.arrays import Choices, Floats, frozen
-from ..solvers.operator import NO_CHOICES, Backup, Follower, StepCost, combine
-from ..solvers.sparse import SparseOperator
+from ..solvers.operators.base import NO_CHOICES, Backup, Follower, StepCost, combine
+from ..solvers.operators.sparse import SparseOperator
 from .halo import Halo
 
 

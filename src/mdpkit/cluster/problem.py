@@ -6,12 +6,12 @@ import numpy as np
 
 from ..kernels.arrays import Choices, Floats
 from ..model import Model, ModelError
-from ..model.lazy import LazyModel, join, largest_reward, transition_count
 from ..model.memory import ensure_rows_fit
 from ..model.rows import Rows
+from ..model.sparse.lazy import LazyModel, join, largest_reward, transition_count
+from ..solvers.operators.sparse import SparseOperator
 from ..solvers.policies import choices_to_policy
 from ..solvers.problem import Problem
-from ..solvers.sparse import SparseOperator
 from .cores import share_cores
 from .doomed import surely_ending
 from .halo import Halo

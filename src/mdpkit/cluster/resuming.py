@@ -14,7 +14,7 @@ from ..kernels.arrays import Floats
 from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.inputs import number
-from ..model.lazy import LazyModel
+from ..model.sparse.lazy import LazyModel
 from ..solvers import Method, Solution, Step, iterate
 from ..solvers.solving import finish
 from .fingerprint import fingerprint

@@ -13,9 +13,9 @@ from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.inputs import positive, whole
 from ..solvers import HorizonSolution, Method, Solution, Step
-from ..solvers.automatic import Automatic
-from ..solvers.horizon import Schedule, induct, read_final_values
-from ..solvers.operator import Backup
+from ..solvers.criteria.horizon import Schedule, induct, read_final_values
+from ..solvers.methods.automatic.method import Automatic
+from ..solvers.operators.base import Backup
 from ..solvers.problem import Problem
 from ..solvers.referee import Referee
 from ..solvers.solving import finish

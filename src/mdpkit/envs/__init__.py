@@ -3,17 +3,14 @@
 import gymnasium
 
 from .importing import from_gymnasium, time_limit
-from .simulation import Simulation, simulate
 from .single import ENV_ID, ModelEnv, make_env
 from .vector import ModelVectorEnv
 
 __all__ = [
     "ModelEnv",
     "ModelVectorEnv",
-    "Simulation",
     "from_gymnasium",
     "make_env",
-    "simulate",
     "time_limit",
 ]
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ..examples import example
 from ..kernels.arrays import Floats, Indices, Ints, frozen
-from ..kernels.moves import Board
-from ..kernels.sampling import Drawn, Table, draw_entry, draw_move
+from ..kernels.grid.moves import Board
+from ..kernels.sampling import Drawn, RowArrays, draw_entry, draw_move
 from ..model import GridWorld, Model, ModelError
 from ..model.base import Start, ensure_model
 from ..model.labels import Labels
@@ -30,17 +30,17 @@ class Starts:
     """The model's start, or if it has none, every state that has an action, equally."""
 
     def __init__(self, model: Model) -> None:
-        odds = model.start_odds
-        if odds is None:
+        start = model.start_distribution
+        if start is None:
             states = np.flatnonzero(~model.terminal)
             if not len(states):
                 raise ModelError("Every state is terminal, so no episode can start. Give a start.")
-            odds = Start(states, np.broadcast_to(1 / len(states), len(states)))
-        self.states, self.chances = odds
+            start = Start(states, np.broadcast_to(1 / len(states), len(states)))
+        self.states, self.probabilities = start
 
     @cached_property
     def _thresholds(self) -> Floats:
-        return np.cumsum(self.chances[:-1])
+        return np.cumsum(self.probabilities[:-1])
 
     def draw(self, rng: np.random.Generator, count: int) -> Ints:
         if len(self.states) == 1:
@@ -51,7 +51,7 @@ class Starts:
         return self.states.item(0) if len(self.states) == 1 else self.draw(rng, 1).item()
 
     def mean(self, values: Floats) -> float:
-        return float((self.chances * values[self.states]).sum())
+        return float((self.probabilities * values[self.states]).sum())
 
 
 class Dynamics:
@@ -73,13 +73,18 @@ class Dynamics:
         return model.terminal_values()
 
     @cached_property
-    def arrays(self) -> tuple[Board | None, Table | None]:
+    def arrays(self) -> tuple[Board | None, RowArrays | None]:
         """The first two arguments of the sampling kernels."""
         if isinstance(self.model, GridWorld):
             return self.model.board, None
         rows = self.model.rows
-        return None, Table(
-            *(rows.state_starts, _mixable(rows.row_starts), _mixable(rows.targets), rows.chances),
+        return None, RowArrays(
+            *(
+                rows.state_starts,
+                _mixable(rows.row_starts),
+                _mixable(rows.targets),
+                rows.probabilities,
+            ),
             *(rows.rewards, rows.terminal_values),
             actions=_or_empty(rows.actions, np.int64),
             outcome_rewards=_or_empty(rows.outcome_rewards, np.float64),
@@ -107,7 +112,7 @@ class Dynamics:
         @cache
         def menu(state: int, action: int) -> tuple[list[float], list[Drawn]]:
             listed, sign = self.transitions(state, action), self.model.sign
-            thresholds = list(accumulate(chance for chance, *_ in listed[:-1]))
+            thresholds = list(accumulate(probability for probability, *_ in listed[:-1]))
             return thresholds, [(target, sign * paid, ends) for _, target, paid, ends in listed]
 
         def draw(state: int, action: int, luck: float) -> Drawn:
@@ -130,10 +135,10 @@ class Dynamics:
             state, model.actions_of(state)[0]
         )
         listed = []
-        for chance, target, reward, done in outcomes:
+        for probability, target, reward, done in outcomes:
             if not done and model.terminal[target]:
                 reward, done = reward + model.discount * float(self.terminal_values[target]), True
-            listed.append((chance, target, model.sign * reward + 0.0, done))
+            listed.append((probability, target, model.sign * reward + 0.0, done))
         return listed
 
     def table(self) -> Mapping[int, Mapping[int, list[Transition]]]:

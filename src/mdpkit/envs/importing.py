@@ -12,7 +12,7 @@ from gymnasium.spaces import Discrete
 
 from ..model import MDP, ModelError
 from ..model.errors import suggestion
-from ..model.mdp import SETTINGS, Settings
+from ..model.sparse.mdp import SETTINGS, ModelSettings
 
 Env = gymnasium.Env[Any, Any]
 
@@ -27,7 +27,7 @@ _MOST_SURPRISE = 29.0
 _TRUST_P = "To solve P all the same, use MDP.from_table(env.unwrapped.P)."
 
 
-def from_gymnasium(env: Env | str, *, discount: float, **settings: Unpack[Settings]) -> MDP:
+def from_gymnasium(env: Env | str, *, discount: float, **settings: Unpack[ModelSettings]) -> MDP:
     """The model in a toy-text style environment's `P`, with its start distribution.
 
     `env` is an environment or an id. States and actions keep their numbers, so that
@@ -167,25 +167,26 @@ def _check_trial(
     for (state, action), counts in seen.items():
         outcomes, tries = model.outcomes(state, action), counts.total()
         for (target, reward, ended), count in counts.items():
-            chance = sum(
+            probability = sum(
                 each.chance
                 for each in outcomes
                 if each.target == target
                 and (each.done or model.terminal[target]) == ended
                 and math.isclose(each.reward, reward, rel_tol=1e-6)
             )
-            if _surprise(count, tries, chance) > _MOST_SURPRISE:
+            if _surprise(count, tries, probability) > _MOST_SURPRISE:
                 raise ModelError(
                     f"{name} does not follow its P. In state {state}, action {action} led to state "
                     f"{target} with reward {reward:g}{' and ended' if ended else ''} in {count} of "
-                    f"{tries} tries, but P gives that a probability of {chance:.3g}. {_TRUST_P}"
+                    f"{tries} tries, but P gives that a probability of {probability:.3g}. "
+                    f"{_TRUST_P}"
                 )
 
 
-def _surprise(count: int, tries: int, chance: float) -> float:
-    """`tries` times the Kullback-Leibler divergence of the observed share from `chance`."""
+def _surprise(count: int, tries: int, probability: float) -> float:
+    """`tries` times the Kullback-Leibler divergence of the observed share from `probability`."""
     return sum(
-        times * math.log(times / tries / odds) if odds > 0 else math.inf
-        for times, odds in ((count, chance), (tries - count, 1 - chance))
+        times * math.log(times / tries / probabilities) if probabilities > 0 else math.inf
+        for times, probabilities in ((count, probability), (tries - count, 1 - probability))
         if times
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.arrays import Bytes
-from ..kernels.moves import EXIT, FLOOR, TELEPORT, WALL
+from ..kernels.grid.moves import EXIT, FLOOR, TELEPORT, WALL
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
 from ..views import palette

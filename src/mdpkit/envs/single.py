@@ -65,7 +65,9 @@ class ModelEnv(gymnasium.Env[int, int]):
     @cached_property
     def initial_state_distrib(self) -> Floats:
         starts = self._dynamics.starts
-        return np.bincount(starts.states, starts.chances, len(self.model.states)).astype(float)
+        return np.bincount(starts.states, starts.probabilities, len(self.model.states)).astype(
+            float
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -7,7 +7,7 @@ HEADS = 0.4
 
 
 def build() -> MDP:
-    """Only reaching the goal pays, and it pays 1, so a value is the chance of getting there."""
+    """Only reaching the goal pays, and it pays 1, so a value is the probability of winning."""
     table = {
         capital: {
             stake: [

@@ -26,7 +26,7 @@ def _orders(stock: int) -> range:
 
 def _day(stock: int, order: int) -> Iterator[tuple[float, int, float]]:
     ordering = DELIVERY_COST + UNIT_COST * order if order else 0
-    for demand, chance in DEMAND.items():
+    for demand, probability in DEMAND.items():
         left, lost = max(stock + order - demand, 0), max(demand - stock - order, 0)
         # Several demands empty the shelf. Outcomes that repeat a next state add up.
-        yield chance, left, ordering + HOLDING_COST * left + LOST_SALE_COST * lost
+        yield probability, left, ordering + HOLDING_COST * left + LOST_SALE_COST * lost

@@ -4,8 +4,8 @@ from ..model import MDP
 
 
 def build() -> MDP:
-    """Each outcome is (chance, next week's condition, this week's profit). The machine is never
-    retired, so this also suits average reward."""
+    """Each outcome is (probability, next week's condition, this week's profit). The machine is
+    never retired, so this also suits average reward."""
     replace = [(1.0, "new", -150)]
     table = {
         "new": {

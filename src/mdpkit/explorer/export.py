@@ -50,7 +50,7 @@ def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
     if not detailed:
         shown = [each | {"values": _single(each["values"])} for each in shown]
     solution, walks = history.frames[-1].solution, []
-    if isinstance(model, GridWorld) and model.start_odds is not None:
+    if isinstance(model, GridWorld) and model.start_distribution is not None:
         rng = np.random.default_rng(0)
         walks = [pictures.walk(model, solution.policy, rng) for _ in range(_WALKS)]
     about = {"name": method.name, "theta": getattr(method, "theta", None)}

@@ -75,16 +75,18 @@ def choices(model: Model, state: int) -> list[tuple[int, list[Any]]]:
 
 def walk(world: GridWorld, policy: Choices, rng: np.random.Generator) -> dict[str, Any]:
     """An episode from the world's start. Unlike `simulate`, it tells which moves slipped."""
-    if world.start_odds is None:
+    if world.start_distribution is None:
         raise ModelError("The agent needs somewhere to begin. Choose a cell, or paint a start.")
-    first = state = int(rng.choice(world.start_odds.states, p=world.start_odds.chances))
+    first = state = int(
+        rng.choice(world.start_distribution.states, p=world.start_distribution.probabilities)
+    )
     moves: list[dict[str, Any]] = []
     earned = 0.0
     while policy[state] >= 0 and len(moves) < _LONGEST_WALK:
         action = int(policy[state])
         outcomes = world.outcomes(state, action)
         branch = int(rng.choice(len(outcomes), p=[outcome.chance for outcome in outcomes]))
-        # The move as meant is listed first, unless it has no chance.
+        # The move as meant is listed first, unless it has no probability.
         slipped = branch > 0 or (world.slip == 1 and len(outcomes) > 1)
         _, state, reward, _ = outcomes[branch]
         if world.terminal[state]:

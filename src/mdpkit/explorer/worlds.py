@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.moves import MOVES
+from ..kernels.grid.moves import MOVES
 from ..model import GridWorld, Model, ModelError
 from ..model.inputs import number, whole
 
@@ -38,14 +38,16 @@ def describe(model: Model, title: str) -> dict[str, Any]:
             "settings": {"discount": model.discount, "minimize": model.minimize},
         }
     kinds = np.select([model.walls, model.terminals, model.plain], [WALL, EXIT, PLAIN], PAYING)
-    odds, board = model.start_odds, model.board
+    probabilities, board = model.start_distribution, model.board
     return shared | {
         "actions": [move.name for move in MOVES],  # all eight, since the page may switch to them
         "height": model.shape[0],
         "width": model.shape[1],
         "kinds": kinds.astype(np.uint8),
         "rewards": model.rewards,
-        "starts": [] if odds is None else _pairs(odds.states, odds.chances),
+        "starts": []
+        if probabilities is None
+        else _pairs(probabilities.states, probabilities.probabilities),
         "teleports": _pairs(board.teleports, board.arrivals),
         "settings": {name: getattr(model, name) for name in (*_SETTINGS, "step_reward")},
     }
@@ -63,7 +65,9 @@ def read_world(described: dict[str, Any]) -> GridWorld:
         np.where(kinds == PLAIN, step_reward, np.reshape(described["rewards"], shape)),
         walls=kinds == WALL,
         terminals=kinds == EXIT,
-        start={state: chance / total for state, chance in starts.items()} if total else None,
+        start={state: probability / total for state, probability in starts.items()}
+        if total
+        else None,
         teleports=dict(described["teleports"]),
         **{name: settings[name] for name in _SETTINGS},
     )

@@ -1,7 +1,7 @@
 """A grid map typed in an editor or drawn in a spreadsheet."""
 
 from ..model import GridWorld, ModelError
-from ..model.textmap import is_title
+from ..model.grid.textmap import is_title
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, Settings, accept
 from .sheets import cell_delimiter, drawn_cells
 

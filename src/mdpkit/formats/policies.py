@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 from typing import Any
 
 from ..kernels.arrays import Floats, Ints
-from ..kernels.moves import MOVES
+from ..kernels.grid.moves import MOVES
 from ..model import GridWorld, Model, ModelError
+from ..model.grid.textmap import is_title
 from ..model.labels import Cells, Labels
-from ..model.textmap import is_title
 from ..solvers.policies import policy_to_choices, read_policy
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, as_path, check_readable, naming
@@ -18,7 +18,7 @@ from .numerals import read_number
 from .results import Result
 from .sheets import Table, cell_delimiter, drawn_cells, find_table
 
-# A state's label, and the chance of each action's label.
+# A state's label, and the probability of each action's label.
 Entries = dict[Any, dict[Any, float]]
 
 _ARROWS = {move.arrow: move.name for move in MOVES} | {
@@ -31,7 +31,7 @@ _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns
 
 
 def load_policy(model: Model, path: PathLike) -> Ints | Floats:
-    """An action's number for each state or, if the policy is random, each action's chance."""
+    """An action's number for each state or, if the policy is random, each action's probability."""
     file = as_path(path)
     with naming(path):
         check_readable(file)
@@ -41,8 +41,8 @@ def load_policy(model: Model, path: PathLike) -> Ints | Floats:
             text = read_any_text(file)
             table = find_table(text)
             entries = _from_arrows(model, text) if table is None else _from_table(model, table)
-            certain = all([*odds.values()] == [1] for odds in entries.values())
-            chosen = {state: next(iter(odds)) for state, odds in entries.items()}
+            certain = all([*probabilities.values()] == [1] for probabilities in entries.values())
+            chosen = {state: next(iter(probabilities)) for state, probabilities in entries.items()}
             policy = read_policy(model, chosen if certain else entries)
         if policy.ndim == 1:
             policy_to_choices(model, policy.astype(int))  # refuses an unavailable action
@@ -92,7 +92,7 @@ def _from_table(model: Model, table: Table) -> Entries:
     if "action_at_step_1" in table.names:
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     find_state, find_action = _finder(model.states), _finder(model.actions)
-    read_chance = cache(read_number)
+    read_probability = cache(read_number)
 
     @cache
     def read_actions(text: str) -> list[Any]:
@@ -109,16 +109,16 @@ def _from_table(model: Model, table: Table) -> Entries:
             state = find_state(f"{given['row']},{given['column']}" if by_cell else given["state"])
             if model.terminal[model.states.number(state)]:
                 continue
-            odds = entries.setdefault(state, {})
-            if odds and "probability" not in given:
+            probabilities = entries.setdefault(state, {})
+            if probabilities and "probability" not in given:
                 raise ModelError(f"State {state!r} is listed twice. Add a probability column.")
             actions = read_actions(given["action"])
-            chance = read_chance(given.get("probability", "1"), None)
+            probability = read_probability(given.get("probability", "1"), None)
         except ValueError as error:
             fault = error if isinstance(error, ModelError) else f"the probability {error}."
             raise ModelError(f"Line {line}: {fault}") from None
         for action in actions:
-            odds[action] = odds.get(action, 0) + chance / len(actions)
+            probabilities[action] = probabilities.get(action, 0) + probability / len(actions)
     return entries
 
 

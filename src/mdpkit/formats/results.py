@@ -8,10 +8,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis import Verdict
 from ..kernels.arrays import Floats
 from ..model import GridWorld, ModelError
 from ..model.labels import Cells, Labels
-from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation, Verdict
+from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation
 from ..solvers.tolerance import bound_text
 from . import names
 

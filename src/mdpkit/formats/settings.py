@@ -35,10 +35,10 @@ def accept(settings: Settings, allowed: Collection[str], kind: str) -> None:
             )
 
 
-def with_saved_start(model: M, odds: Mapping[Any, Any]) -> M:
-    """The model with this start. Chances that already sum to 1 are kept to the last bit."""
-    model = model.replace(start=odds)
-    chances = np.array([chance for chance in odds.values() if chance > 0], np.float64)
-    if model.start_odds is None or abs(chances.sum() - 1) > len(chances) * EPS:
+def with_saved_start(model: M, start: Mapping[Any, Any]) -> M:
+    """The model with this start. Probabilities that already sum to 1 are kept to the last bit."""
+    model = model.replace(start=start)
+    probabilities = np.array([each for each in start.values() if each > 0], np.float64)
+    if model.start_distribution is None or abs(probabilities.sum() - 1) > len(probabilities) * EPS:
         return model
-    return model.replace(start=Start(model.start_odds.states, frozen(chances)))
+    return model.replace(start=Start(model.start_distribution.states, frozen(probabilities)))

@@ -33,7 +33,7 @@ def save_model(model: Model, path: PathLike) -> None:
     rows = model.rows
     row_of = owners_of(rows.row_starts)
     # An unavailable action has no rows, and an outcome that cannot happen needs none.
-    kept = np.flatnonzero(np.isfinite(rows.rewards)[row_of] & (rows.chances > 0))
+    kept = np.flatnonzero(np.isfinite(rows.rewards)[row_of] & (rows.probabilities > 0))
     row_of, terminals = row_of[kept], np.flatnonzero(model.terminal)
     states = rows.owners()[row_of]
     places = states.searchsorted(terminals)
@@ -42,7 +42,7 @@ def save_model(model: Model, path: PathLike) -> None:
         "state": np.insert(states, places, terminals),
         "action": np.insert(rows.row_actions()[row_of], places, -1),
         "next_state": np.insert(rows.targets[kept].astype(np.int64), places, -1),
-        "probability": np.insert(rows.chances[kept], places, np.nan),
+        "probability": np.insert(rows.probabilities[kept], places, np.nan),
         "cost" if model.minimize else "reward": np.insert(
             paid, places, rows.terminal_values[terminals]
         ),

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.arrays import Ints
 from ..model import GridWorld, ModelError
 from ..model.errors import suggestion
-from ..model.textmap import Symbol
+from ..model.grid.textmap import Symbol
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, accept, with_saved_start
 
 MAX_BYTES = 64 << 20
@@ -31,8 +31,8 @@ def loads(text: str, **settings: Any) -> GridWorld:
     del chosen["start"]
     if not all(len(each) == 3 and {*map(type, each)} <= {int, float} for each in start):
         raise ModelError("start must be [row, column], or a list of [row, column, probability].")
-    odds = {(row, column): chance for row, column, chance in start}
-    return with_saved_start(GridWorld.from_text(drawing, **chosen), odds)
+    probabilities = {(row, column): probability for row, column, probability in start}
+    return with_saved_start(GridWorld.from_text(drawing, **chosen), probabilities)
 
 
 def _read_fields(text: str) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def dumps(world: GridWorld) -> str:
     settings = {name: getattr(world, name) for name in FOR_GRIDS}
     start = settings.pop("start")
     if isinstance(start, dict):
-        settings["start"] = [[*cell, chance] for cell, chance in start.items()]
+        settings["start"] = [[*cell, probability] for cell, probability in start.items()]
     elif start is not None and tokens[start] == ".":
         tokens[start] = "S"
     elif start is not None:

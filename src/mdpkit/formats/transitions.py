@@ -29,7 +29,7 @@ class _Lines(NamedTuple):
     states: Ints
     actions: Ints
     targets: Ints
-    chances: Floats
+    probabilities: Floats
     rewards: Floats
 
 
@@ -93,11 +93,11 @@ def _model(cells: Columns, settings: Settings) -> MDP:
             f"{lines.state_labels[lines.states[line]]!r} terminal, but that state has other rows. "
             "Complete this line, or remove it."
         )
-    chances, paid = frozen(lines.chances[outcomes]), frozen(lines.rewards[outcomes])
+    probabilities, paid = frozen(lines.probabilities[outcomes]), frozen(lines.rewards[outcomes])
     rows = Rows(
         *(frozen(starts_of(counts)), row_starts),
-        *(frozen(state_numbers.astype(np.uint32)[lines.targets[outcomes]]), chances),
-        rewards=mean_rewards(row_starts, chances, paid),
+        *(frozen(state_numbers.astype(np.uint32)[lines.targets[outcomes]]), probabilities),
+        rewards=mean_rewards(row_starts, probabilities, paid),
         terminal_values=frozen(values),
         actions=frozen(row_actions),
         outcome_rewards=paid,
@@ -113,11 +113,11 @@ def _read_lines(cells: Columns) -> _Lines:
     state_labels, (states, targets) = _labelled(cells.labels("state"), cells.labels("next_state"))
     action_labels, (actions,) = _labelled(cells.labels("action"))
     if "probability" in cells.names:
-        chances = cells.numbers("probability")
-        if "%" in cells.names["probability"] and (chances > 1).any():
-            chances /= 100
+        probabilities = cells.numbers("probability")
+        if "%" in cells.names["probability"] and (probabilities > 1).any():
+            probabilities /= 100
     else:
-        chances = np.where(targets == _BLANK, np.nan, 1.0)
+        probabilities = np.where(targets == _BLANK, np.nan, 1.0)
     rewards = cells.numbers("cost" if "cost" in cells.names else "reward")
     # An outcome's blank state or action repeats the one above, as merged cells do.
     repeated = (targets != _BLANK) & (states == _BLANK)
@@ -127,7 +127,7 @@ def _read_lines(cells: Columns) -> _Lines:
     if repeated.any():
         above = _last_filled(actions)
         actions = np.where(repeated & (states == states[above]), actions[above], actions)
-    return _Lines(state_labels, action_labels, states, actions, targets, chances, rewards)
+    return _Lines(state_labels, action_labels, states, actions, targets, probabilities, rewards)
 
 
 def _labelled(*coded: Coded) -> tuple[list[Any], list[Ints]]:
@@ -156,7 +156,7 @@ def _sort_out(cells: Columns, lines: _Lines) -> tuple[Ints, Ints]:
         "state": lines.states == _BLANK,
         "action": lines.actions == _BLANK,
         "next state": lines.targets == _BLANK,
-        "probability": np.isnan(lines.chances),
+        "probability": np.isnan(lines.probabilities),
         reward: np.isnan(lines.rewards),
     }
     no_outcome = blank["action"] & blank["next state"] & blank["probability"]
@@ -189,7 +189,7 @@ def _one_spelling(cells: Columns, lines: _Lines, outcomes: Ints, terminals: Ints
         if action_of is not None:
             merged = merged._replace(actions=action_of[lines.actions])
         keys = merged.states[outcomes] * len(lines.action_labels) + merged.actions[outcomes]
-        sums = np.bincount(np.unique(keys, return_inverse=True)[1], lines.chances[outcomes])
+        sums = np.bincount(np.unique(keys, return_inverse=True)[1], lines.probabilities[outcomes])
         clash = np.isin(merged.states[terminals], merged.states[outcomes]).any()
         lines = lines if clash or sums.max() > 2 - 2 * SUM_LEEWAY else merged
     state_of = _same_word(lines.state_labels, lines.states, 1) if has_twins else None

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..model import ModelError
-from ..model.textmap import is_title
+from ..model.grid.textmap import is_title
 from .files import check_size
 from .sheets import find_table
 

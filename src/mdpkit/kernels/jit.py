@@ -112,7 +112,7 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
 
 @functools.cache
 def _source_digest() -> int:
-    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """Draw transitions, for many environments at once and for whole episodes.
 
-Each kernel takes a `Board` or a `Table`, and None for the other, so Numba compiles just that half.
+Each kernel takes a `Board` or `RowArrays`, and None for the other, so Numba compiles only half.
 """
 
 import math
@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, Indices, Ints, Mask
+from .grid.moves import EXIT, Board, acts, outcome
 from .jit import inlined, kernel
-from .moves import EXIT, Board, acts, outcome
 
 # The next state, the reward with a terminal's discounted value, and whether the episode is over.
 Drawn = tuple[int, float, bool]
 
 
-class Table(NamedTuple):
+class RowArrays(NamedTuple):
     """Sparse rows as kernels see them. An array that the rows leave out is empty."""
 
     state_starts: Ints
     row_starts: Indices  # uint32 or int64, which both mix with int64
     targets: Indices
-    chances: Floats
+    probabilities: Floats
     rewards: Floats
     terminal_values: Floats
     actions: Ints
@@ -53,7 +53,7 @@ def draw_move(board: Board, discount: float, cell: int, action: int, luck: float
 
 
 @inlined()
-def _row_of(table: Table, state: int, action: int) -> int:
+def _row_of(table: RowArrays, state: int, action: int) -> int:
     """The action's row, or else the state's first available one."""
     first, stop = table.state_starts[state], table.state_starts[state + 1]
     row = first + action
@@ -69,13 +69,13 @@ def _row_of(table: Table, state: int, action: int) -> int:
 
 
 @inlined()
-def draw_entry(table: Table, discount: float, state: int, action: int, luck: float) -> Drawn:
-    row, chances = _row_of(table, state, action), table.chances
+def draw_entry(table: RowArrays, discount: float, state: int, action: int, luck: float) -> Drawn:
+    row, probabilities = _row_of(table, state, action), table.probabilities
     entry, last = table.row_starts[row], table.row_starts[row + 1] - 1
-    while chances[last] == 0:  # rounding must not hand the remainder to such an outcome
+    while probabilities[last] == 0:  # rounding must not hand the remainder to such an outcome
         last -= 1
-    while entry < last and luck >= chances[entry]:
-        luck -= chances[entry]
+    while entry < last and luck >= probabilities[entry]:
+        luck -= probabilities[entry]
         entry += 1
     target = table.targets[entry]
     reward = table.outcome_rewards[entry] if len(table.outcome_rewards) else table.rewards[row]
@@ -88,7 +88,12 @@ def draw_entry(table: Table, discount: float, state: int, action: int, luck: flo
 
 @inlined()
 def _draw(
-    board: Board | None, table: Table | None, discount: float, state: int, action: int, luck: float
+    board: Board | None,
+    table: RowArrays | None,
+    discount: float,
+    state: int,
+    action: int,
+    luck: float,
 ) -> Drawn:
     """The transition that `luck`, from 0 to 1, picks. A start on a terminal pays its value."""
     if board is not None:
@@ -115,7 +120,7 @@ def _next_luck(stream: np.uint64) -> tuple[np.uint64, float]:
 @kernel()
 def step_all(
     board: Board | None,
-    table: Table | None,
+    table: RowArrays | None,
     discount: float,
     sign: float,
     action_count: int,
@@ -147,10 +152,10 @@ def play(
     first: int,
     stop: int,
     board: Board | None,
-    table: Table | None,
+    table: RowArrays | None,
     discount: float,
     plan: NDArray[np.int32],
-    odds: Floats,
+    probabilities: Floats,
     episodes: Episodes,
     running: Ints,
     until: int,
@@ -158,17 +163,17 @@ def play(
 ) -> None:
     """Advance the `running` episodes until they end or have taken `until` steps.
 
-    The policy is `odds`, cumulative for each state, or if that is empty `plan[step, state]`, whose
-    last row goes on for ever. A `trail` that is not empty records the state after each step.
+    The policy is `probabilities`, cumulative for each state, or if that is empty `plan[step,
+    state]`, whose last row goes on for ever. A `trail` that is not empty records each state.
     """
     for episode in running[first:stop]:
         state, stream = episodes.states[episode], episodes.streams[episode]
         step, ended = episodes.lengths[episode], False
         total, weight = episodes.returns[episode], episodes.weights[episode]
         while step < until and not ended:
-            if len(odds):
+            if len(probabilities):
                 stream, luck = _next_luck(stream)
-                action = int(np.searchsorted(odds[state], luck, side="right"))
+                action = int(np.searchsorted(probabilities[state], luck, side="right"))
             else:
                 action = plan[min(step, len(plan) - 1), state]
             stream, luck = _next_luck(stream)

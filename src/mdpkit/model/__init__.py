@@ -2,7 +2,7 @@
 
 from .base import Model
 from .errors import ModelError
-from .grid import GridWorld
-from .mdp import MDP
+from .grid.world import GridWorld
+from .sparse.mdp import MDP
 
 __all__ = ["MDP", "GridWorld", "Model", "ModelError"]

@@ -15,10 +15,10 @@ from .rows import Rows
 
 
 class Start(NamedTuple):
-    """The states that an episode can start in, and their chances."""
+    """The states that an episode can start in, and their probabilities."""
 
     states: Ints
-    chances: Floats
+    probabilities: Floats
 
 
 class Outcome(NamedTuple):
@@ -35,7 +35,7 @@ class Model(ABC):
     actions: Labels
     discount: float
     minimize: bool
-    start_odds: Start | None
+    start_distribution: Start | None
 
     @property
     @abstractmethod
@@ -75,13 +75,13 @@ class Model(ABC):
 
     @property
     def start(self) -> Any:
-        """The start state's label, a dict of labels and chances if there are several, or None."""
-        if self.start_odds is None:
+        """The start state's label, a dict of several labels and their probabilities, or None."""
+        if self.start_distribution is None:
             return None
-        labels = [self.states[state] for state in self.start_odds.states.tolist()]
+        labels = [self.states[state] for state in self.start_distribution.states.tolist()]
         if len(labels) == 1:
             return labels[0]
-        return dict(zip(labels, self.start_odds.chances.tolist(), strict=True))
+        return dict(zip(labels, self.start_distribution.probabilities.tolist(), strict=True))
 
     def action_label(self, action: int | np.integer[Any]) -> Any:
         """The label of an entry in a policy; None for the -1 of a terminal state."""
@@ -94,7 +94,7 @@ class Model(ABC):
         if "discount" in changes:
             variant._set(discount=number("discount", changes["discount"], 0, 1))
         if "start" in changes:
-            variant._set(start_odds=self._read_start(changes["start"]))
+            variant._set(start_distribution=self._read_start(changes["start"]))
         return variant
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -115,22 +115,26 @@ class Model(ABC):
         if hasattr(start, "items"):  # a dict, or a pandas Series, whose index holds the labels
             start = dict(start.items())
             states = np.array([self._start_state(label) for label in start], np.int64)
-            chances = held("The start's probabilities", list(start.values()))
+            probabilities = held("The start's probabilities", list(start.values()))
         elif isinstance(start, list | tuple | np.ndarray) and np.size(start) == len(self.states):
-            states, chances = np.arange(len(self.states)), held("start", start).ravel()
+            states, probabilities = np.arange(len(self.states)), held("start", start).ravel()
         elif isinstance(start, list | np.ndarray) and np.size(start) != 2:
             raise ModelError(
                 f"start has {np.size(start)} probabilities for {len(self.states)} states. "
-                "For several starts, give a dict of states and chances."
+                "For several starts, give a dict of states and probabilities."
             )
         else:
             return self._read_start({tuple(start) if isinstance(start, list) else start: 1})
-        if not (np.all(chances >= 0) and abs(chances.sum() - 1) <= SUM_LEEWAY):
+        if not (np.all(probabilities >= 0) and abs(probabilities.sum() - 1) <= SUM_LEEWAY):
             raise ModelError(
                 "The start's probabilities must be 0 or more and sum to 1, but "
-                f"they sum to {chances.sum():.10g} and the least is {min(chances, default=0):g}."
+                f"they sum to {probabilities.sum():.10g} and the least is "
+                f"{min(probabilities, default=0):g}."
             )
-        return Start(frozen(states[chances > 0]), frozen(chances[chances > 0] / chances.sum()))
+        return Start(
+            frozen(states[probabilities > 0]),
+            frozen(probabilities[probabilities > 0] / probabilities.sum()),
+        )
 
     def _start_state(self, label: object) -> int:
         try:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import building
 from ..kernels.arrays import Floats, Indices, Ints, Mask, frozen, index_type, owners_of, starts_of
+from ..kernels.sparse import building
 from ..kernels.threads import even_cuts, spread
 
 
@@ -21,7 +21,7 @@ class Rows:
     state_starts: Ints  # a state's rows are state_starts[s] up to state_starts[s + 1]
     row_starts: Indices  # and a row's outcomes likewise
     targets: Indices
-    chances: Floats
+    probabilities: Floats
     rewards: Floats  # expected, one a row
     terminal_values: Floats  # one a state; 0 where it has rows
     actions: Ints | None = None  # each row's action, rising within a state; None for 0, 1, 2, ...
@@ -62,7 +62,7 @@ class Rows:
             state_starts=frozen(starts - starts[0]),
             row_starts=frozen(row_starts - row_starts[0]),
             targets=self.targets[entries],
-            chances=self.chances[entries],
+            probabilities=self.probabilities[entries],
             rewards=self.rewards[rows],
             terminal_values=self.terminal_values[first:stop],
             actions=_take(self.actions, rows),
@@ -78,7 +78,7 @@ class Rows:
             state_starts=frozen(state_starts),
             row_starts=row_starts,
             targets=frozen(self.targets[entries]),
-            chances=frozen(self.chances[entries]),
+            probabilities=frozen(self.probabilities[entries]),
             rewards=frozen(self.rewards[rows]),
             actions=frozen(self.row_actions()[rows]),
             outcome_rewards=_take(self.outcome_rewards, entries),
@@ -94,11 +94,11 @@ def select_entries(row_starts: Indices, rows: Ints) -> tuple[Indices, Ints]:
     return frozen(starts.astype(index_type(len(entries)))), entries
 
 
-def mean_rewards(row_starts: Indices, chances: Floats, outcome_rewards: Floats) -> Floats:
+def mean_rewards(row_starts: Indices, probabilities: Floats, outcome_rewards: Floats) -> Floats:
     """Each row's expected reward, correct to rounding however its outcomes' rewards cancel."""
     means = np.empty(len(row_starts) - 1)
-    cuts = even_cuts(len(means), len(chances))
-    spread(building.expected_rewards, cuts, row_starts, chances, outcome_rewards, means)
+    cuts = even_cuts(len(means), len(probabilities))
+    spread(building.expected_rewards, cuts, row_starts, probabilities, outcome_rewards, means)
     return frozen(means)
 
 

@@ -1,18 +1,15 @@
 """Methods, criteria and the bound."""
 
-from .average import AverageSolution, solve_average
+from .criteria.average import AverageSolution, solve_average
+from .criteria.horizon import HorizonSolution, solve_horizon
 from .errors import ConvergenceError, Interrupted, UnboundedError
-from .evaluation import evaluate
-from .horizon import HorizonSolution, solve_horizon
-from .judging import Verdict, judge
 from .method import Method
-from .modified_policy_iteration import ModifiedPolicyIteration
-from .policy_iteration import PolicyIteration
-from .sensitivity import Sweep, sweep
+from .methods.modified_policy_iteration import ModifiedPolicyIteration
+from .methods.policy_iteration import PolicyIteration
+from .methods.value_iteration import ValueIteration
 from .solution import Solution, Valuation, greedy_policy, q_values
 from .solving import iterate, solve
 from .step import Step
-from .value_iteration import ValueIteration
 
 __all__ = [
     "AverageSolution",
@@ -24,18 +21,13 @@ __all__ = [
     "PolicyIteration",
     "Solution",
     "Step",
-    "Sweep",
     "UnboundedError",
     "Valuation",
     "ValueIteration",
-    "Verdict",
-    "evaluate",
     "greedy_policy",
     "iterate",
-    "judge",
     "q_values",
     "solve",
     "solve_average",
     "solve_horizon",
-    "sweep",
 ]

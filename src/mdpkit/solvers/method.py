@@ -7,7 +7,7 @@ from math import inf
 from typing import ClassVar, NamedTuple
 
 from ..kernels.arrays import Choices, Floats
-from .operator import Backup, Operator
+from .operators.base import Backup, Operator
 
 
 class Claim(Enum):

@@ -43,10 +43,10 @@ def read_values(model: Model, given: Any, name: str = "values") -> Floats:
 
 
 def read_policy(model: Model, given: Any) -> Ints | Floats:
-    """An action's number for each state, or the odds of each action in each state.
+    """An action's number for each state, or the probabilities of each action in each state.
 
     `given` is a solution, "uniform", an array of either kind, a list of action labels, or a dict
-    from states to actions or to dicts of odds. Entries at terminal states are ignored.
+    from states to actions or to dicts of probabilities. Entries at terminal states are ignored.
     """
     ensure_model(model)
     states, actions = len(model.states), len(model.actions)
@@ -67,10 +67,12 @@ def read_policy(model: Model, given: Any) -> Ints | Floats:
             return _from_dict(model, dict(zip(model.states, array.ravel().tolist(), strict=True)))
         return held_integers("A policy's actions", array.ravel())
     if array.shape in ((states, actions), (*grid, actions)):
-        return _checked_odds(model, held("A policy's odds", array).reshape(states, actions))
+        return _checked_probabilities(
+            model, held("A policy's probabilities", array).reshape(states, actions)
+        )
     raise ModelError(
         f"The policy has shape {array.shape}. Give an action for each of the {states} states, or "
-        f"odds of shape ({states}, {actions})."
+        f"probabilities of shape ({states}, {actions})."
     )
 
 
@@ -126,11 +128,13 @@ def _from_dict(model: Model, given: Mapping[Any, Any]) -> Ints | Floats:
         policy = np.full(len(model.states), -1)
         policy[list(entries)] = [_action(model, action) for action in entries.values()]
         return policy
-    odds = np.zeros((len(model.states), len(model.actions)))
+    probabilities = np.zeros((len(model.states), len(model.actions)))
     for state, entry in entries.items():
-        for action, chance in (entry if isinstance(entry, Mapping) else {entry: 1}).items():
-            odds[state, _action(model, action)] = held("A policy's odds", chance)
-    return _checked_odds(model, odds)
+        for action, probability in (entry if isinstance(entry, Mapping) else {entry: 1}).items():
+            probabilities[state, _action(model, action)] = held(
+                "A policy's probabilities", probability
+            )
+    return _checked_probabilities(model, probabilities)
 
 
 def _action(model: Model, label: Any) -> int:
@@ -139,19 +143,19 @@ def _action(model: Model, label: Any) -> int:
     return model.actions.number(label)
 
 
-def _checked_odds(model: Model, odds: Floats) -> Floats:
-    odds = np.where(model.terminal[:, None], 0.0, odds)
-    sums = odds.sum(axis=1)
-    sound = (odds >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_LEEWAY)
+def _checked_probabilities(model: Model, probabilities: Floats) -> Floats:
+    probabilities = np.where(model.terminal[:, None], 0.0, probabilities)
+    sums = probabilities.sum(axis=1)
+    sound = (probabilities >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_LEEWAY)
     for state in np.flatnonzero(~sound & ~model.terminal)[:1].tolist():
         raise ModelError(
-            f"State {model.states[state]!r}: the policy's odds must be 0 or more and sum to 1, "
-            f"but they sum to {sums[state]:.10g} and the least is {odds[state].min():g}. "
-            "If these are Q-values, pass Q.argmax(axis=1)."
+            f"State {model.states[state]!r}: the policy's probabilities must be 0 or more and sum "
+            f"to 1, but they sum to {sums[state]:.10g} and the least is "
+            f"{probabilities[state].min():g}. If these are Q-values, pass Q.argmax(axis=1)."
         )
-    for state, action in np.argwhere((odds > 0) & ~available_actions(model))[:1].tolist():
+    for state, action in np.argwhere((probabilities > 0) & ~available_actions(model))[:1].tolist():
         raise _unavailable(model, state, action)
-    return odds / np.where(model.terminal, 1, sums)[:, None]
+    return probabilities / np.where(model.terminal, 1, sums)[:, None]
 
 
 def _unavailable(model: Model, state: int, action: int) -> ModelError:

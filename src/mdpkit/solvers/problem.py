@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..kernels import stencil
 from ..kernels.arrays import Choices, Floats, frozen
-from ..kernels.moves import WALL, Board
+from ..kernels.grid import stencil
+from ..kernels.grid.moves import WALL, Board
 from ..model import GridWorld, Model
-from .linear import SMALL
-from .loops import without_loops
-from .operator import Operator
+from .linear.evaluator import SMALL
+from .operators.base import Operator
+from .operators.grid import GridOperator
+from .operators.sparse import SparseOperator
 from .policies import choices_to_policy
-from .sparse import SparseOperator
-from .stencil import GridOperator
+from .proof.loops import without_loops
 
 
 class Problem:

@@ -7,14 +7,14 @@ from math import inf
 import numpy as np
 
 from ..kernels.arrays import Choices, Floats
-from .automatic import Automatic
-from .bound import ANY_BOUND, Proof, prove
 from .errors import ConvergenceError
 from .method import Claim, Method, Search, Trial
-from .operator import Backup, magnitude
+from .methods.automatic.method import Automatic
+from .methods.refinement import refine
+from .operators.base import Backup, magnitude
+from .operators.sparse import SparseOperator
 from .problem import GridProblem, Problem, SparseProblem
-from .refinement import refine
-from .sparse import SparseOperator
+from .proof.bound import ANY_BOUND, Proof, prove
 from .step import Record, Step
 from .tolerance import LOOSEST, bound_text, default_tolerance
 

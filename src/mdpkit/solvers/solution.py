@@ -8,8 +8,8 @@ import numpy as np
 
 from ..kernels.arrays import EPS, Choices, Floats, Mask
 from ..model import Model
+from .operators.sparse import SparseOperator
 from .policies import available_actions, read_values, spread_rows
-from .sparse import SparseOperator
 from .tolerance import bound_text
 
 
@@ -61,8 +61,8 @@ class Solution(Valuation):
         worth = np.full((1, len(model.actions)), -np.inf)
         for action in model.actions_of(number):
             worth[0, action] = model.sign * sum(
-                chance * (reward + (0 if done else model.discount * self.values[target]))
-                for chance, target, reward, done in model.outcomes(number, action)
+                probability * (reward + (0 if done else model.discount * self.values[target]))
+                for probability, target, reward, done in model.outcomes(number, action)
             )
         tied = _ties(worth, 2 * self.error_bound)[0]
         own = model.actions_of(number)
@@ -80,8 +80,8 @@ class Solution(Valuation):
 
 
 def at_start(model: Model, values: Floats) -> float | None:
-    odds = model.start_odds
-    return None if odds is None else float((odds.chances * values[odds.states]).sum())
+    start = model.start_distribution
+    return None if start is None else float((start.probabilities * values[start.states]).sum())
 
 
 def q_values(model: Model, values: Any) -> Floats:

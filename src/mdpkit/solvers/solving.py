@@ -10,9 +10,9 @@ from ..kernels.arrays import Choices
 from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.inputs import positive
-from .automatic import Automatic
 from .errors import Interrupted
 from .method import Method
+from .methods.automatic.method import Automatic
 from .policies import policy_to_choices, random_choices, read_policy, read_values
 from .problem import pose
 from .referee import Referee

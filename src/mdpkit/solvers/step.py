@@ -5,9 +5,9 @@ from math import inf
 from typing import NamedTuple
 
 from ..kernels.arrays import Choices, Floats, frozen
-from .bound import ANY_BOUND, Proof, prove
 from .method import Search, Trial
 from .problem import Problem
+from .proof.bound import ANY_BOUND, Proof, prove
 from .solution import Solution
 
 # Up to this many transitions, a step is worth a slow proof where the quick ones find no bound.

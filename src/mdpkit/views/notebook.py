@@ -3,9 +3,9 @@
 import io
 from typing import Any
 
-from ..envs import Simulation
+from ..analysis import Simulation, Sweep
 from ..model import GridWorld
-from ..solvers import AverageSolution, Sweep, Valuation
+from ..solvers import AverageSolution, Valuation
 
 _DPI, _SHOWN_SCALE = 180, 0.5  # twice the pixels, for sharp screens
 

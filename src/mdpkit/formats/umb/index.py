@@ -29,7 +29,7 @@ class Index:
         _refuse_other_models(system)
         self.counts = {kind: field(system, f"#{kind}", int) for kind in ENTITIES}
         self.action_count = field(system, "#choice-actions", int, 0)
-        self.chance_type = field(system, "branch-probability-type", dict)
+        self.probability_type = field(system, "branch-probability-type", dict)
         self._annotations = field(document, "annotations", dict, {})
         # Every count is tied to a member's size before any array of that size is made.
         states, choices, branches = self.counts.values()
@@ -69,11 +69,11 @@ def field(table: Any, key: str, kind: type[T], default: T | None = None) -> T:
 
 
 def _refuse_other_models(system: dict[str, Any]) -> None:
-    chances = field(system, "branch-probability-type", dict, {})
+    probabilities = field(system, "branch-probability-type", dict, {})
     refusals = {
         "runs in continuous time": field(system, "time", str) != "discrete",
-        "has intervals for probabilities": "interval" in str(chances.get("type")),
-        "has no probabilities": not chances,
+        "has intervals for probabilities": "interval" in str(probabilities.get("type")),
+        "has no probabilities": not probabilities,
         "is a game of several players": field(system, "#players", int) > 1,
         "is only partly observable": field(system, "#observations", int, 0) > 0,
     }

@@ -75,16 +75,18 @@ class UmbFile:
         row_starts, branches = self._starts(layout.ROW_STARTS, "choices", "branches", choices)
         state_starts = frozen(state_starts.view(np.int64))
         targets = self._column(layout.TARGETS, "<u8", "branches", branches)
-        chances = self._numbers(layout.CHANCES, self._index.chance_type, "branches", branches)
+        probabilities = self._numbers(
+            layout.CHANCES, self._index.probability_type, "branches", branches
+        )
         spans = {"states": states, "choices": choices, "branches": branches}
-        rewards, paid = self._rewards(spans, state_starts, row_starts, chances)
+        rewards, paid = self._rewards(spans, state_starts, row_starts, probabilities)
         done = None
         if layout.ENDS_IN in self._archive:
             ends_in = self._column(layout.ENDS_IN, "<u8", "branches", branches)
             done, targets = np.asarray(ends_in) > 0, editable(targets)
             targets[done] = ends_in[done] - 1
         rows = Rows(
-            *(state_starts, row_starts, targets, chances, rewards, np.zeros(len(states))),
+            *(state_starts, row_starts, targets, probabilities, rewards, np.zeros(len(states))),
             actions=self._row_actions(choices) if self._named else None,
             outcome_rewards=paid,
             done=done,
@@ -143,8 +145,8 @@ class UmbFile:
         count = self.counts["states"]
         self.states = Labels("state", range(count))
         initial = np.flatnonzero(self._states_in(layout.INITIAL))
-        chances = frozen(np.ones(len(initial)) / len(initial))
-        self.start = Start(frozen(initial), chances) if len(initial) else None
+        probabilities = frozen(np.ones(len(initial)) / len(initial))
+        self.start = Start(frozen(initial), probabilities) if len(initial) else None
         starts, choices = self._starts(layout.STATE_STARTS, "states", "choices", range(count))
         labels = self._action_names()
         self._named = labels is not None and layout.ACTIONS in self._archive
@@ -200,7 +202,11 @@ class UmbFile:
         return np.array([_fraction(bytes(fraction)) for fraction in fractions], np.float64)[each]
 
     def _rewards(
-        self, spans: dict[str, range], state_starts: Ints, row_starts: Indices, chances: Floats
+        self,
+        spans: dict[str, range],
+        state_starts: Ints,
+        row_starts: Indices,
+        probabilities: Floats,
     ) -> tuple[Floats, Floats | None]:
         """Each choice's reward and, where they may differ, each branch's."""
         members, described = self._reward or ({}, {})
@@ -221,7 +227,7 @@ class UmbFile:
                 return rewards, None
             paid = parts["branches"]
             paid = paid + rewards[owners_of(row_starts)] if rewards.any() else paid
-        return mean_rewards(row_starts, _plain(chances), _plain(paid)), paid
+        return mean_rewards(row_starts, _plain(probabilities), _plain(paid)), paid
 
     def _stopped_at(self, terminal: Mask, rows: Rows) -> Rows:
         counts = np.diff(rows.state_starts)
@@ -241,15 +247,15 @@ def _blanked(rows: Rows, kept: Mask, state_starts: Ints, dead: Ints) -> Rows:
     starts = rows.row_starts[np.append(kept, True)]
     skip = int(starts[0])
     dead = dead[dead >= skip]
-    targets, chances = editable(rows.targets), editable(rows.chances)
+    targets, probabilities = editable(rows.targets), editable(rows.probabilities)
     targets[dead] = targets[starts[starts.view(np.int64).searchsorted(dead, "right") - 1]]
-    chances[dead] = 0
+    probabilities[dead] = 0
     return replace(
         rows,
         state_starts=state_starts,
         row_starts=starts - starts[0],
         targets=targets[skip:],
-        chances=chances[skip:],
+        probabilities=probabilities[skip:],
         rewards=rows.rewards[kept],
         actions=None if rows.actions is None else rows.actions[kept],
         outcome_rewards=None if rows.outcome_rewards is None else rows.outcome_rewards[skip:],
@@ -280,12 +286,12 @@ def _fraction(packed: bytes) -> float:
 def _stored_start(stored: Any, count: int) -> Start | None:
     if stored is None:
         return None
-    states, chances = field(stored, "states", list), field(stored, "chances", list)
+    states, probabilities = field(stored, "states", list), field(stored, "chances", list)
     if not (
-        len(states) == len(chances)
+        len(states) == len(probabilities)
         and all(type(state) is int and 0 <= state < count for state in states)
-        and all(type(chance) is float and chance > 0 for chance in chances)
-        and abs(sum(chances) - 1) <= SUM_LEEWAY
+        and all(type(probability) is float and probability > 0 for probability in probabilities)
+        and abs(sum(probabilities) - 1) <= SUM_LEEWAY
     ):
         raise damaged("its start is not a distribution over its states")
-    return Start(frozen(np.array(states, np.int64)), frozen(np.array(chances)))
+    return Start(frozen(np.array(states, np.int64)), frozen(np.array(probabilities)))

@@ -15,8 +15,8 @@ from ...kernels.arrays import Mask, starts_of
 from ...model import Model, ModelError
 from ...model.base import Start
 from ...model.labels import Labels
-from ...model.lazy import blocks_of, transition_count
 from ...model.rows import Rows
+from ...model.sparse.lazy import blocks_of, transition_count
 from .. import names
 from ..files import PathLike, atomic_write, naming
 from . import layout
@@ -39,7 +39,7 @@ def save(model: Model, path: PathLike) -> None:
         *(path, blocks, model.states, model.actions),
         discount=model.discount,
         minimize=model.minimize,
-        start=model.start_odds,
+        start=model.start_distribution,
     )
 
 
@@ -71,7 +71,8 @@ def write_blocks(
             "version": layout.NOTES_VERSION,
             "discount": float(discount),
             "minimize": bool(minimize),
-            "start": start and {"states": start.states.tolist(), "chances": start.chances.tolist()},
+            "start": start
+            and {"states": start.states.tolist(), "chances": start.probabilities.tolist()},
             "states": names.pack(states),
             "actions": names.pack(actions),
         }
@@ -112,7 +113,7 @@ class _Spool:
         rewards = with_ends(rows.rewards, at_row, values)
         exits = np.where(values == 0, self.states + terminals, self._extra_state)
         targets = with_ends(rows.targets.astype(np.int64), at_entry, exits)
-        columns = {layout.CHANCES: with_ends(rows.chances, at_entry, 1.0)}
+        columns = {layout.CHANCES: with_ends(rows.probabilities, at_entry, 1.0)}
         if rows.outcome_rewards is not None:
             columns[layout.OUTCOME_REWARDS] = with_ends(rows.outcome_rewards, at_entry, values)
         if rows.done is not None:

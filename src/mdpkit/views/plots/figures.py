@@ -5,10 +5,9 @@ from typing import TypeAlias
 
 from matplotlib.figure import Figure
 
-from ...envs import Simulation
+from ...analysis import Simulation, Sweep
 from ...formats.files import PathLike, atomic_write
 from ...model import GridWorld, Model, ModelError
-from ...solvers import Sweep
 from . import maps, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .subjects import Valued, subject_of

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import FancyArrowPatch
 
 from ...kernels.arrays import Bytes, Floats, Ints, Mask
-from ...kernels.moves import DOWN, FLOOR, LENGTH, RIGHT
+from ...kernels.grid.moves import DOWN, FLOOR, LENGTH, RIGHT
 from ...model import GridWorld
 from .. import palette
 from .canvas import digits_for, ink_on, rgba, shaded, written
@@ -77,7 +77,10 @@ def exits(view: View, world: GridWorld) -> Iterator[Artist]:
 
 def start(view: View, world: GridWorld) -> Iterator[Artist]:
     """A frame and an S at each start, or on a large map a dot."""
-    if world.start_odds is None or len(states := world.start_odds.states) > _MOST_LANDMARKS:
+    if (
+        world.start_distribution is None
+        or len(states := world.start_distribution.states) > _MOST_LANDMARKS
+    ):
         return
     if view.cell < 1.5 * _LANDMARK:
         yield from agent(view, states)

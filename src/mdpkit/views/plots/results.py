@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from ...envs import Simulation
+from ...analysis import Simulation
 from ...model import GridWorld, ModelError
 from ...solvers import Valuation
 from . import charts, maps

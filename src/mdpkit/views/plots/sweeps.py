@@ -5,8 +5,8 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
+from ...analysis import Sweep
 from ...model import GridWorld, ModelError
-from ...solvers import Sweep
 from ..wording import counted
 from .canvas import CHART_SIZE, Size, axes_for, framed, name_ticks, shaded, written
 from .charts import ActionKey

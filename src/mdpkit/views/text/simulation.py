@@ -1,6 +1,6 @@
 """The report on a simulation."""
 
-from ...envs.simulation import CONFIDENCE, Simulation
+from ...analysis.simulation import CONFIDENCE, Simulation
 from ..wording import counted, number
 from .layout import Facts, Page
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats
 from ...model import GridWorld, Model
-from ...model.lazy import LazyModel
+from ...model.sparse.lazy import LazyModel
 from ...solvers import AverageSolution, HorizonSolution, Solution, Step
 from ...solvers.tolerance import bound_text
 from ..conventions import close_ties, step_title
@@ -44,8 +44,8 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
         facts["Settings"] = ", ".join(words)
     if isinstance(model, LazyModel):  # under MPI, no rank may read all the rows
         return facts
-    if model.start_odds is not None:
-        starts = model.start_odds.states
+    if model.start_distribution is not None:
+        starts = model.start_distribution.states
         facts["Start"] = (
             page.state(model, int(starts[0]))
             if len(starts) == 1

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask
-from ...kernels.moves import MOVES
+from ...kernels.grid.moves import MOVES
 from ...model import GridWorld, Model
 from ..conventions import special_floor
 from ..wording import inert, numbers
@@ -28,8 +28,8 @@ def draw_world(world: GridWorld) -> str:
     tokens[special] = [f"({reward:+zg})" for reward in rewards[special]]
     exits = world.terminals.ravel()
     tokens[exits] = [f"{reward:+g}" if reward else "0" for reward in rewards[exits]]
-    if world.start_odds is not None:
-        starts = world.start_odds.states
+    if world.start_distribution is not None:
+        starts = world.start_distribution.states
         tokens[starts[~exits[starts]]] = "S"
     tokens[world.board.teleports] = "T"
     width = max(map(len, tokens))

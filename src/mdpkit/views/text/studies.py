@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...analysis import Sweep, Verdict
+from ...analysis.sensitivity import Range
 from ...model import GridWorld
-from ...solvers import Sweep, Verdict
-from ...solvers.sensitivity import Range
 from ...solvers.tolerance import bound_text
 from ..wording import counted, number, numbers
 from .layout import Facts, Page

@@ -1,0 +1,222 @@
+"""Play a policy for many episodes, and set what it earned beside its exact value."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..envs.dynamics import Dynamics
+from ..kernels import sampling
+from ..kernels.arrays import Floats, Ints, Mask, frozen
+from ..kernels.sampling import Episodes
+from ..kernels.threads import even_cuts, spread
+from ..model import Model, ModelError
+from ..model.inputs import whole
+from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
+from ..solvers.policies import policy_to_choices, read_policy
+from .evaluation import evaluate
+
+MAX_EPISODES = 20_000_000
+CONFIDENCE = 0.95
+
+# Without `max_steps`, an episode is cut off when the discount has fallen this low,
+_NEGLIGIBLE = 1e-9
+# or else after this many steps, or two for each state if that is more.
+_LONG_EPISODE = 100_000
+# With a bound under this share of the largest reward, a solution's own values serve as exact.
+_SHARP = 1e-5
+# About this many steps are played between looks for Ctrl-C.
+_STEPS_PER_ROUND = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The episodes that `simulate` played. Returns are discounted, and may be costs.
+
+    `mean` leaves out whatever truncated episodes had still to earn, so it is `mean + unearned`
+    that estimates `exact`. `unearned` is None without `exact`, and for a `HorizonSolution`.
+    """
+
+    model: Model
+    returns: Floats
+    lengths: Ints
+    last_states: Ints
+    truncated: Mask  # cut off after `max_steps`
+    max_steps: int
+    paths: list[Ints]  # the states of the first few episodes, from the start to the last
+    exact: float | None  # the policy's value at the start; None if its total has no limit
+    error_bound: float  # on `exact`
+    unearned: float | None  # the discounted value where episodes were cut off, averaged over all
+
+    @property
+    def episodes(self) -> int:
+        return len(self.returns)
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """Student's 95% confidence interval around `mean`."""
+        from scipy.special import stdtrit
+
+        if self.episodes == 1:
+            return -math.inf, math.inf
+        scale = np.abs(self.returns).max() or 1.0  # so that squares cannot overflow
+        error = scale * (self.returns / scale).std(ddof=1) / math.sqrt(self.episodes)
+        margin = float(stdtrit(self.episodes - 1, (1 + CONFIDENCE) / 2) * error)
+        return self.mean - margin, self.mean + margin
+
+    @cached_property
+    def exits(self) -> dict[Any, float]:
+        """The share of all episodes that ended in each state, by label, the commonest first."""
+        states, counts = np.unique(self.last_states[~self.truncated], return_counts=True)
+        return {
+            self.model.states[int(states[at])]: int(counts[at]) / self.episodes
+            for at in np.argsort(-counts, kind="stable")
+        }
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        exact = "no exact value" if self.exact is None else f"exact {self.exact:.6g}"
+        cut = np.count_nonzero(self.truncated)
+        note = f", {cut:,} cut off after {self.max_steps:,} steps" if cut else ""
+        return (
+            f"<Simulation: {self.episodes:,} episodes, mean {self.mean:.6g} "
+            f"({CONFIDENCE:.0%}: {low:.6g} to {high:.6g}), {exact}{note}>"
+        )
+
+
+def simulate(
+    model: Model,
+    policy: Any,
+    *,
+    episodes: int = 10_000,
+    seed: int | None = 0,
+    max_steps: int | None = None,
+    paths: int = 3,
+) -> Simulation:
+    """Play `policy` from the start, or if there is none, from any non-terminal state equally.
+
+    Args:
+        policy: A solution, or anything else that `evaluate` takes. A `HorizonSolution` is played
+            for its own number of steps, and then paid its `final_values`.
+        seed: The same seed gives the same episodes, on any number of threads.
+        max_steps: Where to cut an episode off. By default that is when the discount has fallen to
+            1e-9, or else after 100,000 steps (two for each state, if that is more).
+        paths: How many episodes to keep in full.
+    """
+    dynamics = Dynamics(model)
+    if whole("episodes", episodes, 1) > MAX_EPISODES:
+        raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
+    kept = min(whole("paths", paths), episodes)
+    limit = _step_limit(model, policy, max_steps)
+    player = _Player(dynamics, *_read(model, policy))
+    rng = np.random.default_rng(None if seed is None else whole("seed", seed))
+    starts = dynamics.starts.draw(rng, episodes)
+    streams = rng.integers(2**64, size=episodes, dtype=np.uint64)
+
+    played = player.play(starts, streams, limit)
+    truncated = ~played.ended
+    if isinstance(policy, HorizonSolution) and policy.final_values is not None:
+        played.returns[truncated] += (played.weights * policy.final_values[played.states])[
+            truncated
+        ]
+    valuation = _valuation(model, policy)
+    exact, unearned, error_bound = None, None, math.inf
+    if valuation is not None:
+        exact, error_bound = dynamics.starts.mean(valuation.values), valuation.error_bound
+    if valuation is not None and not isinstance(valuation, HorizonSolution):
+        owing = truncated & (played.weights > 0)
+        unearned = float(played.weights[owing] @ valuation.values[played.states[owing]]) / episodes
+    return Simulation(
+        *(model, played.returns, played.lengths, played.states, truncated, limit),
+        paths=[player.retrace(starts[at], streams[at], played.lengths[at]) for at in range(kept)],
+        exact=exact,
+        error_bound=error_bound,
+        unearned=unearned,
+    )
+
+
+class _Player(NamedTuple):
+    dynamics: Dynamics
+    plan: NDArray[np.int32]
+    probabilities: Floats
+
+    def play(
+        self, starts: Ints, streams: NDArray[np.uint64], limit: int, trail: Ints | None = None
+    ) -> Episodes:
+        model, count = self.dynamics.model, len(starts)
+        ended = model.terminal[starts]
+        returns = np.zeros(count)
+        if ended.any():
+            returns[ended] = self.dynamics.terminal_values[starts[ended]]
+        episodes = Episodes(
+            starts.copy(), streams.copy(), np.zeros(count, np.int64), returns, np.ones(count), ended
+        )
+        running, until = np.flatnonzero(~ended), 0
+        while len(running) and until < limit:
+            steps = min(limit - until, _STEPS_PER_ROUND // len(running))
+            until += steps
+            spread(
+                sampling.play.compiled,
+                even_cuts(len(running), len(running) * steps),
+                *(*self.dynamics.arrays, model.discount, self.plan, self.probabilities),
+                *(episodes, running, until, np.empty(0, np.int64) if trail is None else trail),
+            )
+            running = running[~ended[running]]
+        return episodes
+
+    def retrace(self, start: int, stream: np.uint64, length: int) -> Ints:
+        """Play one episode again, now that its length is known, and record its states."""
+        trail = np.full(length + 1, start)
+        self.play(np.array([start]), np.array([stream]), int(length), trail)
+        return trail
+
+
+def _read(model: Model, policy: Any) -> tuple[NDArray[np.int32], Floats]:
+    """The policy as the kernel's `plan` and `probabilities`."""
+    if isinstance(policy, HorizonSolution):
+        return frozen(policy.policy), frozen(np.empty((0, 0)))
+    read = read_policy(model, policy)
+    if read.ndim == 1:
+        policy_to_choices(model, read.astype(np.int64))  # refuses unavailable actions
+        return frozen(read.astype(np.int32)[None]), frozen(np.empty((0, 0)))
+    totals = np.cumsum(read, axis=1, dtype=np.float64)
+    totals /= np.where(totals[:, -1:] > 0, totals[:, -1:], 1)  # the last must be exactly 1
+    return frozen(np.empty((0, 0), np.int32)), frozen(totals)
+
+
+def _step_limit(model: Model, policy: Any, max_steps: int | None) -> int:
+    if isinstance(policy, HorizonSolution):
+        if policy.model is not model or max_steps not in (None, policy.steps):
+            raise ModelError(
+                f"This policy was planned for {policy.steps} steps of its own model. Simulate it "
+                "on solution.model without max_steps, or pass one step's policy, policy_at(0)."
+            )
+        return policy.steps
+    if max_steps is not None:
+        return whole("max_steps", max_steps, 1)
+    longest = max(_LONG_EPISODE, 2 * len(model.states))
+    if not 0 < model.discount < 1:
+        return longest if model.discount else 1
+    return min(longest, math.ceil(math.log(_NEGLIGIBLE, model.discount)))
+
+
+def _valuation(model: Model, policy: Any) -> Valuation | None:
+    if isinstance(policy, HorizonSolution):
+        return policy
+    sharp = _SHARP * model.largest_reward
+    if isinstance(policy, Solution) and policy.model is model and policy.error_bound <= sharp:
+        return policy
+    try:
+        return evaluate(model, policy)
+    except UnboundedError:
+        return None
+    except ConvergenceError as error:
+        best: Valuation | None = error.solution
+        return best

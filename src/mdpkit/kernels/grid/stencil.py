@@ -1,0 +1,257 @@
+"""Bellman backups over a grid, with no matrix. They mirror `rows.py`, rounding included."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import EPS, Bytes, Choices, Floats, Ints, unsigned
+from ..jit import inlined, kernel
+from ..rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error, rounding_error
+from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
+
+# Cells are taken in runs, through lines of scratch at constant offsets so that loops vectorise.
+_RUN = 128
+_LINE = _RUN + 16
+# Three lines each, for the rows above, at and below the run.
+_VALUES, _REWARDS, _KINDS = 0, 3, 6
+_WAYS, _KEPT = 9, 10
+# What a cell's backup finds. These lie far from those above, or LLVM would fear a dependence.
+_BEST, _CEILING, _CHOSEN, _GAIN, _ERROR, _NEW_GAIN, _NEW_ERROR = range(16, 23)
+# A running maximum for each place in the run. `_LOW` and `_LEAST` are negated.
+_HIGH, _LOW, _LEAST, _MOST, _EXCESS, _SLACK, _CHANGED, _FAULTS = range(26, 34)
+_LINES = 34
+
+
+@inlined()
+def _advantage(
+    board: Board, discount: float, values: Floats, cell: int, action: int
+) -> tuple[float, float]:
+    """One action's advantage and its rounding error, straight from the table of moves."""
+    here = values[cell]
+    gain = -(1 - discount) * here
+    magnitude = abs(gain)
+    for branch in range(3):
+        probability, target, reward = outcome(board, cell, action, branch)
+        step = discount * (values[target] - here)
+        gain += probability * (reward + step)
+        magnitude += probability * (abs(reward) + abs(step))
+    return gain, rounding_error(3, magnitude) + discount_error(discount, here)
+
+
+@inlined()
+def _at(line: int, place: int) -> int:
+    return unsigned(line * _LINE + 8 + place)
+
+
+@inlined()
+def _copy_in(source: NDArray[Any], begin: int, end: int, line: int, scratch: Floats) -> None:
+    """Copy a run with a cell to each side. No open way leads to what lies past the array."""
+    first = max(begin - 1, 0)
+    to = _at(line, first - begin)
+    for k in range(min(end + 1, len(source)) - first):
+        scratch[to + unsigned(k)] = source[unsigned(first + k)]
+
+
+@inlined()
+def _beyond(line: int, place: int, way: int, is_open: bool, scratch: Floats) -> float:
+    """What the three lines from `line` hold for the cell in which a move ends."""
+    there = scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])]
+    here = scratch[_at(line + 1, place)]
+    return float(there if is_open else here)
+
+
+@inlined()
+def _branch(
+    board: Board, discount: float, place: int, way: int, length: float, scratch: Floats
+) -> tuple[float, float]:
+    """The reward and the discounted change in value of going one way, and the size of both."""
+    is_open = np.int32(scratch[_at(_WAYS, place)]) & (1 << way) != 0
+    here, pays_there = scratch[_at(_VALUES + 1, place)], is_open & board.on_enter
+    step = discount * (_beyond(_VALUES, place, way, True, scratch) - here)
+    step = step if is_open else board.bump
+    reward = _beyond(_REWARDS, place, way, pays_there, scratch)
+    reward *= 1.0 if _beyond(_KINDS, place, way, pays_there, scratch) == EXIT else length
+    return reward + step, abs(reward) + abs(step)
+
+
+@inlined()
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined()
+def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floats) -> None:
+    """Fill in one action's advantage and its rounding error."""
+    sides, length = SIDES[board.moves // 8], LENGTH[action]
+    one_side, other_side = sides[action, 0], sides[action, 1]
+    straight, astray = 1 - board.slip, board.slip / 2
+    for place in range(count):
+        ahead, size = _branch(board, discount, place, action, length, scratch)
+        left, left_size = _branch(board, discount, place, one_side, length, scratch)
+        right, right_size = _branch(board, discount, place, other_side, length, scratch)
+        here = scratch[_at(_VALUES + 1, place)]
+        decay = (1 - discount) * here
+        size = straight * size + astray * (left_size + right_size) + abs(decay)
+        scratch[_at(_NEW_GAIN, place)] = straight * ahead + astray * (left + right) - decay
+        scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size) + discount_error(discount, here)
+
+
+@inlined()
+def _compare(action: int, window: float, count: int, scratch: Floats) -> None:
+    """Set the action just weighed against those before it. The incumbent wins a tie."""
+    for place in range(count):
+        gain, error = scratch[_at(_NEW_GAIN, place)], scratch[_at(_NEW_ERROR, place)]
+        chosen, kept = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)]
+        its_gain, its_error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        tie = window + TIE * abs(scratch[_at(_VALUES + 1, place)]) + its_error
+        wins = (action == 0) | (gain > its_gain + (-tie if kept == action else tie))
+        best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
+        scratch[_at(_BEST, place)] = _larger(best if action else gain, gain)
+        # The last term is NaN once anything has overflowed.
+        highest = _larger(gain + error, ceiling if action else -np.inf)
+        scratch[_at(_CEILING, place)] = highest + (gain - gain)
+        scratch[_at(_CHOSEN, place)] = action if wins else chosen
+        scratch[_at(_GAIN, place)] = gain if wins else its_gain
+        scratch[_at(_ERROR, place)] = error if wins else its_error
+
+
+@inlined()
+def _raise(line: int, place: int, acting: bool, value: float, scratch: Floats) -> None:
+    scratch[_at(line, place)] = _larger(value if acting else -np.inf, scratch[_at(line, place)])
+
+
+@inlined()
+def _tally(on_enter: bool, count: int, scratch: Floats) -> None:
+    for place in range(count):
+        here, kind = scratch[_at(_VALUES + 1, place)], scratch[_at(_KINDS + 1, place)]
+        best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
+        gain, error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        chosen, kept, acting = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)], acts(kind)
+        _raise(_HIGH, place, acting, ceiling, scratch)
+        _raise(_LOW, place, acting, error - gain, scratch)
+        _raise(_LEAST, place, acting, -best, scratch)
+        _raise(_MOST, place, acting, best, scratch)
+        _raise(_EXCESS, place, acting, abs(best) - 2 * error - NOISE * abs(here), scratch)
+        _raise(_SLACK, place, acting, ceiling - gain + error + EPS * abs(here + best), scratch)
+        own = _own_value(on_enter, kind, scratch[_at(_REWARDS + 1, place)])
+        scratch[_at(_CHANGED, place)] += acting & (kept >= 0) & (chosen != kept)
+        scratch[_at(_FAULTS, place)] += ceiling != ceiling if acting else here != own
+        scratch[_at(_CHOSEN, place)] = chosen if acting else -1.0
+        scratch[_at(_BEST, place)] = here + best if acting else here
+
+
+@inlined()
+def _own_value(on_enter: bool, kind: float, reward: float) -> float:
+    """What a cell is worth if it has no actions."""
+    return reward if (kind == EXIT) & (not on_enter) else 0.0
+
+
+@kernel()
+def pin(board: Board, values: Floats) -> None:
+    for cell in range(unsigned(len(values))):
+        kind, given = board.kinds[cell], values[cell]
+        own = _own_value(board.on_enter, kind, board.rewards[cell])
+        values[cell] = given if acts(kind) else own
+
+
+@kernel()
+def back_up(
+    first: int,
+    stop: int,
+    board: Board,
+    discount: float,
+    values: Floats,
+    window: float,
+    incumbent: Choices,
+    out: Floats,
+    choices: Choices,
+) -> Summary:
+    """As `rows.back_up`. With an infinite `window`, `out` follows the incumbent."""
+    scratch, jumps = np.zeros(_LINES * _LINE), board.teleports
+    scratch[_KEPT * _LINE : (_KEPT + 1) * _LINE] = -1.0
+    scratch[_HIGH * _LINE : _EXCESS * _LINE] = -np.inf
+    jump = 0
+    for begin in range(first, stop, _RUN):
+        end = min(begin + _RUN, stop)
+        for row in range(3):
+            shift = (row - 1) * board.width
+            _copy_in(values, begin + shift, end + shift, _VALUES + row, scratch)
+            if row == 1 or board.on_enter:
+                _copy_in(board.rewards, begin + shift, end + shift, _REWARDS + row, scratch)
+                _copy_in(board.kinds, begin + shift, end + shift, _KINDS + row, scratch)
+        _copy_in(board.ways, begin, end, _WAYS, scratch)
+        _copy_in(incumbent, begin, end, _KEPT, scratch)
+        for action in range(board.moves):
+            _weigh(board, discount, action, end - begin, scratch)
+            _compare(action, window, end - begin, scratch)
+        while jump < len(jumps) and jumps[jump] < end:
+            place, jump = jumps[jump] - begin, jump + 1
+            if place >= 0:  # all a teleport's actions are the same
+                gain, error = _advantage(board, discount, values, begin + place, 0)
+                scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)] = gain
+                scratch[_at(_CEILING, place)], scratch[_at(_ERROR, place)] = gain + error, error
+                scratch[_at(_CHOSEN, place)] = max(scratch[_at(_KEPT, place)], 0.0)
+        for place in range(end - begin if window == np.inf and len(out) else 0):
+            scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)]
+        _tally(board.on_enter, end - begin, scratch)
+        for place in range(end - begin if len(choices) else 0):
+            choices[unsigned(begin + place)] = scratch[_at(_CHOSEN, place)]
+        for place in range(end - begin if len(out) else 0):
+            out[unsigned(begin + place)] = scratch[_at(_BEST, place)]
+    high, low, least, most, excess, slack, changed = NO_STATES
+    for place in range(_RUN):
+        if scratch[_at(_FAULTS, place)]:
+            return UNPROVEN
+        high, low = max(high, scratch[_at(_HIGH, place)]), min(low, -scratch[_at(_LOW, place)])
+        least = min(least, -scratch[_at(_LEAST, place)])
+        most = max(most, scratch[_at(_MOST, place)])
+        excess = max(excess, scratch[_at(_EXCESS, place)])
+        slack = max(slack, scratch[_at(_SLACK, place)])
+        changed += int(scratch[_at(_CHANGED, place)])
+    return high, low, least, most, excess, slack, changed
+
+
+@kernel()
+def sweep_in_place(board: Board, discount: float, choices: Choices, values: Floats) -> float:
+    """Update each cell in turn, by its best move if `choices` is empty. Returns the delta."""
+    delta = 0.0
+    for cell in range(len(values)):
+        if acts(board.kinds[cell]):
+            lowest = choices[cell] if len(choices) else 0
+            here, best = values[cell], -np.inf
+            for action in range(lowest, lowest + 1 if len(choices) else board.moves):
+                best = max(best, _advantage(board, discount, values, cell, action)[0])
+            values[cell] = here + best
+            delta = max(delta, abs(values[cell] - here))
+    return delta
+
+
+@kernel()
+def flood(board: Board, by_arrival: Ints, queue: Ints, reached: Bytes) -> int:
+    """Mark the cells from which an exit can be reached. Returns the most steps that takes.
+
+    `by_arrival` lists the teleports in the order of their destinations.
+    """
+    arrivals, filled = board.arrivals[by_arrival], 0
+    for cell in range(len(reached)):
+        reached[cell] = board.kinds[cell] == EXIT
+        if reached[cell]:
+            queue[filled] = cell
+            filled += 1
+    taken, depth = 0, 0
+    while taken < filled:
+        level, taken, depth = queue[taken:filled], filled, depth + 1
+        for cell in level:
+            for way in range(4):  # a diagonal reaches nothing that straight moves cannot
+                near = cell + (DOWN[way] * board.width + RIGHT[way]) * (board.ways[cell] >> way & 1)
+                queue[filled] = near
+                fresh = (reached[near] == 0) & (board.kinds[near] == FLOOR)
+                reached[near] |= fresh
+                filled += fresh
+            at = np.searchsorted(arrivals, cell) if len(arrivals) else 0
+            while at < len(arrivals) and arrivals[at] == cell:
+                queue[filled] = board.teleports[by_arrival[at]]
+                reached[queue[filled]] = 1
+                filled, at = filled + 1, at + 1
+    return depth

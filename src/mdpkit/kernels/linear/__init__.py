@@ -1,0 +1,1 @@
+"""Loops that solve a policy's linear equations."""

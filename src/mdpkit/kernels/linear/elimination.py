@@ -1,0 +1,89 @@
+"""Exact evaluation of small chains, by eliminating one state after another.
+
+No step subtracts one probability from another (the method of Grassmann, Taksar and Heyman), so the
+result is accurate even where the chain takes 1e15 steps to end.
+"""
+
+import numpy as np
+
+from ..arrays import Choices, Floats, unsigned
+from ..jit import inlined, kernel
+from ..rounding import TIE
+from ..sparse.rows import Csr, advantage, best_reward, entries_of, rows_of
+
+
+@inlined()
+def factor(weights: Floats, leaks: Floats) -> None:
+    """Factor `diag(leaks + row sums) - weights` in place. `leaks` becomes the pivots."""
+    for state in range(len(leaks)):
+        onward, leak = weights[state, state + 1 :], leaks[state]
+        for j in range(len(onward)):
+            leaks[state] += onward[j]
+        for other in range(state + 1, len(leaks)):
+            if weights[other, state] != 0:
+                share = weights[other, state] = weights[other, state] / leaks[state]
+                leaks[other] += share * leak
+                line = weights[other, state + 1 :]
+                for j in range(len(onward)):
+                    line[j] += share * onward[j]
+
+
+@inlined()
+def substitute(weights: Floats, pivots: Floats, sums: Floats) -> None:
+    """Solve with the factors in place."""
+    count = len(pivots)
+    for state in range(count):
+        for other in range(state):
+            sums[state] += weights[state, other] * sums[other]
+    for state in range(count - 1, -1, -1):
+        for other in range(state + 1, count):
+            sums[state] += weights[state, other] * sums[other]
+        sums[state] /= pivots[state]
+
+
+@inlined()
+def _evaluate(csr: Csr, choices: Choices, values: Floats, room: Floats) -> None:
+    count = len(values)
+    weights, leaks, sums = room[:count], room[count], room[count + 1]
+    for state in range(count):
+        for other in range(count):
+            weights[state, other] = 0.0
+        leaks[state], sums[state] = 1.0, csr.terminal_values[state]
+        if choices[state] >= 0:
+            row = csr.state_starts[state] + choices[state]
+            leaks[state], sums[state] = 1 - csr.discount, csr.rewards[row]
+            for entry in entries_of(csr, row):
+                weights[state, csr.targets[entry]] += csr.discount * csr.probabilities[entry]
+    factor(weights, leaks)
+    substitute(weights, leaks, sums)
+    for state in range(count):
+        values[state] = sums[state]
+
+
+@kernel()
+def solve_small(csr: Csr, choices: Choices, values: Floats, improvements: int) -> int:
+    """Evaluate `choices` into `values`, and improve them up to so many times while that helps.
+
+    Empty `choices` start from the best rewards. Returns how many evaluations it took. All this is
+    one kernel, because on a tiny model a call from Python takes longer than a round.
+    """
+    if len(choices) == 0:
+        choices = np.empty(len(values), np.int32)
+        for state in range(len(values)):
+            choices[state] = best_reward(csr, state)[1]
+    room = np.empty((len(values) + 2, len(values)))
+    for rounds in range(1, improvements + 2):
+        _evaluate(csr, choices, values, room)
+        stable = True
+        for state in range(len(values) if rounds <= improvements else 0):
+            begin, end = rows_of(csr, state)
+            if begin < end:
+                here = values[state]
+                best, margin = advantage(csr, begin + unsigned(choices[state]), values, here)
+                for row in range(begin, end):
+                    gain, error = advantage(csr, row, values, here)
+                    if gain > best + margin + error + TIE * abs(here):
+                        best, choices[state], stable = gain, row - begin, False
+        if stable:
+            break
+    return rounds

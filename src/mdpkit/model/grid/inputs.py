@@ -1,0 +1,101 @@
+"""Read the rewards, masks and cells that describe a grid."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Mask, frozen
+from ..errors import ModelError
+from ..inputs import held
+from ..labels import Cells
+from ..memory import ensure_grid_fits
+
+_FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
+
+
+def read_lines(given: Any) -> list[str]:
+    """A map's lines, from its text, its lines, or rows of tokens such as FrozenLake's `desc`."""
+    if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
+        raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")
+    if isinstance(given, str):
+        return given.splitlines()
+    rows = list(np.asarray(given) if hasattr(given, "__array__") else given)
+    if all(isinstance(row, str) for row in rows):
+        return rows
+    tokens = np.array(rows, object)
+    if tokens.ndim != 2:
+        raise ModelError("Give a map as text, as lines, or as rows with equally many tokens.")
+    if not any(isinstance(token, str | bytes) for token in tokens.flat):
+        raise ModelError("In a map, every number is an exit. For rewards, use GridWorld(rewards).")
+    return [" ".join(row) for row in tokens.astype(str)]
+
+
+def read_dict(name: str, given: Any) -> dict[Any, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise ModelError(f"{name} must be a dict, not {reprlib.repr(given)}.")
+    return dict(given or {})
+
+
+def read_rewards(given: Any) -> tuple[Floats, Mask | None]:
+    """The rewards, and where they were None."""
+    if isinstance(given, str):
+        raise ModelError("rewards must be numbers. For a map in text, use GridWorld.from_text.")
+    if isinstance(given, list | tuple) and all(isinstance(row, list | tuple) for row in given):
+        for at, row in enumerate(given):
+            if len(row) != len(given[0]):
+                raise ModelError(f"Row {at} has {len(row)} cells, but row 0 has {len(given[0])}.")
+    ensure_grid_fits(getattr(given, "size", 0))
+    rewards = held("rewards", given)
+    if rewards.ndim != 2 or rewards.size == 0:
+        raise ModelError(f"rewards must have rows and columns, not shape {rewards.shape}.")
+    if getattr(given, "dtype", object) != object or not np.isnan(rewards).any():  # noqa: E721
+        return rewards, None
+    return rewards, np.equal(np.array(given, object), np.array(None))
+
+
+def read_mask(cells: Cells, name: str, given: Any) -> Mask:
+    """From a mask, a cell or a list of cells."""
+    shape = cells.height, cells.width
+    if hasattr(given, "__array__") and np.ndim(given):  # such as a DataFrame
+        given = np.asarray(given)
+    if isinstance(given, np.ndarray) and given.dtype == bool and given.shape == shape:
+        return held(name, given, bool)
+    mask = np.zeros(shape, bool)
+    if isinstance(given, Mapping):
+        raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
+    if given is None:
+        return frozen(mask)
+    if not isinstance(given, np.ndarray):
+        given = list(given) if isinstance(given, Iterable) else [given]
+    array = given if isinstance(given, np.ndarray) else _as_array(name, given)
+    if array.dtype == bool and array.shape != shape:
+        raise ModelError(f"{name} has shape {array.shape}, but the grid has {shape}.")
+    # Zeros and ones are a mask too, unless they are written as (row, column) tuples.
+    as_cells = isinstance(given, list) and any(isinstance(each, tuple) for each in given)
+    if array.shape == shape and (
+        array.dtype == bool or (not as_cells and np.isin(array, (0, 1)).all())
+    ):
+        return held(name, array, bool)
+    if array.ndim == 1 and len(array) not in (0, 2):
+        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.")
+    for cell in [given] if array.shape == (2,) else given:
+        mask.flat[read_cell(cells, name, cell)] = True
+    return frozen(mask)
+
+
+def read_cell(cells: Cells, name: str, cell: Any) -> int:
+    state = cells.find(cell)
+    if state is None:
+        shown = tuple(np.asarray(cell).tolist()) if np.ndim(cell) == 1 else cell
+        raise ModelError(f"{shown!r} in {name} is off the grid. {cells.hint(cell)}")
+    return state
+
+
+def _as_array(name: str, given: list[Any]) -> Any:
+    try:
+        return np.array(given)
+    except ValueError:
+        raise ModelError(f"{name} must be a mask or a list of (row, column) cells.") from None

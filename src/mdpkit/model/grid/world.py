@@ -1,0 +1,269 @@
+"""A grid world: cells with rewards, walls, exits and teleports, and moves that may slip."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, starts_of
+from ...kernels.grid import moves as dynamics
+from ...kernels.grid.moves import MOVES, Board
+from ...kernels.threads import even_cuts, spread
+from ..base import Model, Outcome, Start, refuse_unknown
+from ..errors import ModelError
+from ..inputs import held_integers, number
+from ..labels import XY, Cells, Labels
+from ..memory import ensure_rows_fit
+from ..rows import Rows, mean_rewards
+from .inputs import read_cell, read_dict, read_lines, read_mask, read_rewards
+from .textmap import read_map
+
+Cell = tuple[int, int]
+
+_ACTIONS = {count: Labels("action", [move.name for move in MOVES[:count]]) for count in (4, 8)}
+_SETTINGS = (
+    *("rewards", "walls", "terminals", "teleports"),
+    *("slip", "moves", "reward_on", "bump_reward", "minimize", "discount"),
+)
+
+
+class GridWorld(Model):
+    """A world of `(row, column)` cells, counted from the top left.
+
+    Args:
+        rewards: Each cell's reward, as an array or nested lists. `None` is a wall.
+        discount: From 0 to 1.
+        walls, terminals: Each a boolean mask or a list of cells. An episode ends at a terminal.
+        start: A cell, a dict of cells and probabilities, or a probability for each cell.
+        slip: The probability that a move goes astray, half to each side.
+        moves: 4, or 8 with diagonals.
+        reward_on: "enter" pays the cell a move ends in, and "leave" the cell it starts in.
+        bump_reward: Paid on top whenever a move is blocked.
+        teleports: `{cell: destination}`. Every action in such a cell leads to its destination.
+        minimize: The numbers are costs.
+    """
+
+    states: Cells
+    rewards: Floats
+    walls: Mask
+    terminals: Mask
+    shape: Cell
+    slip: float
+    moves: int
+    reward_on: str
+    bump_reward: float
+    board: Board
+
+    def __init__(
+        self,
+        rewards: Any,
+        *,
+        discount: float,
+        walls: Any = None,
+        terminals: Any = None,
+        start: Any = None,
+        slip: float = 0.0,
+        moves: int = 4,
+        reward_on: Literal["enter", "leave"] = "enter",
+        bump_reward: float = 0.0,
+        teleports: Mapping[Any, Any] | None = None,
+        minimize: bool = False,
+    ) -> None:
+        if moves not in (4, 8):
+            raise ModelError(f"moves must be 4 or 8, not {moves!r}.")
+        if reward_on not in ("enter", "leave"):
+            raise ModelError(f'reward_on must be "enter" or "leave", not {reward_on!r}.')
+        rewards, holes = read_rewards(rewards)
+        self._set(states=Cells(*rewards.shape), actions=_ACTIONS[moves], shape=rewards.shape)
+        walls = read_mask(self.states, "walls", walls)
+        self._set(
+            walls=walls if holes is None else frozen(walls | holes),
+            terminals=read_mask(self.states, "terminals", terminals),
+            discount=number("discount", discount, 0, 1),
+            slip=number("slip", slip, 0, 1),
+            moves=int(moves),
+            reward_on=reward_on,
+            bump_reward=number("bump_reward", bump_reward),
+            minimize=bool(minimize),
+        )
+        self._refuse(self.walls & self.terminals, "is both a wall and a terminal. Make it one")
+        if not np.isfinite(rewards).all():
+            self._refuse(~np.isfinite(rewards) & ~self.walls, "needs a finite reward, or a wall")
+            rewards = frozen(np.where(self.walls, 0.0, rewards))
+        self._set(rewards=rewards, start_distribution=self._read_start(start))
+        self._set(board=self._chart(read_dict("teleports", teleports)))
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str | Iterable[Iterable[Any]],
+        *,
+        discount: float,
+        step_reward: float = 0.0,
+        legend: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Build from a map with one token a cell, separated by spaces, or one character a cell.
+
+        `.` or `F` is floor, `#` a wall, `S` a start, `G` an exit paying 1, `H` one paying 0 and a
+        number one paying that. `legend` explains other tokens, each by a dict with any of
+        `reward`, `exit`, `wall`, `start` and `teleport`. Other settings are those of `GridWorld`.
+        """
+        refuse_unknown(settings, ("start", "step_reward", "legend", *_SETTINGS[3:]))
+        drawn = read_map(read_lines(text), read_dict("legend", legend))
+        starts = drawn.starts.ravel().nonzero()[0]
+        if settings.get("start") is None and len(starts):
+            settings["start"] = Start(
+                frozen(starts), frozen(np.array([1 / len(starts)] * len(starts)))
+            )
+        settings["teleports"] = drawn.teleports | read_dict("teleports", settings.get("teleports"))
+        rewards = np.where(drawn.plain, number("step_reward", step_reward), drawn.rewards)
+        world = cls(
+            rewards, discount=discount, walls=drawn.walls, terminals=drawn.exits, **settings
+        )
+        world._set(plain=frozen(drawn.plain))
+        return world
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant with other constructor arguments, or another `step_reward`."""
+        refuse_unknown(changes, (*_SETTINGS, "start", "step_reward"))
+        if changes.keys() <= {"discount", "start"}:
+            return super().replace(**changes)
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        settings |= {"start": self.start_distribution} | changes
+        if "step_reward" in settings:
+            step_reward = number("step_reward", settings.pop("step_reward"))
+            settings["rewards"] = np.where(self.plain, step_reward, settings["rewards"])
+        variant = type(self)(**settings)
+        if "rewards" not in changes and "plain" in self.__dict__:
+            variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
+        return variant
+
+    @cached_property
+    def plain(self) -> Mask:
+        """The cells that pay the step reward: a map's `.`, or the floor of commonest reward."""
+        floor = ~self.walls & ~self.terminals
+        rewards, counts = np.unique(self.rewards[floor], return_counts=True)
+        return frozen(floor & (self.rewards == rewards[counts.argmax()] if len(counts) else False))
+
+    @property
+    def step_reward(self) -> float:
+        return float(self.rewards.flat[self.plain.argmax()]) if self.plain.any() else 0.0
+
+    @property
+    def teleports(self) -> dict[Cell, Cell]:
+        pairs = zip(self.board.teleports.tolist(), self.board.arrivals.tolist(), strict=True)
+        return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
+
+    def to_xy(self, cell: Cell) -> Cell:
+        """A cell's textbook name: `(x, y)`, with `(1, 1)` at the bottom left."""
+        return self.states.xy(self.states.number(cell))
+
+    def from_xy(self, *xy: Any) -> Cell:
+        """The `(row, column)` of the cell that textbooks call `x, y`, given apart or as a pair."""
+        pair = held_integers("x and y", xy).ravel().tolist()
+        if len(pair) != 2:
+            raise ModelError("from_xy takes an x and a y, as in from_xy(1, 1).")
+        return divmod(self.states.number(XY(*pair)), self.shape[1])
+
+    @cached_property
+    def terminal(self) -> Mask:
+        return frozen((self.walls | self.terminals).ravel())
+
+    @cached_property
+    def largest_reward(self) -> float:
+        return max(
+            float(np.abs(self.rewards).max(where=~self.walls, initial=0)), abs(self.bump_reward)
+        )
+
+    def terminal_values(self, first: int = 0, stop: int | None = None) -> Floats:
+        pays = self.terminals.ravel()[first:stop] & (self.reward_on == "leave")
+        return frozen(np.where(pays, self.board.rewards[first:stop], 0.0))
+
+    @property
+    def branches(self) -> Ints:
+        """Which can happen, of going as meant (0) and slipping to either side (1 and 2)."""
+        return np.arange(0 if self.slip < 1 else 1, 3 if self.slip > 0 else 1)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.block(0, len(self.states))
+
+    def block(self, first: int, stop: int) -> Rows:
+        branches = self.branches
+        state_starts = frozen(starts_of(~self.terminal[first:stop]) * self.moves)
+        count = int(state_starts[-1]) * len(branches)
+        ensure_rows_fit(stop - first, count)
+        row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))
+        targets, probabilities, paid = np.empty(count, np.uint32), np.empty(count), np.empty(count)
+        inputs = (self.board, first, state_starts, branches)
+        spread(
+            dynamics.list_outcomes,
+            even_cuts(stop - first, count),
+            *inputs,
+            targets,
+            probabilities,
+            paid,
+        )
+        probabilities, paid = frozen(probabilities), frozen(paid)
+        return Rows(
+            *(state_starts, row_starts, frozen(targets), probabilities),
+            rewards=mean_rewards(row_starts, probabilities, paid),
+            terminal_values=self.terminal_values(first, stop),
+            outcome_rewards=paid,
+        )
+
+    def actions_of(self, state: int) -> list[int]:
+        return [] if self.terminal[state] else list(range(self.moves))
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        if self.terminal[state] or not 0 <= action < self.moves:
+            return []
+        branches = (dynamics.outcome(self.board, state, action, branch) for branch in range(3))
+        return [
+            Outcome(probability, int(target), float(reward), False)
+            for probability, target, reward in branches
+            if probability > 0
+        ]
+
+    def __repr__(self) -> str:
+        return (
+            f"<GridWorld: {self.shape[0]} x {self.shape[1]}, {self.moves} moves, slip {self.slip}, "
+            f"reward on {self.reward_on}, discount {self.discount}>"
+        )
+
+    def _read_start(self, start: Any) -> Any:
+        first = super()._read_start(start)
+        if first is not None:
+            for state in first.states[self.walls.ravel()[first.states]]:
+                cell = self.states.named_like(start, state)
+                raise ModelError(f"The start {cell} is a wall. Choose a free cell.")
+        return first
+
+    def _refuse(self, cells: Mask, problem: str) -> None:
+        if cells.any():
+            raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
+
+    def _chart(self, teleports: Mapping[Any, Any]) -> Board:
+        kinds, ways = np.empty(self.shape, np.uint8), np.empty(self.shape, np.uint8)
+        dynamics.chart_cells(self.walls, self.terminals, self.moves, kinds, ways)
+        jumps = sorted(
+            (
+                read_cell(self.states, "teleports", cell),
+                read_cell(self.states, "teleports", arrival),
+            )
+            for cell, arrival in teleports.items()
+        )
+        for cell, arrival in jumps:
+            if kinds.flat[cell] != dynamics.FLOOR or kinds.flat[arrival] == dynamics.WALL:
+                raise ModelError(
+                    f"The teleport from {self.states[cell]} to {self.states[arrival]} must start "
+                    "on the floor and must not end in a wall."
+                )
+            kinds.flat[cell] = dynamics.TELEPORT
+        sources, arrivals = frozen(np.array(jumps, np.int64).reshape(-1, 2).T.copy())
+        return Board(
+            *(self.shape[1], self.moves, self.slip, self.bump_reward, self.reward_on == "enter"),
+            *(self.rewards.ravel(), frozen(kinds.ravel()), frozen(ways.ravel()), sources, arrivals),
+        )

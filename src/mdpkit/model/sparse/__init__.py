@@ -1,0 +1,1 @@
+"""Models that are given by their transitions."""

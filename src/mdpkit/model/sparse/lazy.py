@@ -1,0 +1,190 @@
+"""Models whose rows are made a range of states at a time, and so need never be whole in memory."""
+
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...kernels.arrays import Mask, frozen, index_type
+from ..base import Model, Outcome
+from ..errors import ModelError
+from ..grid.world import GridWorld
+from ..labels import Labels
+from ..memory import ensure_rows_fit
+from ..rows import Rows
+from .checks import checked
+from .mdp import MDP
+
+# A block of this many transitions hides Python's overhead, and its temporaries stay small.
+BLOCK_TRANSITIONS = 2**18
+
+
+class LazyModel(Model):
+    """A model that reads or computes its rows on request. `rows` joins them all in memory."""
+
+    normalize: bool
+
+    @abstractmethod
+    def unchecked_block(self, first: int, stop: int) -> Rows:
+        """The rows of states `first` to `stop`. Targets are numbered as in the whole model."""
+
+    @property
+    @abstractmethod
+    def transition_count(self) -> int:
+        """About how many transitions there are."""
+
+    @abstractmethod
+    def cuts(self, parts: int) -> list[int]:
+        """Boundaries that split the states into ranges with about as many transitions each."""
+
+    @property
+    def block_states(self) -> int:
+        """How many states to take at once."""
+        return states_a_block(len(self.states), self.transition_count)
+
+    def block(self, first: int, stop: int) -> Rows:
+        """`unchecked_block`, checked."""
+        states, rows = Labels("state", self.states[first:stop]), self.unchecked_block(first, stop)
+        for state in np.flatnonzero(~np.isfinite(rows.terminal_values))[:1].tolist():
+            raise ModelError(f"State {states[state]!r}: a terminal's value must be finite.")
+        return checked(
+            *(rows, states, self.actions),
+            minimize=self.minimize,
+            normalize=self.normalize,
+            target_count=len(self.states),
+        )[0]
+
+    def blocks(self) -> Iterator[Rows]:
+        """Every block in turn."""
+        return (self.block(*span) for span in spans(0, len(self.states), self.block_states))
+
+    def build(self) -> MDP:
+        """The whole model, in memory."""
+        return MDP(
+            *(self.rows, self.states, self.actions),
+            discount=self.discount,
+            start=self.start_distribution,
+            minimize=self.minimize,
+        )
+
+    @cached_property
+    def rows(self) -> Rows:
+        ensure_rows_fit(len(self.states), self.transition_count)
+        return join(self.blocks(), len(self.states))
+
+    @cached_property
+    def largest_reward(self) -> float:
+        return largest_reward(self.rows)
+
+    def note_largest_reward(self, largest: float) -> None:
+        """Spare `largest_reward` from joining the rows, once every block has been seen."""
+        self._set(largest_reward=largest)
+
+    @cached_property
+    def terminal(self) -> Mask:
+        blocks = [self.rows] if "rows" in self.__dict__ else self.blocks()
+        return frozen(np.concatenate([np.diff(rows.state_starts) == 0 for rows in blocks]))
+
+    def actions_of(self, state: int) -> list[int]:
+        return self._alone(state).actions_of(0)
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        return self._alone(state).outcomes(0, action)
+
+    def _alone(self, state: int) -> MDP:
+        """Just enough of an `MDP` to look up one state's rows."""
+        alone = MDP.__new__(MDP)
+        alone._set(_rows=self.block(state, state + 1))
+        return alone
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {len(self.states):,} states, {len(self.actions):,} actions, "
+            f"about {self.transition_count:,} transitions, discount {self.discount}>"
+        )
+
+
+def spans(first: int, stop: int, length: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of at most this length that cover `first` to `stop`."""
+    return ((begin, min(begin + length, stop)) for begin in range(first, stop, length))
+
+
+def states_a_block(states: int, transitions: int) -> int:
+    return max(1, BLOCK_TRANSITIONS * states // (transitions + states))
+
+
+def balanced_cuts(transitions_before: Callable[[int], float], states: int, parts: int) -> list[int]:
+    """Boundaries that give each part about as many transitions. A state counts as one more."""
+
+    def work_before(state: int) -> float:
+        return transitions_before(state) + state
+
+    total = work_before(states)
+    goals = (total * part / parts for part in range(1, parts))
+    return [0, *(bisect_left(range(states), goal, key=work_before) for goal in goals), states]
+
+
+def largest_reward(rows: Rows) -> float:
+    """The largest finite |reward|, terminal values included."""
+    sizes = np.abs(rows.rewards)
+    ends = np.abs(rows.terminal_values)
+    return float(max(sizes.max(where=sizes < np.inf, initial=0), ends.max(initial=0)))
+
+
+def join(blocks: Iterable[Rows], state_count: int) -> Rows:
+    """A copy of consecutive blocks as one. They must agree in which optional arrays they have."""
+    kinds: dict[str, Any] = {
+        "state_starts": np.int64,
+        "row_starts": np.uint64,
+        "targets": index_type(state_count),
+        **dict.fromkeys(
+            ("probabilities", "rewards", "terminal_values", "outcome_rewards"), np.float64
+        ),
+        "actions": np.int64,
+        "done": np.bool_,
+    }
+    # A large bytearray grows where it lies, so the model is never held twice.
+    buffers = {
+        name: bytearray() for name in ("targets", "probabilities", "rewards", "terminal_values")
+    }
+    buffers |= {"state_starts": bytearray(8), "row_starts": bytearray(8)}
+    rows_before, entries_before, error = 0, 0, 0.0
+    for block in blocks:
+        arrays = {name: getattr(block, name) for name in kinds}
+        arrays["state_starts"] = block.state_starts[1:] + rows_before
+        arrays["row_starts"] = block.row_starts[1:] + np.uint64(entries_before)
+        for name, array in arrays.items():
+            if array is not None:
+                piece = np.ascontiguousarray(array, kinds[name])
+                buffers.setdefault(name, bytearray()).extend(piece.data)
+        rows_before += len(block.rewards)
+        entries_before += len(block.targets)
+        error = max(error, block.reward_error)
+    joined = {name: np.frombuffer(buffer, kinds[name]) for name, buffer in buffers.items()}
+    joined["row_starts"] = joined["row_starts"].astype(index_type(entries_before), copy=False)
+    return Rows(**{name: frozen(array) for name, array in joined.items()}, reward_error=error)
+
+
+def transition_count(model: Model) -> int:
+    if isinstance(model, LazyModel):
+        return model.transition_count
+    return transitions_before(model, len(model.states))
+
+
+def transitions_before(model: Model, state: int) -> int:
+    if isinstance(model, GridWorld):
+        acting = state - int(np.count_nonzero(model.terminal[:state]))
+        return acting * model.moves * len(model.branches)
+    return int(model.rows.row_starts[model.rows.state_starts[state]])
+
+
+def blocks_of(model: Model, first: int, stop: int) -> Iterator[tuple[int, Rows]]:
+    """Any model's states `first` up to `stop` in blocks, each after the number of its first."""
+    if isinstance(model, LazyModel):
+        length = model.block_states
+    else:
+        length = states_a_block(len(model.states), transition_count(model))
+    return ((begin, model.block(begin, end)) for begin, end in spans(first, stop, length))

@@ -1,0 +1,212 @@
+"""A model given by its transitions, and the four ways to state them."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+import numpy as np
+
+from ...kernels.arrays import Mask, frozen
+from ..base import Model, Outcome, refuse_unknown
+from ..errors import ModelError
+from ..inputs import number
+from ..labels import Labels
+from ..rows import Rows
+from . import matrices, tables
+from .checks import checked
+
+Names = Iterable[Hashable] | None
+
+
+class ModelSettings(TypedDict, total=False):
+    """What every constructor takes besides `discount`."""
+
+    start: Any  # a state, a dict of states and probabilities, or a probability for each state
+    minimize: bool  # the numbers are costs
+    normalize: bool  # rescale probabilities that do not sum to 1
+
+
+SETTINGS = ("discount", *ModelSettings.__annotations__)
+
+
+class MDP(Model):
+    """A Markov decision process held as sparse rows. Build one with a `from_` method."""
+
+    _rows: Rows
+    _largest_reward: float
+
+    def __init__(
+        self,
+        rows: Rows,
+        states: Labels,
+        actions: Labels,
+        *,
+        discount: float,
+        start: Any = None,
+        minimize: bool = False,
+        normalize: bool = False,
+        locate: Callable[[int], str] | None = None,
+    ) -> None:
+        if len(states) == 0:
+            raise ModelError("The model has no states.")
+        self._set(states=states, actions=actions, minimize=bool(minimize))
+        self._set(
+            discount=number("discount", discount, 0, 1), start_distribution=self._read_start(start)
+        )
+        rows, largest = checked(
+            rows, states, actions, minimize=minimize, normalize=normalize, locate=locate
+        )
+        largest_terminal = float(np.maximum.reduce(np.abs(rows.terminal_values)))
+        if not largest_terminal < np.inf:
+            state = states[int(np.argmin(np.isfinite(rows.terminal_values)))]
+            raise ModelError(f"State {state!r}: a terminal's value must be a finite number.")
+        self._set(_rows=rows, _largest_reward=max(largest, largest_terminal))
+
+    @classmethod
+    def from_table(
+        cls,
+        P: Mapping[Any, Any] | Sequence[Any],
+        *,
+        discount: float,
+        terminals: Mapping[Any, float] | Iterable[Hashable] = (),
+        **settings: Unpack[ModelSettings],
+    ) -> Self:
+        """Build from `P[state][action] = [(probability, next_state, reward[, done]), ...]`.
+
+        Both levels are lists, or dicts whose keys are labels, numbered in the order given.
+        `terminals={state: value}` fixes states' values, whatever rows they have.
+        """
+        refuse_unknown(settings, (*SETTINGS, "terminals"))
+        return cls(*tables.read_table(P, terminals), discount=discount, **settings)
+
+    @classmethod
+    def from_function(
+        cls,
+        start: Any,
+        actions: Callable[[Any], Iterable[Hashable]],
+        outcomes: Callable[[Any, Any], Iterable[Sequence[Any]]],
+        *,
+        discount: float,
+        terminals: Mapping[Any, float] | Iterable[Hashable] = (),
+        minimize: bool = False,
+        normalize: bool = False,
+        max_states: int = tables.MAX_STATES,
+    ) -> Self:
+        """Build by exploring from `start`, which is a state or a dict of states and probabilities.
+
+        `actions(state)` gives a state's actions, and none makes it terminal. `outcomes(state,
+        action)` gives `(probability, next_state, reward[, done])` tuples. Exploring stops with
+        an error past `max_states`.
+        """
+        number("discount", discount, 0, 1)  # now, and not after minutes of exploring
+        found = tables.explore(start, actions, outcomes, terminals, max_states)
+        start = start if isinstance(start, Mapping) else {start: 1}
+        return cls(*found, discount=discount, start=start, minimize=minimize, normalize=normalize)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        *,
+        layout: Literal["asn", "san"],
+        discount: float,
+        state_labels: Names = None,
+        action_labels: Names = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Self:
+        """Build from `P[action][state, next]` (`layout="asn"`) or `P[state][action, next]`.
+
+        `P` is a dense array or a list of sparse matrices. `R` has shape `(S,)`, `(S, A)` in
+        either layout, or that of `P`.
+        """
+        refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
+        rows, action_count = matrices.read_arrays(P, R, layout)
+        states = Labels.given("state", state_labels, rows.state_count)
+        actions = Labels.given("action", action_labels, action_count)
+        return cls(rows, states, actions, discount=discount, **settings)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        matrix: Any,
+        rewards: Any,
+        states: Any,
+        actions: Any = None,
+        *,
+        discount: float,
+        state_labels: Names = None,
+        action_labels: Names = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Self:
+        """Build from one row of `matrix`, one reward and one owning state per state-action pair.
+
+        `actions` numbers each pair's action; by default a state's pairs count from 0. A large
+        float64 CSR matrix whose pairs are in state order is borrowed, not copied.
+        """
+        refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
+        rows, action_count = matrices.read_pairs(matrix, rewards, states, actions)
+        return cls(
+            rows,
+            Labels.given("state", state_labels, rows.state_count),
+            Labels.given("action", action_labels, action_count),
+            discount=discount,
+            **settings,
+        )
+
+    @property
+    def rows(self) -> Rows:
+        return self._rows
+
+    @property
+    def largest_reward(self) -> float:
+        return self._largest_reward
+
+    @cached_property
+    def terminal(self) -> Mask:
+        return frozen(np.diff(self.rows.state_starts) == 0)
+
+    def actions_of(self, state: int) -> list[int]:
+        first, stop = self.rows.state_starts[state : state + 2].tolist()
+        own = np.flatnonzero(np.isfinite(self.rows.rewards[first:stop]))
+        actions = own if self.rows.actions is None else self.rows.actions[first + own]
+        return list(map(int, actions))
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        rows = self.rows
+        first, stop = rows.state_starts[state : state + 2].tolist()
+        row = first + (
+            action if rows.actions is None else rows.actions[first:stop].searchsorted(action)
+        )
+        if not first <= row < stop or rows.action(row) != action or np.isinf(rows.rewards[row]):
+            return []
+        paid = rows.outcome_rewards
+        return [
+            Outcome(
+                float(rows.probabilities[entry]),
+                int(rows.targets[entry]),
+                float(rows.rewards[row] if paid is None else paid[entry]),
+                rows.done is not None and bool(rows.done[entry]),
+            )
+            for entry in range(rows.row_starts[row], rows.row_starts[row + 1])
+            if rows.probabilities[entry] > 0
+        ]
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""
+        refuse_unknown(changes, ("discount", "start", "minimize"))
+        minimize = changes.pop("minimize", self.minimize)
+        variant = super().replace(**changes)
+        if minimize == self.minimize:
+            return variant
+        rewards = self.rows.rewards  # the other infinity now marks an unavailable action
+        rows = replace(self.rows, rewards=frozen(np.where(np.isinf(rewards), -rewards, rewards)))
+        variant._set(_rows=rows, minimize=bool(minimize))
+        return variant
+
+    def __repr__(self) -> str:
+        return (
+            f"<MDP: {len(self.states):,} states, {len(self.actions):,} actions, "
+            f"{len(self.rows.targets):,} transitions, discount {self.discount}>"
+        )

@@ -1,0 +1,1 @@
+"""What can lead where."""

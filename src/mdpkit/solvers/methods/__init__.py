@@ -1,0 +1,1 @@
+"""Ways to propose values. Nothing here is trusted."""

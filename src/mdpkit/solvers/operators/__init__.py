@@ -1,0 +1,1 @@
+"""The Bellman operator, and its form for each kind of model."""

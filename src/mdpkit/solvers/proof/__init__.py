@@ -1,0 +1,1 @@
+"""All the reasoning that the promise trusts. Nothing here imports a method."""
