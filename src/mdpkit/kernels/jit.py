@@ -6,9 +6,8 @@ import os
 import sys
 import threading
 import time
-import zlib
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -40,6 +39,8 @@ _unregistered: list[tuple[Callable[..., Any], frozenset[str]]] = []
 class Kernel(Generic[P, R]):
     """A function that runs compiled and without the GIL, or as plain Python on tiny input."""
 
+    # "compiled" or "interpreted" fixes how every kernel runs. Otherwise size and time decide.
+    mode = os.environ.get("MDPKIT_KERNELS", "")
     interpreted_seconds = 0.0
 
     def __init__(self, function: Callable[P, R], flags: frozenset[str]) -> None:
@@ -49,24 +50,28 @@ class Kernel(Generic[P, R]):
         functools.update_wrapper(self, function)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if self._compiled is not None:
+        if self._compiled is not None and Kernel.mode != "interpreted":
             return self._compiled(*args, **kwargs)
-        patience = _PATIENCE_WITH_NUMBA if "numba" in sys.modules else _PATIENCE
-        if Kernel.interpreted_seconds > patience or _elements(args) > _TINY_ELEMENTS:
+        if Kernel.mode == "compiled" or _worth_compiling(args):
             return self.compiled(*args, **kwargs)
+        return self._interpreted(*args, **kwargs)
+
+    @property
+    def compiled(self) -> Callable[P, R]:
+        """The compiled form, for calls whose work is large although their arrays are small."""
+        if Kernel.mode == "interpreted":
+            return self._interpreted
+        with _lock:
+            if self._compiled is None:
+                self._compiled = _compile(self.plain, self._flags)
+        return self._compiled
+
+    def _interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         began = time.perf_counter()
         with np.errstate(all="ignore"):
             result = self.plain(*args, **kwargs)
         Kernel.interpreted_seconds += time.perf_counter() - began
         return result
-
-    @property
-    def compiled(self) -> Callable[P, R]:
-        """The compiled form, for calls whose work is large although their arrays are small."""
-        with _lock:
-            if self._compiled is None:
-                self._compiled = _compile(self.plain, self._flags)
-        return self._compiled
 
 
 def kernel(flags: frozenset[str] = STRICT) -> Callable[[Callable[P, R]], Kernel[P, R]]:
@@ -84,6 +89,11 @@ def inlined(flags: frozenset[str] = STRICT) -> Callable[[Callable[P, R]], Callab
     return mark
 
 
+def _worth_compiling(args: tuple[object, ...]) -> bool:
+    patience = _PATIENCE_WITH_NUMBA if "numba" in sys.modules else _PATIENCE
+    return Kernel.interpreted_seconds > patience or _elements(args) > _TINY_ELEMENTS
+
+
 def _elements(args: tuple[object, ...]) -> int:
     return sum(
         _elements(arg) if isinstance(arg, tuple) else getattr(arg, "size", 0) for arg in args
@@ -94,25 +104,20 @@ def _compile(function: Callable[P, R], flags: frozenset[str]) -> Callable[P, R]:
     import numba
     from numba.extending import register_jitable
 
+    from .cache import SealedCache
+
     _set_up_numba()
     while _unregistered:
         helper, its_flags = _unregistered.pop()
         # Helpers never allocate, so `_nrt=False` can spare them all reference counting.
         options = {"fastmath": set(its_flags), "forceinline": True, "_nrt": False}
         register_jitable(error_model="numpy", **options)(helper)
-    # Numba's cache watches only the kernel's own file, and not those of its helpers.
-    function.__qualname__ = f"{function.__name__}_{_source_digest():x}"
-    options = {"nogil": True, "fastmath": set(flags), "error_model": "numpy"}
-    try:
-        compiled: Callable[P, R] = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder to cache in, as on a read-only install without a home
-        compiled = numba.njit(**options)(function)
+    dispatcher = numba.njit(nogil=True, fastmath=set(flags), error_model="numpy")(function)
+    # There may be no folder to cache in, as on a read-only install without a home.
+    with suppress(RuntimeError, OSError):
+        dispatcher._cache = SealedCache(function)
+    compiled: Callable[P, R] = dispatcher
     return compiled
-
-
-@functools.cache
-def _source_digest() -> int:
-    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
 
 
 @functools.cache
