@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import mdpkit as mk
+from mdpkit import palette
 from mdpkit.examples import NAMES
-from mdpkit.views import palette
 
 pytestmark = pytest.mark.filterwarnings("error")
 

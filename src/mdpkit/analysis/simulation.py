@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..envs.dynamics import Dynamics
 from ..kernels import sampling
 from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.sampling import Episodes
 from ..kernels.threads import even_cuts, spread
 from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.inputs import whole
+from ..model.starts import Starts
 from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
 from ..solvers.policies import policy_to_choices, read_policy
+from ..upward import upward
 from .evaluation import evaluate
 
 MAX_EPISODES = 20_000_000
@@ -80,6 +82,9 @@ class Simulation:
             for at in np.argsort(-counts, kind="stable")
         }
 
+    def _repr_png_(self) -> Any:
+        return upward("as_png")(self)
+
     def __repr__(self) -> str:
         low, high = self.interval
         exact = "no exact value" if self.exact is None else f"exact {self.exact:.6g}"
@@ -110,14 +115,14 @@ def simulate(
             1e-9, or else after 100,000 steps (two for each state, if that is more).
         paths: How many episodes to keep in full.
     """
-    dynamics = Dynamics(model)
+    distribution = Starts(ensure_model(model))
     if whole("episodes", episodes, 1) > MAX_EPISODES:
         raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
     kept = min(whole("paths", paths), episodes)
     limit = _step_limit(model, policy, max_steps)
-    player = _Player(dynamics, *_read(model, policy))
+    player = _Player(model, *_read(model, policy))
     rng = np.random.default_rng(None if seed is None else whole("seed", seed))
-    starts = dynamics.starts.draw(rng, episodes)
+    starts = distribution.draw(rng, episodes)
     streams = rng.integers(2**64, size=episodes, dtype=np.uint64)
 
     played = player.play(starts, streams, limit)
@@ -129,7 +134,7 @@ def simulate(
     valuation = _valuation(model, policy)
     exact, unearned, error_bound = None, None, math.inf
     if valuation is not None:
-        exact, error_bound = dynamics.starts.mean(valuation.values), valuation.error_bound
+        exact, error_bound = distribution.mean(valuation.values), valuation.error_bound
     if valuation is not None and not isinstance(valuation, HorizonSolution):
         owing = truncated & (played.weights > 0)
         unearned = float(played.weights[owing] @ valuation.values[played.states[owing]]) / episodes
@@ -143,18 +148,18 @@ def simulate(
 
 
 class _Player(NamedTuple):
-    dynamics: Dynamics
+    model: Model
     plan: NDArray[np.int32]
     probabilities: Floats
 
     def play(
         self, starts: Ints, streams: NDArray[np.uint64], limit: int, trail: Ints | None = None
     ) -> Episodes:
-        model, count = self.dynamics.model, len(starts)
+        model, count = self.model, len(starts)
         ended = model.terminal[starts]
         returns = np.zeros(count)
         if ended.any():
-            returns[ended] = self.dynamics.terminal_values[starts[ended]]
+            returns[ended] = model.terminal_values()[starts[ended]]
         episodes = Episodes(
             starts.copy(), streams.copy(), np.zeros(count, np.int64), returns, np.ones(count), ended
         )
@@ -165,7 +170,7 @@ class _Player(NamedTuple):
             spread(
                 sampling.play.compiled,
                 even_cuts(len(running), len(running) * steps),
-                *(*self.dynamics.arrays, model.discount, self.plan, self.probabilities),
+                *(*model.sampling_arrays(), model.discount, self.plan, self.probabilities),
                 *(episodes, running, until, np.empty(0, np.int64) if trail is None else trail),
             )
             running = running[~ended[running]]

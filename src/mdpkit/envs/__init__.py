@@ -1,4 +1,4 @@
-"""Gymnasium in both directions, and simulation. Importing this registers the environment."""
+"""Gymnasium in both directions. Importing this registers the environment."""
 
 import gymnasium
 

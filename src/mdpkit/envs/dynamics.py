@@ -1,4 +1,4 @@
-"""What environments and simulations share: where episodes start, and what a step pays."""
+"""What single and vector environments share: what a step pays, and which actions a state has."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
@@ -9,49 +9,21 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..examples import example
-from ..kernels.arrays import Floats, Indices, Ints, frozen
-from ..kernels.grid.moves import Board
-from ..kernels.sampling import Drawn, RowArrays, draw_entry, draw_move
-from ..model import GridWorld, Model, ModelError
-from ..model.base import Start, ensure_model
+from ..kernels.arrays import Floats, Ints
+from ..kernels.sampling import Drawn, draw_entry, draw_move
+from ..model import Model, ModelError
+from ..model.base import ensure_model
 from ..model.labels import Labels
+from ..model.starts import Starts
 from ..solvers.policies import available_actions
+from ..upward import upward
 
 T = TypeVar("T")
 Transition = tuple[float, int, float, bool]  # probability, next state, reward, terminated
 
-# With more states times actions than this, a sparse model's masks are made as they are needed.
+# Masks are made as they are needed if a table would take more bytes than this and than the values.
 _MASK_TABLE_LIMIT = 1 << 26
 _MOST_LISTED_PAIRS = 10_000  # of about three outcomes each
-
-
-class Starts:
-    """The model's start, or if it has none, every state that has an action, equally."""
-
-    def __init__(self, model: Model) -> None:
-        start = model.start_distribution
-        if start is None:
-            states = np.flatnonzero(~model.terminal)
-            if not len(states):
-                raise ModelError("Every state is terminal, so no episode can start. Give a start.")
-            start = Start(states, np.broadcast_to(1 / len(states), len(states)))
-        self.states, self.probabilities = start
-
-    @cached_property
-    def _thresholds(self) -> Floats:
-        return np.cumsum(self.probabilities[:-1])
-
-    def draw(self, rng: np.random.Generator, count: int) -> Ints:
-        if len(self.states) == 1:
-            return self.states.repeat(count)
-        return self.states[self._thresholds.searchsorted(rng.random(count), side="right")]
-
-    def draw_one(self, rng: np.random.Generator) -> int:
-        return self.states.item(0) if len(self.states) == 1 else self.draw(rng, 1).item()
-
-    def mean(self, values: Floats) -> float:
-        return float((self.probabilities * values[self.states]).sum())
 
 
 class Dynamics:
@@ -66,30 +38,11 @@ class Dynamics:
         self.model = model
         self.starts = Starts(model)
         self.action_count = max(1, len(model.actions))
+        self.arrays = model.sampling_arrays()
 
     @cached_property
     def terminal_values(self) -> Floats:
-        model = self.model
-        return model.terminal_values()
-
-    @cached_property
-    def arrays(self) -> tuple[Board | None, RowArrays | None]:
-        """The first two arguments of the sampling kernels."""
-        if isinstance(self.model, GridWorld):
-            return self.model.board, None
-        rows = self.model.rows
-        return None, RowArrays(
-            *(
-                rows.state_starts,
-                _mixable(rows.row_starts),
-                _mixable(rows.targets),
-                rows.probabilities,
-            ),
-            *(rows.rewards, rows.terminal_values),
-            actions=_or_empty(rows.actions, np.int64),
-            outcome_rewards=_or_empty(rows.outcome_rewards, np.float64),
-            done=_or_empty(rows.done, np.bool_),
-        )
+        return self.model.terminal_values()
 
     def interpreted_draw(self) -> Callable[[int, int, float], Drawn]:
         """Given a state that has actions, an action and a number from 0 to 1, draw a step.
@@ -110,14 +63,14 @@ class Dynamics:
 
     def _listed_draw(self) -> Callable[[int, int, float], Drawn]:
         @cache
-        def menu(state: int, action: int) -> tuple[list[float], list[Drawn]]:
+        def steps_of(state: int, action: int) -> tuple[list[float], list[Drawn]]:
             listed, sign = self.transitions(state, action), self.model.sign
             thresholds = list(accumulate(probability for probability, *_ in listed[:-1]))
             return thresholds, [(target, sign * paid, ends) for _, target, paid, ends in listed]
 
-        def draw(state: int, action: int, luck: float) -> Drawn:
-            thresholds, steps = menu(state, action)
-            return steps[bisect_right(thresholds, luck)]
+        def draw(state: int, action: int, uniform: float) -> Drawn:
+            thresholds, steps = steps_of(state, action)
+            return steps[bisect_right(thresholds, uniform)]
 
         return draw
 
@@ -165,7 +118,7 @@ class Dynamics:
     def _mask_table(self) -> NDArray[np.int8] | None:
         model = self.model
         pairs = len(model.states) * len(model.actions)
-        if not (isinstance(model, GridWorld) or 0 < pairs <= _MASK_TABLE_LIMIT):
+        if not 0 < pairs <= max(_MASK_TABLE_LIMIT, 8 * len(model.states)):
             return None
         table: NDArray[np.int8] = available_actions(model).view(np.int8)
         return table
@@ -174,7 +127,8 @@ class Dynamics:
 def chosen_world(world: Model | str, settings: Mapping[str, Any]) -> Model:
     """The model that an environment's arguments describe."""
     if isinstance(world, str):
-        return example(world, **settings)
+        example: Model = upward("example")(world, **settings)
+        return example
     return world.replace(**settings) if settings and isinstance(world, Model) else world
 
 
@@ -200,12 +154,3 @@ class _Computed(Mapping[int, T], Generic[T]):
 
     def __repr__(self) -> str:
         return f"<P[state][action] for {len(self):,} states>"
-
-
-def _mixable(indices: Indices) -> Indices:
-    """Numba would turn a sum of uint64 and int64 into a float."""
-    return indices.view(np.int64) if indices.itemsize == 8 else indices
-
-
-def _or_empty(array: NDArray[Any] | None, dtype: type) -> NDArray[Any]:
-    return frozen(np.empty(0, dtype)) if array is None else array

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import palette
 from ..kernels.arrays import Bytes
 from ..kernels.grid.moves import EXIT, FLOOR, TELEPORT, WALL
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
-from ..views import palette
 
 RENDER_FPS = 4
 

@@ -14,7 +14,8 @@ from ..kernels.arrays import Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.inputs import whole
-from .dynamics import Dynamics, Starts, chosen_world, refuse_action
+from ..model.starts import Starts
+from .dynamics import Dynamics, chosen_world, refuse_action
 from .rendering import RENDER_FPS, checked_mode, frame
 
 Info = dict[str, Any]

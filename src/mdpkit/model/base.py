@@ -8,9 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..kernels.arrays import Floats, Ints, Mask, frozen
+from ..kernels.grid.moves import Board
+from ..kernels.sampling import RowArrays
 from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
 from .labels import Labels
+from .layout import Layout
+from .rows import Outcome as Outcome
 from .rows import Rows
 
 
@@ -19,13 +23,6 @@ class Start(NamedTuple):
 
     states: Ints
     probabilities: Floats
-
-
-class Outcome(NamedTuple):
-    chance: float
-    target: int
-    reward: float
-    done: bool
 
 
 class Model(ABC):
@@ -67,6 +64,25 @@ class Model(ABC):
     def terminal_values(self) -> Floats:
         """Each terminal state's value, and 0 for every other state."""
         return self.rows.terminal_values
+
+    def sampling_arrays(self) -> tuple[Board | None, RowArrays | None]:
+        """The first two arguments of the kernels that draw steps. Just one is not None."""
+        return None, self.rows.for_sampling()
+
+    @property
+    def layout(self) -> Layout | None:
+        """Where the states lie on a map, or None if there is no map."""
+        return None
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """How many it has of each thing that a report counts, by the noun for one."""
+        return {"state": len(self.states), "action": len(self.actions)}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings in force that are one number or word, by name."""
+        return {"discount": self.discount, "minimize": self.minimize}
 
     @property
     def sign(self) -> float:

@@ -1,14 +1,22 @@
 """The sparse form of a model: states own rows, one an action, and rows own outcomes."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Floats, Indices, Ints, Mask, frozen, index_type, owners_of, starts_of
+from ..kernels.sampling import RowArrays
 from ..kernels.sparse import building
 from ..kernels.threads import even_cuts, spread
+
+
+class Outcome(NamedTuple):
+    chance: float
+    target: int
+    reward: float
+    done: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,41 @@ class Rows:
         if self.actions is not None:
             return int(self.actions[row])
         return row - int(self.state_starts[self.owner(row)])
+
+    def actions_of(self, state: int) -> list[int]:
+        """A state's available actions."""
+        first, stop = self.state_starts[state : state + 2].tolist()
+        own = np.flatnonzero(np.isfinite(self.rewards[first:stop]))
+        return list(map(int, own if self.actions is None else self.actions[first + own]))
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        """What can follow an action. Empty if it is unavailable."""
+        first, stop = self.state_starts[state : state + 2].tolist()
+        row = first + (
+            action if self.actions is None else self.actions[first:stop].searchsorted(action)
+        )
+        if not first <= row < stop or self.action(row) != action or np.isinf(self.rewards[row]):
+            return []
+        paid = self.outcome_rewards
+        return [
+            Outcome(
+                float(self.probabilities[entry]),
+                int(self.targets[entry]),
+                float(self.rewards[row] if paid is None else paid[entry]),
+                self.done is not None and bool(self.done[entry]),
+            )
+            for entry in range(self.row_starts[row], self.row_starts[row + 1])
+            if self.probabilities[entry] > 0
+        ]
+
+    def for_sampling(self) -> RowArrays:
+        return RowArrays(
+            *(self.state_starts, _mixable(self.row_starts), _mixable(self.targets)),
+            *(self.probabilities, self.rewards, self.terminal_values),
+            actions=_or_empty(self.actions, np.int64),
+            outcome_rewards=_or_empty(self.outcome_rewards, np.float64),
+            done=_or_empty(self.done, np.bool_),
+        )
 
     def block(self, first: int, stop: int) -> "Rows":
         """The rows of states `first` up to `stop`. Targets keep their numbers."""
@@ -104,3 +147,12 @@ def mean_rewards(row_starts: Indices, probabilities: Floats, outcome_rewards: Fl
 
 def _take(array: NDArray[Any] | None, positions: Ints | slice) -> NDArray[Any] | None:
     return None if array is None else frozen(array[positions])
+
+
+def _mixable(indices: Indices) -> Indices:
+    """Numba would turn a sum of uint64 and int64 into a float."""
+    return indices.view(np.int64) if indices.itemsize == 8 else indices
+
+
+def _or_empty(array: NDArray[Any] | None, dtype: type) -> NDArray[Any]:
+    return frozen(np.empty(0, dtype)) if array is None else array

@@ -3,19 +3,18 @@
 import io
 from typing import Any
 
-from ..analysis import Simulation, Sweep
-from ..model import GridWorld
+from ..analysis import Sweep
 from ..solvers import AverageSolution, Valuation
 
 _DPI, _SHOWN_SCALE = 180, 0.5  # twice the pixels, for sharp screens
 
 
 def teach_to_display() -> None:
-    for kind in GridWorld, Valuation, AverageSolution, Sweep, Simulation:
-        kind._repr_png_ = _as_png  # type: ignore[union-attr]
+    for kind in Valuation, AverageSolution, Sweep:
+        kind._repr_png_ = as_png  # type: ignore[union-attr]
 
 
-def _as_png(thing: Any) -> tuple[bytes, dict[str, int]]:
+def as_png(thing: Any) -> tuple[bytes, dict[str, int]]:
     from PIL import Image
 
     from .plots import figure

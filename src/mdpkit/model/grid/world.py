@@ -10,6 +10,7 @@ from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.grid import moves as dynamics
 from ...kernels.grid.moves import MOVES, Board
 from ...kernels.threads import even_cuts, spread
+from ...upward import upward
 from ..base import Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
 from ..inputs import held_integers, number
@@ -17,6 +18,7 @@ from ..labels import XY, Cells, Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows, mean_rewards
 from .inputs import read_cell, read_dict, read_lines, read_mask, read_rewards
+from .layout import GridLayout
 from .textmap import read_map
 
 Cell = tuple[int, int]
@@ -92,7 +94,7 @@ class GridWorld(Model):
             self._refuse(~np.isfinite(rewards) & ~self.walls, "needs a finite reward, or a wall")
             rewards = frozen(np.where(self.walls, 0.0, rewards))
         self._set(rewards=rewards, start_distribution=self._read_start(start))
-        self._set(board=self._chart(read_dict("teleports", teleports)))
+        self._set(board=self._make_board(read_dict("teleports", teleports)))
 
     @classmethod
     def from_text(
@@ -156,6 +158,20 @@ class GridWorld(Model):
         pairs = zip(self.board.teleports.tolist(), self.board.arrivals.tolist(), strict=True)
         return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
 
+    @property
+    def layout(self) -> GridLayout:
+        return GridLayout(self)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        free = self.walls.size - int(np.count_nonzero(self.walls))
+        return {"free cell": free, "exit": int(np.count_nonzero(self.terminals))}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        own = ("slip", "moves", "reward_on", "step_reward", "bump_reward")
+        return super().settings | {name: getattr(self, name) for name in own}
+
     def to_xy(self, cell: Cell) -> Cell:
         """A cell's textbook name: `(x, y)`, with `(1, 1)` at the bottom left."""
         return self.states.xy(self.states.number(cell))
@@ -214,6 +230,9 @@ class GridWorld(Model):
             outcome_rewards=paid,
         )
 
+    def sampling_arrays(self) -> tuple[Board, None]:
+        return self.board, None
+
     def actions_of(self, state: int) -> list[int]:
         return [] if self.terminal[state] else list(range(self.moves))
 
@@ -226,6 +245,12 @@ class GridWorld(Model):
             for probability, target, reward in branches
             if probability > 0
         ]
+
+    def __str__(self) -> str:
+        return str(upward("world_text")(self))
+
+    def _repr_png_(self) -> Any:
+        return upward("as_png")(self)
 
     def __repr__(self) -> str:
         return (
@@ -245,7 +270,7 @@ class GridWorld(Model):
         if cells.any():
             raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
 
-    def _chart(self, teleports: Mapping[Any, Any]) -> Board:
+    def _make_board(self, teleports: Mapping[Any, Any]) -> Board:
         kinds, ways = np.empty(self.shape, np.uint8), np.empty(self.shape, np.uint8)
         dynamics.chart_cells(self.walls, self.terminals, self.moves, kinds, ways)
         jumps = sorted(

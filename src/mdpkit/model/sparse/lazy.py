@@ -89,16 +89,10 @@ class LazyModel(Model):
         return frozen(np.concatenate([np.diff(rows.state_starts) == 0 for rows in blocks]))
 
     def actions_of(self, state: int) -> list[int]:
-        return self._alone(state).actions_of(0)
+        return self.block(state, state + 1).actions_of(0)
 
     def outcomes(self, state: int, action: int) -> list[Outcome]:
-        return self._alone(state).outcomes(0, action)
-
-    def _alone(self, state: int) -> MDP:
-        """Just enough of an `MDP` to look up one state's rows."""
-        alone = MDP.__new__(MDP)
-        alone._set(_rows=self.block(state, state + 1))
-        return alone
+        return self.block(state, state + 1).outcomes(0, action)
 
     def __repr__(self) -> str:
         return (

@@ -167,31 +167,15 @@ class MDP(Model):
     def terminal(self) -> Mask:
         return frozen(np.diff(self.rows.state_starts) == 0)
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        return super().sizes | {"transition": len(self.rows.targets)}
+
     def actions_of(self, state: int) -> list[int]:
-        first, stop = self.rows.state_starts[state : state + 2].tolist()
-        own = np.flatnonzero(np.isfinite(self.rows.rewards[first:stop]))
-        actions = own if self.rows.actions is None else self.rows.actions[first + own]
-        return list(map(int, actions))
+        return self.rows.actions_of(state)
 
     def outcomes(self, state: int, action: int) -> list[Outcome]:
-        rows = self.rows
-        first, stop = rows.state_starts[state : state + 2].tolist()
-        row = first + (
-            action if rows.actions is None else rows.actions[first:stop].searchsorted(action)
-        )
-        if not first <= row < stop or rows.action(row) != action or np.isinf(rows.rewards[row]):
-            return []
-        paid = rows.outcome_rewards
-        return [
-            Outcome(
-                float(rows.probabilities[entry]),
-                int(rows.targets[entry]),
-                float(rows.rewards[row] if paid is None else paid[entry]),
-                rows.done is not None and bool(rows.done[entry]),
-            )
-            for entry in range(rows.row_starts[row], rows.row_starts[row + 1])
-            if rows.probabilities[entry] > 0
-        ]
+        return self.rows.outcomes(state, action)
 
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""

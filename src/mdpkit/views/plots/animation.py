@@ -8,12 +8,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ... import palette
 from ...formats.files import PathLike, atomic_write
 from ...model import GridWorld, Model, ModelError
 from ...model.inputs import whole
 from ...solvers import Method, Step, ValueIteration, iterate
 from ...solvers.tolerance import bound_text
-from .. import palette
 from ..conventions import step_title
 from .canvas import Limits, finite_range
 from .curves import Curve, draw_curves

@@ -13,9 +13,9 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, Normalize, to_rgba
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from ... import palette
 from ...kernels.arrays import Bytes, Floats
 from ...model import GridWorld, Model, ModelError
-from .. import palette
 from ..wording import inert
 
 Size = tuple[float, float]  # in inches

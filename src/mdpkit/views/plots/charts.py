@@ -10,10 +10,10 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 
+from ... import palette
 from ...kernels.arrays import Floats, Ints
 from ...model import Model
 from ...model.labels import Labels
-from .. import palette
 from .canvas import (
     CHART_SIZE,
     SHADES,

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from ... import palette
 from ...kernels.arrays import Floats
 from ...model import ModelError
 from ...solvers import Step
-from .. import palette
 from .canvas import chart_axes, plain, whole_ticks
 
 _MOST_MARKED = 40

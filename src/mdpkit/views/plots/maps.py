@@ -11,9 +11,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patheffects import withStroke
 
+from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints
 from ...model import GridWorld, Model, ModelError
-from .. import palette
 from ..conventions import special_floor
 from . import marks
 from .canvas import (

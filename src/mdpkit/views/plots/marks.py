@@ -12,10 +12,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import FancyArrowPatch
 
+from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints, Mask
 from ...kernels.grid.moves import DOWN, FLOOR, LENGTH, RIGHT
 from ...model import GridWorld
-from .. import palette
 from .canvas import digits_for, ink_on, rgba, shaded, written
 from .overlay import View
 from .subjects import Subject

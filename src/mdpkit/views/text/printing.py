@@ -11,15 +11,14 @@ _PAGE = Page(ascii_only=True)
 
 
 def teach_to_print() -> None:
-    GridWorld.__str__ = _world_text  # type: ignore[method-assign, assignment]
-    Solution.__str__ = _solution_text  # type: ignore[method-assign, assignment]
+    Solution.__str__ = solution_text  # type: ignore[method-assign, assignment]
 
 
-def _world_text(world: GridWorld) -> str:
+def world_text(world: GridWorld) -> str:
     return draw_world(world) if fits(world, _PAGE) else repr(world)
 
 
-def _solution_text(solution: Solution) -> str:
+def solution_text(solution: Solution) -> str:
     if not fits(solution.model, _PAGE):
         return repr(solution)
     return f"{draw_answer(solution, _PAGE)}\n{solution!r}"

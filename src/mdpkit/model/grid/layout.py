@@ -1,0 +1,37 @@
+"""A grid world's layout."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Ints, Mask
+from ...kernels.grid.moves import MOVES
+from ..layout import Layout
+
+if TYPE_CHECKING:
+    from .world import GridWorld
+
+
+class GridLayout(Layout):
+    """It shares the world's arrays, and so costs nothing to make."""
+
+    def __init__(self, world: "GridWorld") -> None:
+        super().__init__(world.walls, world.terminals, MOVES[: world.moves])
+        self._world = world
+
+    @property
+    def rewards(self) -> Floats:
+        return self._world.rewards
+
+    @property
+    def step_reward(self) -> float:
+        return self._world.step_reward
+
+    @property
+    def special_floor(self) -> Mask:
+        return self.floor & ~self._world.plain
+
+    @property
+    def teleports(self) -> Ints:
+        board = self._world.board
+        return np.stack([board.teleports, board.arrivals], axis=1)

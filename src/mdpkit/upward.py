@@ -1,0 +1,21 @@
+"""The one way for a class to offer a method whose code is in a higher layer.
+
+`print(world)` is a view's work, yet a model may not import views. So the class declares an ordinary
+method that calls `upward("world_text")(self)`, and the function is imported on that first call.
+"""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+FUNCTIONS = {
+    "as_png": "views.notebook:as_png",
+    "example": "examples:example",
+    "solution_text": "views.text.printing:solution_text",
+    "world_text": "views.text.printing:world_text",
+}
+
+
+def upward(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = resolve_name(f"{__package__}.{FUNCTIONS[name]}")
+    return function
