@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 import mdpkit as mk
 from mdpkit.explorer import server
@@ -27,6 +27,17 @@ OWN = ("http://127.0.0.1:", "file:", "blob:", "data:")
 CLASSIC = mk.example("classic")
 SWEEPS = mk.ValueIteration(theta=1e-4)  # the page's first method
 MARKUP = "</title></script><img src=x onerror=alert(1)>"
+# What anywidget does with a widget's script, with `answer` in place of the kernel.
+NOTEBOOK = """async (script) => {
+  const widget = await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })));
+  const model = {
+    on: (_, receive) => (model.receive = receive),
+    async send(envelope, _, [request]) {
+      model.receive(envelope, [new Uint8Array(await answer([...new Uint8Array(request)]))]);
+    },
+  };
+  widget.default.render({ model, el: document.body });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -247,6 +258,26 @@ def test_a_large_world_zooms_about_the_pointer_and_pans(page, explore):
     page.mouse.up()
     page.mouse.click(x, y)
     expect(page.locator(".subject")).to_contain_text("Cell (60, 43)")
+
+
+def test_the_widget_loads_its_modules_and_shows_a_solve(page, monkeypatch):
+    monkeypatch.setattr("mdpkit.explorer.widget.warm_up", lambda: None)
+    service = Service(CLASSIC, "classic")
+    page.expose_function("answer", lambda request: list(service.answer(bytes(request))))
+    page.evaluate(NOTEBOOK, mk.explore()._esm)
+    assert shown(page, "start") == start_values(CLASSIC)
+
+
+def test_a_page_runs_no_script_but_its_own(browser, tmp_path):
+    export_html(CLASSIC, tmp_path / "solve.html")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "solve.html").as_uri())
+        settle(page)
+        with pytest.raises(Error, match="Content Security Policy"):
+            page.add_script_tag(content="window.ran = true")
+        with pytest.raises(Error):
+            page.add_script_tag(url="data:text/javascript,window.ran = true")
+        assert page.evaluate("window.ran") is None
 
 
 def test_an_exported_page_plays_from_disk(page, tmp_path):

@@ -1,45 +1,49 @@
-"""Join the front end's modules and style sheets, so that a page needs no other file."""
+"""Put the front end's modules into a page or a widget, so that neither needs another file."""
 
 import base64
-import functools
-import hashlib
 import html
 import json
 import re
+import secrets
 from importlib.resources import files
 from string import Template
 
 _STATIC = files(__package__) / "static"
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=";)')
 _STYLE_SHEETS = ("theme.css", "layout.css", "controls.css", "lane.css", "panels.css")
 
 
-@functools.cache
-def script(entry: str) -> str:
-    """`entry` and all that it imports, as one module. Their top-level names must all differ."""
-    sources: dict[str, str] = {}
-
-    def include(name: str) -> None:
-        if name not in sources:
-            source = _read(name)
-            for imported in _IMPORT.findall(source):
-                include(imported)
-            sources[name] = f"// {name}\n{_IMPORT.sub('', source)}"
-
-    include(entry)
-    styles = json.dumps("".join(map(_read, _STYLE_SHEETS)))
-    return "\n".join([f"const STYLES = {styles};", *sources.values()])
-
-
 def page(entry: str, title: str, recording: bytes = b"") -> str:
-    """A whole HTML page, whose policy lets it run its own script and reach only its own server."""
-    source = script(entry)
+    """A whole HTML page, whose policy lets it run its own modules and reach only its own server."""
+    urls = {
+        name: "data:text/javascript;base64," + base64.b64encode(source.encode()).decode()
+        for name, source in _modules(entry).items()
+    }
     return Template(_read("page.html")).substitute(
         title=html.escape(title),
-        digest=base64.b64encode(hashlib.sha256(source.encode()).digest()).decode(),
+        nonce=secrets.token_urlsafe(),
         recording=base64.b64encode(recording).decode(),
-        script=source,
+        imports=json.dumps({"imports": urls}),
+        entry=entry,
     )
+
+
+def widget_script(entry: str) -> str:
+    """One module that exports what `entry` does by default."""
+    loading = f"load({json.dumps(_modules(entry))}, {json.dumps(entry)})"
+    return f"{_read('loader.js')}\nexport default (await {loading}).default;\n"
+
+
+def _modules(entry: str) -> dict[str, str]:
+    """`entry` and all that it imports. They import by bare name, as a data URL has no folder."""
+    styles = json.dumps("".join(map(_read, _STYLE_SHEETS)))
+    sources, wanted = {"styles.js": f"export const STYLES = {styles};"}, [entry]
+    while wanted:
+        if (name := wanted.pop()) not in sources:
+            source = _read(name)
+            sources[name] = _IMPORT.sub(r"\1", source) + f"//# sourceURL={name}\n"
+            wanted += _IMPORT.findall(source)
+    return sources
 
 
 def _read(name: str) -> str:

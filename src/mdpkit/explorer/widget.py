@@ -11,7 +11,7 @@ from .service import Service, warm_up
 
 
 class Explorer(anywidget.AnyWidget):
-    _esm = assets.script("start-widget.js")
+    _esm = assets.widget_script("start-widget.js")
 
     def __init__(self, world: GridWorld | None = None) -> None:
         service = Service(grids.classic(), "classic") if world is None else Service(world, "world")

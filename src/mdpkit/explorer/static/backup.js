@@ -11,18 +11,21 @@ const hint = (text) => html("p", { class: "hint" }, text);
 const bracketed = (number) => (number < 0 ? `(${brief(number)})` : brief(number));
 
 function writtenOut(action, outcomes, values, discount) {
-  const terms = outcomes.map(([chance, target, reward, done]) => {
+  const terms = outcomes.map(([probability, target, reward, done]) => {
     const next = done ? 0 : values[target];
-    return { chance, target, reward, next, done };
+    return { probability, target, reward, next, done };
   });
-  const share = ({ chance, reward, next }) => (chance ? chance * (reward + discount * next) : 0);
-  terms.sort((one, other) => other.chance - one.chance);
+  const share = ({ probability, reward, next }) =>
+    probability ? probability * (reward + discount * next) : 0;
+  terms.sort((one, other) => other.probability - one.probability);
   return { action, terms, worth: terms.reduce((total, term) => total + share(term), 0) };
 }
 
 function termRows(world, terms, discount) {
-  const rows = terms.slice(0, MOST_TERMS).map(({ chance, target, reward, next, done }, index) => {
-    const sum = `${brief(chance)} × (${brief(reward)} + ${brief(discount, 8)} × ${bracketed(next)})`;
+  const rows = terms.slice(0, MOST_TERMS).map((term, index) => {
+    const { probability, target, reward, next, done } = term;
+    const earned = `${brief(reward)} + ${brief(discount, 8)} × ${bracketed(next)}`;
+    const sum = `${brief(probability)} × (${earned})`;
     return html(
       "li",
       {},

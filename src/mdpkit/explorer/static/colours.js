@@ -1,4 +1,4 @@
-// The colours of a canvas. Gains run to blue and losses to orange, which colour-blind eyes tell apart.
+// The colours of a canvas: blue above 0 and orange below, which colour-blind eyes tell apart.
 
 import { EXIT, WALL } from "./world.js";
 

@@ -2,6 +2,7 @@
 
 import { iconButton } from "./buttons.js";
 import { fill, html } from "./dom.js";
+import { STYLES } from "./styles.js"; // assets.py makes it from the style sheets
 
 const TYPING = 'input[type="number"], select';
 // These keys already mean something on a button, a slider or a checkbox.
@@ -29,7 +30,6 @@ export class Shell extends EventTarget {
     super();
     this.wholePage = host.classList.contains("whole-page");
     const styles = new CSSStyleSheet();
-    // assets.py defines STYLES, from the style sheets beside this file.
     styles.replaceSync(STYLES);
     const root = host.attachShadow({ mode: "open" });
     root.adoptedStyleSheets = [styles];

@@ -86,7 +86,7 @@ export function resized(world, height, width) {
   return {
     ...world,
     ...{ height, width, size, kinds, rewards },
-    starts: starts.map(([state, chance]) => [moved(state), chance]),
+    starts: starts.map(([state, probability]) => [moved(state), probability]),
     teleports: world.teleports.filter((ends) => ends.every(kept)).map((ends) => ends.map(moved)),
   };
 }
