@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.solvers.tolerance import bound_text
-from mdpkit.views.text.layout import Page
+from mdpkit.views.text.page import Page
 from mdpkit.views.text.states import draw_world
 from mdpkit.views.wording import inert, numbers
 
 
 def test_a_world_is_drawn_as_its_map():
-    assert draw_world(mk.example("classic")) == " .  .  . +1\n .  #  . -1\n S  .  .  ."
+    assert str(mk.example("classic")) == " .  .  . +1\n .  #  . -1\n S  .  .  ."
 
 
 def test_special_cells_are_told_apart():
     legend = {"m": -5, "A": {"teleport": (0, 0)}}
     world = mk.GridWorld.from_text("S m A # H .", legend=legend, discount=0.9)
-    assert draw_world(world).split() == ["S", "(-5)", "T", "#", "0", "."]
+    assert str(world).split() == ["S", "(-5)", "T", "#", "0", "."]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_wide_characters_keep_columns_straight():
 
 def test_print_draws_what_is_small_and_summarises_the_rest():
     world = mk.example("shortest")
-    assert str(world) == draw_world(world)
+    assert str(world) == draw_world(world, world.layout)
     assert "^>  >  ^  <" in str(mk.solve(world))
     long = mk.GridWorld.from_text("." * 40 + "G", discount=0.9)
     assert str(long) == repr(long)

@@ -13,7 +13,7 @@ from ..cluster import solve_horizon_mpi, solve_mpi
 from ..cluster.team import together, world
 from ..model import Model, ModelError
 from ..solvers import Method
-from ..views.text.layout import Facts
+from ..views.text.page import Facts
 from ..views.text.solutions import Answer
 from ..views.wording import inert
 from .methods import CriterionOptions

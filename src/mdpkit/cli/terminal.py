@@ -4,7 +4,7 @@ import shutil
 import sys
 from dataclasses import replace
 
-from ..views.text.layout import Facts, Page
+from ..views.text.page import Facts, Page
 from ..views.wording import inert
 
 

@@ -4,15 +4,15 @@ import reprlib
 import sys
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import palette
-from ..kernels.arrays import Bytes
-from ..kernels.grid.moves import EXIT, FLOOR, TELEPORT, WALL
-from ..model import GridWorld, Model, ModelError
+from ..kernels.arrays import Bytes, Floats, Mask
+from ..model import Model, ModelError
 from ..model.errors import suggestion
+from ..model.layout import Layout
 
 RENDER_FPS = 4
 
@@ -27,8 +27,12 @@ def checked_mode(mode: str | None, known: Sequence[str]) -> str | None:
 
 
 def frame(model: Model, state: int, mode: str) -> str | Bytes:
-    if isinstance(model, GridWorld):
-        return _grid_text(model, state) if mode == "ansi" else _grid_picture(model, state)
+    layout = model.layout
+    if layout and (cell := layout.cells_of(np.array([state])).item()) >= 0:
+        if mode == "ansi":
+            text = _map_text(_window(layout, cell, _TEXT_CELLS))
+            return f"{text}\n@ is at {reprlib.repr(model.states[state])}\n"
+        return _map_picture(_window(layout, cell, _PICTURE_CELLS), model.sign)
     return _state_text(model, state) if mode == "ansi" else _state_picture(model, state)
 
 
@@ -47,27 +51,38 @@ class Screen:
         self._lines = text.count("\n") + 1
 
 
-def _view(world: GridWorld, state: int, span: int) -> tuple[Any, Any, tuple[int, int]]:
-    """The kinds and rewards of the cells around the agent, and its place among them."""
-    row, column = world.states[state]
+class _Window(NamedTuple):
+    """The cells around the agent."""
+
+    walls: Mask
+    exits: Mask
+    teleports: Mask
+    rewards: Floats | None
+    agent: tuple[int, int]
+
+
+def _window(layout: Layout, cell: int, span: int) -> _Window:
+    row, column = divmod(cell, layout.shape[1])
     top, left = (
         max(0, min(at - span // 2, size - span))
-        for at, size in zip((row, column), world.shape, strict=True)
+        for at, size in zip((row, column), layout.shape, strict=True)
     )
-    window = np.s_[top : top + span, left : left + span]
-    kinds = world.board.kinds.reshape(world.shape)
-    return kinds[window], world.rewards[window], (row - top, column - left)
+    part = np.s_[top : top + span, left : left + span]
+    teleports = np.zeros(layout.shape, bool)
+    teleports.flat[layout.teleports[:, 0]] = True
+    rewards = None if layout.rewards is None else layout.rewards[part]
+    agent = row - top, column - left
+    return _Window(layout.walls[part], layout.exits[part], teleports[part], rewards, agent)
 
 
-def _grid_text(world: GridWorld, state: int) -> str:
-    kinds, rewards, agent = _view(world, state, _TEXT_CELLS)
-    marks = {FLOOR: ".", WALL: "#", TELEPORT: "T"}
-    tokens = np.array([marks.get(kind) for kind in range(4)], object)[kinds]
-    tokens[kinds == EXIT] = [f"{reward:+.3g}" for reward in rewards[kinds == EXIT]]
+def _map_text(window: _Window) -> str:
+    walls, exits, teleports, rewards, agent = window
+    tokens = np.select([walls, exits, teleports], ["#", "E", "T"], ".").astype(object)
+    if rewards is not None:
+        tokens[exits] = [f"{reward:+.3g}" for reward in rewards[exits]]
     width = max(map(len, tokens.flat))
     tokens[agent] = "@"
-    lines = [" ".join(token.rjust(width) for token in row) for row in tokens]
-    return "\n".join([*lines, f"@ is at {world.states[state]}", ""])
+    return "\n".join(" ".join(token.rjust(width) for token in row) for row in tokens)
 
 
 def _state_text(model: Model, state: int) -> str:
@@ -76,23 +91,22 @@ def _state_text(model: Model, state: int) -> str:
     return f"State {reprlib.repr(model.states[state])}\n{offer}\n"
 
 
-def _grid_picture(world: GridWorld, state: int) -> Bytes:
+def _map_picture(window: _Window, sign: float) -> Bytes:
     from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-    kinds, rewards, agent = _view(world, state, _PICTURE_CELLS)
-    size = min(_CELL_PIXELS, _PICTURE_PIXELS // max(kinds.shape))
-    fills = (palette.FLOOR, palette.WALL, palette.RULE, palette.MUTED, palette.GOOD, palette.BAD)
-    gains, exits = world.sign * rewards, kinds == EXIT
+    walls, exits, teleports, rewards, agent = window
+    size = min(_CELL_PIXELS, _PICTURE_PIXELS // max(walls.shape))
+    fills = (palette.FLOOR, palette.WALL, palette.RULE, palette.GOOD, palette.BAD, palette.MUTED)
+    paid = 0.0 if rewards is None else sign * rewards
     fill = np.select(
-        [kinds == WALL, kinds == TELEPORT, exits & (gains > 0), exits & (gains < 0), exits],
-        [1, 2, 4, 5, 3],
+        [walls, teleports, exits & (paid > 0), exits & (paid < 0), exits], [1, 2, 3, 4, 5]
     )
     colours = np.array([ImageColor.getrgb(each) for each in fills], np.uint8)
     pixels = colours[fill].repeat(size, axis=0).repeat(size, axis=1)
     pixels[size::size] = pixels[:, size::size] = ImageColor.getrgb(palette.RULE)
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
-    if size >= _CELL_PIXELS // 2:
+    if rewards is not None and size >= _CELL_PIXELS // 2:
         font = ImageFont.load_default(size * 0.28)
         for row, column in np.argwhere(exits):
             centre = (column + 0.5) * size, (row + 0.5) * size

@@ -60,7 +60,7 @@ def picture_at(history: History, number: float) -> dict[str, Any]:
     if not last and [each.phase for each in frames[-2:]] == ["evaluation", "improvement"]:
         changed = np.flatnonzero(solution.policy != frames[-2].solution.policy)
         result["changed"] = changed.astype(np.int32)
-    small = isinstance(model, GridWorld) and len(model.states) <= _MOST_CELLS_WITH_TIES
+    small = model.layout is not None and len(model.states) <= _MOST_CELLS_WITH_TIES
     if small and (proven or frame.phase == "sweep"):
         # A copy, because a solution keeps its Q-values, and the history has no room for them.
         ties = replace(solution).ties(None if proven else 0.0)

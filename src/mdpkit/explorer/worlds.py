@@ -29,27 +29,23 @@ def editable(model: Model) -> GridWorld:
 
 
 def describe(model: Model, title: str) -> dict[str, Any]:
-    shared = {"title": title, "size": len(model.states)}
+    shared = {"title": title, "size": len(model.states), "settings": model.settings}
     if not isinstance(model, GridWorld):
         labelled = not model.states.plain and len(model.states) <= _MOST_LABELS
         return shared | {
             "actions": [str(action) for action in model.actions],
             "labels": [str(label) for label in model.states] if labelled else None,
-            "settings": {"discount": model.discount, "minimize": model.minimize},
         }
     kinds = np.select([model.walls, model.terminals, model.plain], [WALL, EXIT, PLAIN], PAYING)
-    probabilities, board = model.start_distribution, model.board
+    start = model.start_distribution
     return shared | {
         "actions": [move.name for move in MOVES],  # all eight, since the page may switch to them
         "height": model.shape[0],
         "width": model.shape[1],
         "kinds": kinds.astype(np.uint8),
         "rewards": model.rewards,
-        "starts": []
-        if probabilities is None
-        else _pairs(probabilities.states, probabilities.probabilities),
-        "teleports": _pairs(board.teleports, board.arrivals),
-        "settings": {name: getattr(model, name) for name in (*_SETTINGS, "step_reward")},
+        "starts": [] if start is None else _pairs(start.states, start.probabilities),
+        "teleports": model.layout.teleports.tolist(),
     }
 
 

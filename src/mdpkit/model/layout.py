@@ -34,6 +34,12 @@ class Layout:
         return ~(self.walls | self.exits)
 
     @property
+    def wall_states(self) -> Ints:
+        """The states that are there only to keep the numbering, and whose values mean nothing."""
+        states = self.states_in(np.flatnonzero(self.walls))
+        return states[states >= 0]
+
+    @property
     def rewards(self) -> Floats | None:
         """What each cell pays, or None if rewards do not belong to cells."""
         return None
@@ -59,7 +65,7 @@ class Layout:
         return (range(height, 0, -1), range(1, width + 1)) if xy else (range(height), range(width))
 
     def states_in(self, cells: Ints) -> Ints:
-        """The state that each of these cells shows. None of them may be a wall."""
+        """The state that each of these cells shows, or -1."""
         return cells if self._states is None else self._states.take(cells)
 
     def cells_of(self, states: Ints) -> Ints:

@@ -1,7 +1,6 @@
 """What text and plots must show alike."""
 
 from ..kernels.arrays import Mask
-from ..model import GridWorld
 from ..solvers import Solution, Step
 from ..solvers.tolerance import default_tolerance
 
@@ -9,11 +8,6 @@ from ..solvers.tolerance import default_tolerance
 def close_ties(solution: Solution) -> Mask:
     """The actions that tie for best. A loose bound would make that all of them, so it is capped."""
     return solution.ties(2 * min(solution.error_bound, default_tolerance(solution.model)))
-
-
-def special_floor(world: GridWorld) -> Mask:
-    """The floor cells that have a reward of their own, and not the step reward."""
-    return ~(world.plain | world.walls | world.terminals)
 
 
 def step_title(step: Step) -> str:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ... import palette
 from ...formats.files import PathLike, atomic_write
-from ...model import GridWorld, Model, ModelError
+from ...model import Model, ModelError
 from ...model.inputs import whole
 from ...solvers import Method, Step, ValueIteration, iterate
 from ...solvers.tolerance import bound_text
@@ -57,7 +57,7 @@ def save_animation(
 def _survey(model: Model, method: Method) -> tuple[Curve, Limits, int]:
     """The convergence curve, a scale for the values, and the number of steps."""
     count, ends = 0, []
-    counted = ~model.terminal if isinstance(model, GridWorld) else True
+    counted = ~model.terminal if model.layout else True
 
     def steps() -> Iterator[Step]:
         nonlocal count

@@ -15,7 +15,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ... import palette
 from ...kernels.arrays import Bytes, Floats
-from ...model import GridWorld, Model, ModelError
+from ...model import Model, ModelError
+from ...model.layout import Layout
 from ..wording import inert
 
 Size = tuple[float, float]  # in inches
@@ -54,21 +55,21 @@ def chart_axes(ax: Axes | None, across: str, up: str) -> Axes:
     return ax
 
 
-def framed(world: GridWorld) -> tuple[range, range]:
+def framed(layout: Layout) -> tuple[range, range]:
     """The rows and columns to show: all but the wide margins of wall that robots' maps have."""
     spans = []
     for axis in 1, 0:
-        solid = np.asarray(world.walls.all(axis=axis))
+        solid = np.asarray(layout.walls.all(axis=axis))
         first, stop = int(solid.argmin()), len(solid) - int(solid[::-1].argmin())
         spans.append(range(max(first - _MARGIN, 0), min(stop + _MARGIN, len(solid))))
     return spans[0], spans[1]
 
 
-def natural_size(model: Model) -> Size:
-    """Room for one plot of `model`, with its ticks and colour bar."""
-    if not isinstance(model, GridWorld):
+def natural_size(layout: Layout | None) -> Size:
+    """Room for one map or else one chart, with its ticks and colour bar."""
+    if layout is None:
         return CHART_SIZE
-    height, width = map(len, framed(model))
+    height, width = map(len, framed(layout))
     cell = min(1.1, 8.5 / width, 7.0 / height)
     return max(width * cell, 2.0) + 1.3, max(height * cell, 1.2) + 0.9
 

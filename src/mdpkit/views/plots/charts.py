@@ -1,4 +1,4 @@
-"""Plots of models that are not grids: by state, or as a heat map if states are pairs of numbers."""
+"""Plots of models with no layout: by state, or as a heat map if states are pairs of numbers."""
 
 from collections.abc import Sequence
 from numbers import Real

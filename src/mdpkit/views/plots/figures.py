@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ...analysis import Simulation, Sweep
 from ...formats.files import PathLike, atomic_write
-from ...model import GridWorld, Model, ModelError
+from ...model import Model, ModelError
 from . import maps, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .subjects import Valued, subject_of
@@ -25,13 +25,13 @@ def figure(thing: Drawable, *, xy: bool = False) -> Figure:
         page.set_size_inches(sweeps.sweep_size(thing))
         sweeps.sweep(thing, page.add_subplot())
     elif isinstance(thing, Model):
-        page.set_size_inches(natural_size(thing))
+        page.set_size_inches(natural_size(thing.layout))
         maps.world(thing, page.add_subplot(), xy=xy)
     elif isinstance(thing, Simulation):
-        page.set_size_inches(natural_size(thing.model))
+        page.set_size_inches(natural_size(thing.model.layout))
         results.paths(thing, page.add_subplot(), xy=xy)
-    elif isinstance((subject := subject_of(thing)).model, GridWorld) or subject.policy is None:
-        page.set_size_inches(natural_size(subject.model))
+    elif (subject := subject_of(thing)).model.layout or subject.policy is None:
+        page.set_size_inches(natural_size(subject.model.layout))
         results.values(thing, page.add_subplot(), xy=xy)
     else:
         page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])

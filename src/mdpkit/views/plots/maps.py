@@ -1,4 +1,4 @@
-"""Plots of grid worlds. A cell's centre is at x = column and y = row."""
+"""Plots on a map. A cell's centre is at x = column and y = row."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -13,8 +13,8 @@ from matplotlib.patheffects import withStroke
 
 from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints
-from ...model import GridWorld, Model, ModelError
-from ..conventions import special_floor
+from ...model import Model, ModelError
+from ...model.layout import Layout
 from . import marks
 from .canvas import (
     Limits,
@@ -46,26 +46,32 @@ def world(model: Model, ax: Axes | None = None, *, agent: Any = None, xy: bool =
         agent: The cell, or the state's number, to draw the agent in.
         xy: Number the cells as textbooks do, from (1, 1) at the bottom left.
     """
-    if not isinstance(model, GridWorld):
+    layout = model.layout if isinstance(model, Model) else None
+    if layout is None:
         raise ModelError(
             f"Only a GridWorld has a map, not {type(model).__name__}. "
             "For other models, use plot.values and plot.policy on a solution."
         )
     agents = np.array([] if agent is None else [model.states.number(agent)], np.int64)
-    special, pixels = special_floor(model), _floor(model)
+    return _world_map(layout, model, ax, layout.shown(agents), xy)
+
+
+def _world_map(layout: Layout, model: Model, ax: Axes | None, agents: Ints, xy: bool) -> Axes:
+    special, pixels = layout.special_floor, _floor(layout, model)
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, palette.RULE)
-        yield from marks.numbers(view, model.rewards, special, "+z.3g", pixels)
-        yield from marks.teleports(view, model)
+        if layout.rewards is not None:
+            yield from marks.numbers(view, layout.rewards, special, "+z.3g", pixels)
+        yield from marks.teleports(view, layout)
 
-    ax = _draw(model, ax, pixels, paint, xy)
-    Overlay(ax, model.shape, lambda view: marks.agent(view, agents), _OVER_PATHS)
+    ax = _draw(layout, model, ax, pixels, paint, xy)
+    Overlay(ax, layout.shape, lambda view: marks.agent(view, agents), _OVER_PATHS)
     return ax
 
 
 def value_map(
-    model: GridWorld,
+    layout: Layout,
     subject: Subject,
     ax: Axes | None,
     limits: Limits | None,
@@ -73,62 +79,62 @@ def value_map(
     colorbar: bool,
     xy: bool,
 ) -> Axes:
-    floor, values = ~model.terminal.reshape(model.shape), subject.values.reshape(model.shape)
+    floor, values = layout.floor, layout.by_cell(subject.values)
     limits = limits or finite_range(values, floor)
-    scale = value_scale(model, limits)
+    scale = value_scale(subject.model, limits)
     pixels = shaded(scale, values)
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, (1, 1, 1, 0.55))
         numbers = marks.numbers(view, values, floor, digits_for(limits), pixels)
         yield from numbers
-        yield from marks.arrows(view, model, subject, pixels, at_edges=bool(numbers))
+        yield from marks.arrows(view, layout, subject, pixels, at_edges=bool(numbers))
 
-    ax = _draw(model, ax, pixels, paint, xy)
+    ax = _draw(layout, subject.model, ax, pixels, paint, xy)
     if colorbar:
         endless = "; grey is infinite" if np.isinf(values).any() else ""
-        _add_scale(model, ax, scale, subject.noun + endless)
+        _add_scale(layout, ax, scale, subject.noun + endless)
     return ax
 
 
 def policy_map(
-    model: GridWorld, subject: Subject, ax: Axes | None, *, xy: bool, changed: Ints | None = None
+    layout: Layout, subject: Subject, ax: Axes | None, *, xy: bool, changed: Ints | None = None
 ) -> Axes:
-    pixels = _floor(model)
+    pixels = _floor(layout, subject.model)
     if changed is not None:
-        pixels.reshape(-1, 4)[changed] = rgba(palette.CHANGED)
+        pixels.reshape(-1, 4)[layout.shown(changed)] = rgba(palette.CHANGED)
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, palette.RULE)
-        yield from marks.teleports(view, model)
-        yield from marks.arrows(view, model, subject, pixels, at_edges=False)
+        yield from marks.teleports(view, layout)
+        yield from marks.arrows(view, layout, subject, pixels, at_edges=False)
 
-    return _draw(model, ax, pixels, paint, xy)
+    return _draw(layout, subject.model, ax, pixels, paint, xy)
 
 
-def q_map(model: GridWorld, subject: Subject, table: Floats, ax: Axes | None, *, xy: bool) -> Axes:
-    scale = value_scale(model, finite_range(table))
+def q_map(layout: Layout, subject: Subject, table: Floats, ax: Axes | None, *, xy: bool) -> Axes:
+    scale = value_scale(subject.model, finite_range(table))
 
     def paint(view: View) -> Iterator[Artist]:
-        yield from marks.wedges(view, subject, table, scale)
+        yield from marks.wedges(view, layout, subject, table, scale)
         yield from marks.rules(view, palette.PAPER)
 
     # Cells too small for wedges show their best Q-value.
-    best = reduce(np.minimum if model.minimize else np.maximum, table.T)
-    ax = _draw(model, ax, shaded(scale, best.reshape(model.shape)), paint, xy)
-    _add_scale(model, ax, scale, f"Q-{subject.noun.lower()}")
+    best = reduce(np.minimum if subject.model.minimize else np.maximum, table.T)
+    ax = _draw(layout, subject.model, ax, shaded(scale, layout.by_cell(best)), paint, xy)
+    _add_scale(layout, ax, scale, f"Q-{subject.noun.lower()}")
     return ax
 
 
-def path_map(model: GridWorld, paths: list[Ints], ax: Axes | None, *, xy: bool) -> Axes:
+def path_map(layout: Layout, model: Model, paths: list[Ints], ax: Axes | None, *, xy: bool) -> Axes:
     """Each path runs a little off the centres, so that shared stretches stay apart."""
     if ax is None or not ax.images:
-        ax = world(model, ax, xy=xy)
+        ax = _world_map(layout, model, ax, np.empty(0, np.int64), xy)
     shifts = np.linspace(-0.22, 0.22, len(paths) + 2)[1:-1]
     width = 2.0 if len(paths) <= len(palette.PATHS) else 1.0
     halo = withStroke(linewidth=width + 1.2, foreground=palette.PAPER)
     for number, (path, shift) in enumerate(zip(paths, shifts, strict=True)):
-        rows, columns = np.divmod(path, model.shape[1])
+        rows, columns = np.divmod(layout.shown(path), layout.shape[1])
         ax.plot(
             *(columns + shift, rows + shift, "-o"),
             color=palette.PATHS[number % len(palette.PATHS)],
@@ -142,22 +148,29 @@ def path_map(model: GridWorld, paths: list[Ints], ax: Axes | None, *, xy: bool) 
     return ax
 
 
-def _floor(model: GridWorld) -> Bytes:
+def _floor(layout: Layout, model: Model) -> Bytes:
     """The floor, tinted where a cell pays more or less than the step reward."""
-    special, pixels = special_floor(model), np.tile(rgba(palette.FLOOR), (*model.shape, 1))
-    extra = model.sign * (model.rewards[special] - model.step_reward)
+    special, pixels = (
+        layout.special_floor,
+        np.tile(rgba(palette.FLOOR), (*layout.shape, 1)),
+    )
+    if layout.rewards is None:
+        return pixels
+    extra = model.sign * (layout.rewards[special] - layout.step_reward)
     reach = np.abs(extra).max(initial=0) or 1.0
     pixels[special] = shaded(ScalarMappable(Normalize(-reach, reach), _TINTS), extra)
     return pixels
 
 
-def _draw(model: GridWorld, ax: Axes | None, pixels: Bytes, paint: Painter, xy: bool) -> Axes:
+def _draw(
+    layout: Layout, model: Model, ax: Axes | None, pixels: Bytes, paint: Painter, xy: bool
+) -> Axes:
     """Show `pixels`, one a cell, with the walls, exits and start on top."""
-    ax = axes_for(ax, natural_size(model))
-    pixels[model.walls] = rgba(palette.WALL)
-    exits = np.flatnonzero(model.terminals)
-    pixels.reshape(-1, 4)[exits] = marks.exit_colours(model, exits)
-    rows, columns = framed(model)
+    ax = axes_for(ax, natural_size(layout))
+    pixels[layout.walls] = rgba(palette.WALL)
+    exits = np.flatnonzero(layout.exits)
+    pixels.reshape(-1, 4)[exits] = marks.exit_colours(layout, model, exits)
+    rows, columns = framed(layout)
     short, long = sorted((len(rows), len(columns)))
     stretch = max(1, long / _THINNEST / short) if long > _MOST_SQUARE_CELLS else 1
     ax.imshow(pixels, origin="upper", interpolation=None if stretch == 1 else "nearest")
@@ -166,15 +179,15 @@ def _draw(model: GridWorld, ax: Axes | None, pixels: Bytes, paint: Painter, xy: 
     ax.grid(False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    height, width = model.shape
-    name_ticks(ax.xaxis, range(1, width + 1) if xy else range(width), _MOST_TICKS)
-    name_ticks(ax.yaxis, range(height, 0, -1) if xy else range(height), _MOST_TICKS)
-    Overlay(ax, model.shape, paint, _UNDER_PATHS)
-    Overlay(ax, model.shape, lambda view: marks.start(view, model), _UNDER_PATHS)
-    Overlay(ax, model.shape, lambda view: marks.exits(view, model), _OVER_PATHS)
+    down, across = layout.ticks(xy=xy)
+    name_ticks(ax.xaxis, across, _MOST_TICKS)
+    name_ticks(ax.yaxis, down, _MOST_TICKS)
+    Overlay(ax, layout.shape, paint, _UNDER_PATHS)
+    Overlay(ax, layout.shape, lambda view: marks.start(view, layout, model), _UNDER_PATHS)
+    Overlay(ax, layout.shape, lambda view: marks.exits(view, layout, model), _OVER_PATHS)
     return ax
 
 
-def _add_scale(model: GridWorld, ax: Axes, scale: ScalarMappable, label: str) -> None:
-    rows, columns = framed(model)
+def _add_scale(layout: Layout, ax: Axes, scale: ScalarMappable, label: str) -> None:
+    rows, columns = framed(layout)
     add_colorbar(ax, scale, label, below=len(columns) > 3 * len(rows))

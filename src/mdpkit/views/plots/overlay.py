@@ -34,13 +34,13 @@ class View:
         return math.ceil(spacing / self.height), math.ceil(spacing / self.width)
 
     def cells(self, mask: Mask) -> Ints:
-        """The states in view where `mask`, which has the grid's shape, is set."""
+        """The cells in view where `mask`, which has the grid's shape, is set."""
         rows, columns = self.rows, self.columns
         down, across = np.nonzero(mask[rows.start : rows.stop, columns.start : columns.stop])
         return (down + rows.start) * self.shape[1] + across + columns.start
 
     def sample(self, mask: Mask, strides: tuple[int, int]) -> Ints:
-        """For each block of `strides` cells, a state near its centre where `mask` is set."""
+        """For each block of `strides` cells, one near its centre where `mask` is set."""
         down, across = np.meshgrid(*map(_centres, (self.rows, self.columns), strides))
         found = np.full(down.shape, -1)
         for nudge in np.ndindex(*(min(stride, 2) for stride in strides)):
@@ -48,13 +48,13 @@ class View:
             found = np.where((found < 0) & mask[row, column], row * self.shape[1] + column, found)
         return found[found >= 0]
 
-    def centres(self, states: Ints) -> Floats:
-        """Each state's `(x, y)` in data coordinates."""
-        return np.stack(np.divmod(states, self.shape[1])[::-1], axis=-1).astype(float)
+    def centres(self, cells: Ints) -> Floats:
+        """Each cell's `(x, y)` in data coordinates."""
+        return np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1).astype(float)
 
-    def shapes(self, states: Ints, outlines: Floats, **style: Any) -> PolyCollection:
-        """A polygon at each state. `outlines` are in points, rightwards and down the grid."""
-        centres = self.ax.transData.transform(self.centres(states))
+    def shapes(self, cells: Ints, outlines: Floats, **style: Any) -> PolyCollection:
+        """A polygon at each cell. `outlines` are in points, rightwards and down the grid."""
+        centres = self.ax.transData.transform(self.centres(cells))
         corners = centres[:, None] + outlines * self._scale * np.sign(self._step)
         return PolyCollection(corners, transform=IdentityTransform(), **style)
 

@@ -1,11 +1,11 @@
-"""Plots of a solution or a simulation, on a map if the model is a grid."""
+"""Plots of a solution or a simulation, on a map if the model has a layout."""
 
 from matplotlib.axes import Axes
 
 from ...analysis import Simulation
-from ...model import GridWorld, ModelError
+from ...model import ModelError
 from ...solvers import Valuation
-from . import charts, maps
+from . import charts, maps, marks
 from .canvas import Limits
 from .subjects import Valued, subject_of
 
@@ -28,8 +28,8 @@ def values(
         xy: Number a grid's cells as textbooks do, from (1, 1) at the bottom left.
     """
     subject = subject_of(result)
-    if isinstance(subject.model, GridWorld):
-        return maps.value_map(subject.model, subject, ax, limits, colorbar=colorbar, xy=xy)
+    if layout := subject.model.layout:
+        return maps.value_map(layout, subject, ax, limits, colorbar=colorbar, xy=xy)
     return charts.value_chart(subject, ax, limits, colorbar=colorbar)
 
 
@@ -38,8 +38,8 @@ def policy(result: Valued, ax: Axes | None = None, *, xy: bool = False) -> Axes:
     subject = subject_of(result)
     if subject.policy is None:
         raise ModelError("This result holds values but no policy. Use plot.values.")
-    if isinstance(subject.model, GridWorld):
-        return maps.policy_map(subject.model, subject, ax, xy=xy)
+    if layout := subject.model.layout:
+        return maps.policy_map(layout, subject, ax, xy=xy)
     return charts.policy_chart(subject, ax)
 
 
@@ -48,8 +48,8 @@ def q_values(result: Valuation, ax: Axes | None = None, *, xy: bool = False) -> 
     subject = subject_of(result)
     if not isinstance(result, Valuation):
         raise ModelError(f"{type(result).__name__} has no Q-values. Plot the result of solve.")
-    if isinstance(subject.model, GridWorld):
-        return maps.q_map(subject.model, subject, result.q_values, ax, xy=xy)
+    if (layout := subject.model.layout) and marks.has_wedges(layout):
+        return maps.q_map(layout, subject, result.q_values, ax, xy=xy)
     return charts.q_chart(subject, result.q_values, ax)
 
 
@@ -57,6 +57,6 @@ def paths(simulation: Simulation, ax: Axes | None = None, *, xy: bool = False) -
     """The sample paths: on the map, or on top of one that `ax` already shows, or step by step."""
     if not isinstance(simulation, Simulation):
         raise ModelError(f"Expected the result of simulate, not {type(simulation).__name__}.")
-    if isinstance(simulation.model, GridWorld):
-        return maps.path_map(simulation.model, simulation.paths, ax, xy=xy)
+    if layout := simulation.model.layout:
+        return maps.path_map(layout, simulation.model, simulation.paths, ax, xy=xy)
     return charts.path_chart(simulation.model, simulation.paths, ax)

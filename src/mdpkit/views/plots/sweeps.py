@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis import Sweep
-from ...model import GridWorld, ModelError
+from ...model import ModelError
+from ...model.layout import Layout
 from ..wording import counted
 from .canvas import CHART_SIZE, Size, axes_for, framed, name_ticks, shaded, written
 from .charts import ActionKey
@@ -21,30 +22,30 @@ _PANEL_INCHES, _CAPTION_INCHES = 2.5, 0.4
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
     """A map for each range of the setting, with the cells that changed in yellow.
 
-    A model that is not a grid gets each state's action, in colour, along the setting.
+    A model with no layout gets each state's action, in colour, along the setting.
     """
     if not isinstance(result, Sweep):
         raise ModelError(f"Expected the result of mdpkit.sweep, not {type(result).__name__}.")
     ax, model = axes_for(ax, sweep_size(result)), result.ranges[0].solution.model
-    if isinstance(model, GridWorld):
-        _draw_panels(result, model, ax)
+    if layout := model.layout:
+        _draw_panels(result, layout, ax)
     else:
         _draw_bands(result, ax)
     return ax
 
 
 def sweep_size(result: Sweep) -> Size:
-    model = result.ranges[0].solution.model
-    if not isinstance(model, GridWorld):
+    layout = result.ranges[0].solution.model.layout
+    if layout is None:
         return CHART_SIZE
-    count, tallness = min(len(result.ranges), _MOST_PANELS), _tallness(model)
+    count, tallness = min(len(result.ranges), _MOST_PANELS), _tallness(layout)
     columns = count if count <= 4 else math.ceil(math.sqrt(count))
-    width = _PANEL_INCHES * (1 if max(model.shape) <= 12 else 1.3)
+    width = _PANEL_INCHES * (1 if max(layout.shape) <= 12 else 1.3)
     height = math.ceil(count / columns) * (width * tallness + _CAPTION_INCHES)
     return max(columns * width, 4.5), height + 0.5
 
 
-def _draw_panels(result: Sweep, model: GridWorld, ax: Axes) -> None:
+def _draw_panels(result: Sweep, layout: Layout, ax: Axes) -> None:
     total, setting = len(result.ranges), result.over.replace("_", " ")
     picked = np.linspace(0, total - 1, min(total, _MOST_PANELS)).round().astype(int)
     shown = [result.ranges[at] for at in picked]
@@ -52,7 +53,7 @@ def _draw_panels(result: Sweep, model: GridWorld, ax: Axes) -> None:
 
     def panel_width(columns: int) -> float:
         room = height / math.ceil(len(shown) / columns) - _CAPTION_INCHES
-        return float(min(width / columns, room / _tallness(model)))
+        return float(min(width / columns, room / _tallness(layout)))
 
     columns = max(range(1, len(shown) + 1), key=panel_width)
     rows = math.ceil(len(shown) / columns)
@@ -64,8 +65,8 @@ def _draw_panels(result: Sweep, model: GridWorld, ax: Axes) -> None:
         changed = np.flatnonzero(policy != shown[max(at - 1, 0)].solution.policy)
         subject = subject_of(each.solution)
         if each.sweeps is not None:  # values that stopped early have no meaningful ties
-            subject = Subject(model, subject.noun, subject.values, policy)
-        panel = policy_map(model, subject, ax.inset_axes(box), xy=False, changed=changed)
+            subject = Subject(subject.model, subject.noun, subject.values, policy)
+        panel = policy_map(layout, subject, ax.inset_axes(box), xy=False, changed=changed)
         ends = f"{written(each.low, digits)} to {written(each.high, digits)}"
         panel.set(xticks=[], yticks=[], anchor="N")
         panel.set_title(ends, fontsize=min(10, 6.5 * panel_width(columns)), pad=4)
@@ -89,8 +90,8 @@ def _draw_bands(result: Sweep, ax: Axes) -> None:
     key.explain(ax)
 
 
-def _tallness(model: GridWorld) -> float:
-    rows, columns = framed(model)
+def _tallness(layout: Layout) -> float:
+    rows, columns = framed(layout)
     return min(max(len(rows) / len(columns), 0.125), 2.0)
 
 

@@ -2,7 +2,7 @@
 
 from ...model import GridWorld
 from ...solvers import Solution
-from .layout import Page
+from .page import Page
 from .solutions import draw_answer
 from .states import draw_world, fits
 
@@ -15,7 +15,7 @@ def teach_to_print() -> None:
 
 
 def world_text(world: GridWorld) -> str:
-    return draw_world(world) if fits(world, _PAGE) else repr(world)
+    return draw_world(world, world.layout) if fits(world, _PAGE) else repr(world)
 
 
 def solution_text(solution: Solution) -> str:

@@ -2,7 +2,7 @@
 
 from ...analysis.simulation import CONFIDENCE, Simulation
 from ..wording import counted, number
-from .layout import Facts, Page
+from .page import Facts, Page
 
 _MOST_EXITS = 10
 _PATH_ENDS = 8  # of a long path, this many states are shown at each end

@@ -6,40 +6,32 @@ from itertools import groupby
 import numpy as np
 
 from ...kernels.arrays import Floats
-from ...model import GridWorld, Model
+from ...model import Model
 from ...model.sparse.lazy import LazyModel
 from ...solvers import AverageSolution, HorizonSolution, Solution, Step
 from ...solvers.tolerance import bound_text
 from ..conventions import close_ties, step_title
 from ..wording import counted, duration, inert, number
-from .layout import Facts, Page
+from .page import Facts, Page
 from .states import action_names, draw_states, fits
 
 Answer = Solution | HorizonSolution | AverageSolution
 
+_UNSAID_IF_ZERO = ("bump_reward",)
+
 
 def describe_model(name: str, model: Model, page: Page, *, omit: str | None = None) -> Facts:
     """Its size and the settings in force, apart from one to `omit` because it plays no part."""
-    settings: dict[str, float | str] = {"discount": model.discount}
-    if isinstance(model, GridWorld):
-        free = model.walls.size - int(np.count_nonzero(model.walls))
-        exits = counted(int(np.count_nonzero(model.terminals)), "exit")
-        size = f"{model.shape[0]} x {model.shape[1]} grid, {counted(free, 'free cell')}, {exits}"
-        settings |= {"slip": model.slip, "moves": model.moves, "reward_on": model.reward_on}
-        settings["step_reward"] = model.step_reward
-        if model.bump_reward:
-            settings["bump_reward"] = model.bump_reward
-    else:
-        size = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
-        if not isinstance(model, LazyModel):
-            size += f", {counted(len(model.rows.targets), 'transition')}"
+    sizes = [counted(count, noun) for noun, count in model.sizes.items()]
+    if layout := model.layout:
+        sizes.insert(0, "{} x {} grid".format(*layout.shape))
     words = [
         f"{key.replace('_', ' ')} {str(value).removesuffix('.0')}"
-        for key, value in settings.items()
-        if key != omit
+        for key, value in model.settings.items()
+        if key not in (omit, "minimize") and (value or key not in _UNSAID_IF_ZERO)
     ]
     words += ["minimizing costs"] * model.minimize
-    facts = {"Model": f"{inert(name)}: {size}"}
+    facts = {"Model": f"{inert(name)}: {', '.join(sizes)}"}
     if words:
         facts["Settings"] = ", ".join(words)
     if isinstance(model, LazyModel):  # under MPI, no rank may read all the rows
@@ -51,7 +43,7 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
             if len(starts) == 1
             else f"one of {len(starts):,} states, at random"
         )
-    if not isinstance(model, GridWorld) and model.terminal.any():
+    if not layout and model.terminal.any():
         names = page.states(model, np.flatnonzero(model.terminal))
         facts["Terminal"] = f"{names} (no rows, so no actions)"
     return facts
@@ -105,8 +97,8 @@ def describe_values(
         counts = np.isfinite(values)
         if doomed := len(values) - int(np.count_nonzero(counts)):
             facts["No way out"] = f"{counted(doomed, 'state')}, worth {-model.sign * np.inf}"
-        if isinstance(model, GridWorld):
-            counts &= ~model.walls.ravel()
+        if layout := model.layout:
+            counts[layout.wall_states] = False
         if counts.any():
             least, most = number(values[counts].min()), number(values[counts].max())
             facts[f"All {noun}s"] = f"from {least} to {most} (--full lists them)"

@@ -1,46 +1,46 @@
-"""Worlds, values and policies as text: pictures for a grid, and a table for any other model."""
+"""Worlds, values and policies as text: maps for a model with a layout, or else a table."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels.arrays import Choices, Floats, Mask
 from ...kernels.grid.moves import MOVES
-from ...model import GridWorld, Model
-from ..conventions import special_floor
+from ...model import Model
+from ...model.layout import Layout
 from ..wording import inert, numbers
-from .layout import Page
+from .page import Page
 
-_ASCII_ARROWS = ("^", "v", "<", ">", "NW", "NE", "SW", "SE")
+_ASCII_ARROWS = dict(zip(MOVES, ("^", "v", "<", ">", "NW", "NE", "SW", "SE"), strict=True))
 _LONGEST_SIDE = 25
 _MOST_STATES = 128
 
 
-def draw_world(world: GridWorld) -> str:
+def draw_world(model: Model, layout: Layout) -> str:
     """The map, a token a cell.
 
     `#` is a wall, `S` a start, `T` a teleport and a number an exit. Floor is `.`, or its reward in
-    brackets where that is not the step reward.
+    brackets where that is not the step reward. If cells have no rewards, an exit is `E`.
     """
-    rewards = world.rewards.ravel()
-    tokens = np.where(world.walls.ravel(), "#", ".").astype(object)
-    special = special_floor(world).ravel()
-    tokens[special] = [f"({reward:+zg})" for reward in rewards[special]]
-    exits = world.terminals.ravel()
-    tokens[exits] = [f"{reward:+g}" if reward else "0" for reward in rewards[exits]]
-    if world.start_distribution is not None:
-        starts = world.start_distribution.states
-        tokens[starts[~exits[starts]]] = "S"
-    tokens[world.board.teleports] = "T"
-    width = max(map(len, tokens))
-    rows = tokens.reshape(world.shape).tolist()
-    return "\n".join(" ".join([token.rjust(width) for token in row]) for row in rows)
+    tokens = np.select([layout.walls, layout.exits], ["#", "E"], ".").astype(object)
+    if (rewards := layout.rewards) is not None:
+        special, exits = layout.special_floor, layout.exits
+        tokens[special] = [f"({reward:+zg})" for reward in rewards[special]]
+        tokens[exits] = [f"{reward:+g}" if reward else "0" for reward in rewards[exits]]
+    if model.start_distribution is not None:
+        starts = layout.shown(model.start_distribution.states)
+        tokens.flat[starts[~layout.exits.take(starts)]] = "S"
+    tokens.flat[layout.teleports[:, 0]] = "T"
+    width = max(map(len, tokens.flat))
+    return "\n".join(" ".join([token.rjust(width) for token in row]) for row in tokens.tolist())
 
 
 def fits(model: Model, page: Page) -> bool:
     """Whether the model is to be shown state by state."""
-    if isinstance(model, GridWorld):
-        return page.full or max(model.shape) <= _LONGEST_SIDE
+    if layout := model.layout:
+        return page.full or max(layout.shape) <= _LONGEST_SIDE
     return page.full or len(model.states) <= _MOST_STATES
 
 
@@ -51,9 +51,9 @@ def draw_states(model: Model, columns: Mapping[str, Floats | Sequence[str]], pag
         for title, column in columns.items()
     }
     aligns = "".join(">" if isinstance(each, np.ndarray) else "<" for each in columns.values())
-    if isinstance(model, GridWorld):
+    if layout := model.layout:
         pictures = (
-            _picture(model, cells, align, page)
+            _picture(layout, layout.by_cell(np.array(cells)), align, page)
             for cells, align in zip(texts.values(), aligns, strict=True)
         )
         return page.beside(map("\n".join, zip(texts, pictures, strict=True)))
@@ -64,8 +64,9 @@ def draw_states(model: Model, columns: Mapping[str, Floats | Sequence[str]], pag
 def draw_rewards(model: Model, page: Page) -> str:
     """Each cell's reward, or else each available action's expected reward."""
     title = "Cost" if model.minimize else "Reward"
-    if isinstance(model, GridWorld):
-        return draw_states(model, {title: model.rewards.ravel()}, page)
+    if (layout := model.layout) and layout.rewards is not None:
+        cells = np.array(numbers(layout.rewards.flat)).reshape(layout.shape)
+        return f"{title}\n{_picture(layout, cells, '>', page)}"
     rows = model.rows
     available = np.isfinite(rows.rewards)
     states = [inert(model.states[state]) for state in rows.owners()[available]]
@@ -75,30 +76,29 @@ def draw_rewards(model: Model, page: Page) -> str:
 
 
 def action_name(model: Model, action: int, page: Page) -> str:
-    """An arrow in a grid, and otherwise the label. A dot stands for no action."""
+    """An arrow for a move on a map, and otherwise the label. A dot stands for no action."""
     if action < 0:
         return "."
-    if isinstance(model, GridWorld):
-        return _ASCII_ARROWS[action] if page.ascii_only else MOVES[action].arrow
+    if (layout := model.layout) and (move := layout.moves[action]):
+        return _ASCII_ARROWS[move] if page.ascii_only else move.arrow
     return inert(model.actions[action])
 
 
 def action_names(model: Model, policy: Choices, page: Page, ties: Mask | None = None) -> list[str]:
     """For each state the policy's action, followed by any that tie with it."""
-    names = [action_name(model, action, page) for action in policy.tolist()]
+    name_of = cache(lambda action: action_name(model, action, page))
+    names = list(map(name_of, policy.tolist()))
     if ties is not None:
-        joint = "" if isinstance(model, GridWorld) else " | "
+        joint = "" if model.layout and all(model.layout.moves) else " | "
         for state, action in np.argwhere(ties).tolist():
             if action != policy[state]:
-                names[state] += joint + action_name(model, action, page)
+                names[state] += joint + name_of(action)
     return names
 
 
-def _picture(world: GridWorld, cells: Sequence[str], align: str, page: Page) -> str:
-    height, width = world.shape
-    across = range(1, width + 1) if page.xy else range(width)
-    down = range(height, 0, -1) if page.xy else range(height)
-    walled = np.where(world.walls, "#", np.reshape(cells, world.shape)).tolist()
-    rows = [[str(name), *row] for name, row in zip(down, walled, strict=True)]
-    rows = [*rows, ["y/x", *map(str, across)]] if page.xy else [["", *map(str, across)], *rows]
-    return page.table(rows, ">" + align * width)
+def _picture(layout: Layout, cells: NDArray[np.str_], align: str, page: Page) -> str:
+    down, across = layout.ticks(xy=page.xy)
+    walled = np.where(layout.walls, "#", cells).tolist()
+    rows = [[inert(name), *row] for name, row in zip(down, walled, strict=True)]
+    rows = [*rows, ["y/x", *map(inert, across)]] if page.xy else [["", *map(inert, across)], *rows]
+    return page.table(rows, ">" + align * len(across))

@@ -6,10 +6,9 @@ import numpy as np
 
 from ...analysis import Sweep, Verdict
 from ...analysis.sensitivity import Range
-from ...model import GridWorld
 from ...solvers.tolerance import bound_text
 from ..wording import counted, number, numbers
-from .layout import Facts, Page
+from .page import Facts, Page
 from .solutions import describe_values
 from .states import action_name, action_names, draw_states, fits
 
@@ -31,7 +30,7 @@ def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
     for at, row in enumerate(rows):
         row.append(_changes(ranges[at - 1], ranges[at], page))
     yield page.table([[*header, "Changes"], *rows], ">" * len(header) + "<")
-    if isinstance(model, GridWorld) and fits(model, page):
+    if model.layout and fits(model, page):
         shown = ranges if page.full else ranges[:_MOST_PICTURES]
         policies = {
             f"Range {at}": action_names(model, each.solution.policy, page)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from ...kernels.arrays import Ints
-from ...model import GridWorld, Model
+from ...model import Model
+from ...model.labels import Cells
 from ..wording import inert
 
 Facts = dict[str, str]
@@ -27,8 +28,8 @@ class Page:
     full: bool = False  # show every state, however many there are
 
     def state(self, model: Model, state: int) -> str:
-        label = model.states[state]
-        return inert(model.to_xy(label) if self.xy and isinstance(model, GridWorld) else label)
+        labels = model.states
+        return inert(labels.xy(state) if self.xy and isinstance(labels, Cells) else labels[state])
 
     def states(self, model: Model, states: Ints) -> str:
         """The first few by name, and how many are left."""
