@@ -100,7 +100,7 @@ def test_a_large_map_drops_its_numbers_until_it_is_zoomed(ax):
     )
     mk.plot.values(mk.solve(world), ax)
     assert len(words(ax.figure)) < 30
-    assert colours(ax, [(150, 250)]) == [palette.DOOMED]
+    assert colours(ax, [(150, 250)]) == [palette.INFINITE]
     ax.set(xlim=(197.5, 202.5), ylim=(12.5, 9.5))
     assert {"-209", "-210", "-∞"} <= set(words(ax.figure))
 

@@ -6,7 +6,7 @@ PAPER = "#ffffff"
 FLOOR = "#f3f1ec"
 WALL = "#262a33"
 RULE = "#d5d2ca"
-DOOMED = "#bdbdbd"  # infinite values
+INFINITE = "#bdbdbd"
 CHANGED = "#f7ec8a"
 
 # From the palette of Okabe and Ito.

@@ -25,11 +25,11 @@ MAX_EPISODES = 20_000_000
 CONFIDENCE = 0.95
 
 # Without `max_steps`, an episode is cut off when the discount has fallen this low,
-_NEGLIGIBLE = 1e-9
+_LEAST_DISCOUNT = 1e-9
 # or else after this many steps, or two for each state if that is more.
 _LONG_EPISODE = 100_000
 # With a bound under this share of the largest reward, a solution's own values serve as exact.
-_SHARP = 1e-5
+_NEARLY_EXACT = 1e-5
 # About this many steps are played between looks for Ctrl-C.
 _STEPS_PER_ROUND = 30_000_000
 
@@ -136,8 +136,11 @@ def simulate(
     if valuation is not None:
         exact, error_bound = distribution.mean(valuation.values), valuation.error_bound
     if valuation is not None and not isinstance(valuation, HorizonSolution):
-        owing = truncated & (played.weights > 0)
-        unearned = float(played.weights[owing] @ valuation.values[played.states[owing]]) / episodes
+        unfinished = truncated & (played.weights > 0)
+        unearned = (
+            float(played.weights[unfinished] @ valuation.values[played.states[unfinished]])
+            / episodes
+        )
     return Simulation(
         *(model, played.returns, played.lengths, played.states, truncated, limit),
         paths=[player.retrace(starts[at], streams[at], played.lengths[at]) for at in range(kept)],
@@ -153,7 +156,7 @@ class _Player(NamedTuple):
     probabilities: Floats
 
     def play(
-        self, starts: Ints, streams: NDArray[np.uint64], limit: int, trail: Ints | None = None
+        self, starts: Ints, streams: NDArray[np.uint64], limit: int, path: Ints | None = None
     ) -> Episodes:
         model, count = self.model, len(starts)
         ended = model.terminal[starts]
@@ -171,16 +174,16 @@ class _Player(NamedTuple):
                 sampling.play.compiled,
                 even_cuts(len(running), len(running) * steps),
                 *(*model.sampling_arrays(), model.discount, self.plan, self.probabilities),
-                *(episodes, running, until, np.empty(0, np.int64) if trail is None else trail),
+                *(episodes, running, until, np.empty(0, np.int64) if path is None else path),
             )
             running = running[~ended[running]]
         return episodes
 
     def retrace(self, start: int, stream: np.uint64, length: int) -> Ints:
         """Play one episode again, now that its length is known, and record its states."""
-        trail = np.full(length + 1, start)
-        self.play(np.array([start]), np.array([stream]), int(length), trail)
-        return trail
+        path = np.full(length + 1, start)
+        self.play(np.array([start]), np.array([stream]), int(length), path)
+        return path
 
 
 def _read(model: Model, policy: Any) -> tuple[NDArray[np.int32], Floats]:
@@ -209,14 +212,14 @@ def _step_limit(model: Model, policy: Any, max_steps: int | None) -> int:
     longest = max(_LONG_EPISODE, 2 * len(model.states))
     if not 0 < model.discount < 1:
         return longest if model.discount else 1
-    return min(longest, math.ceil(math.log(_NEGLIGIBLE, model.discount)))
+    return min(longest, math.ceil(math.log(_LEAST_DISCOUNT, model.discount)))
 
 
 def _valuation(model: Model, policy: Any) -> Valuation | None:
     if isinstance(policy, HorizonSolution):
         return policy
-    sharp = _SHARP * model.largest_reward
-    if isinstance(policy, Solution) and policy.model is model and policy.error_bound <= sharp:
+    small = _NEARLY_EXACT * model.largest_reward
+    if isinstance(policy, Solution) and policy.model is model and policy.error_bound <= small:
         return policy
     try:
         return evaluate(model, policy)

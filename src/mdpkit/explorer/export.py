@@ -58,7 +58,7 @@ def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
         "world": describe(model, title),
         "lane": pictures.progress(history) | about,
         "pictures": shown,
-        "choices": _all_choices(model) if detailed else None,
+        "choices": _all_backup_terms(model) if detailed else None,
         "walks": walks,
     }
 
@@ -69,7 +69,7 @@ def _single(values: Any) -> Any:
     return values.astype(np.float32) if largest < np.finfo(np.float32).max else values
 
 
-def _all_choices(model: Model) -> list[Any] | None:
+def _all_backup_terms(model: Model) -> list[Any] | None:
     if len(model.rows.targets) > _MOST_OUTCOMES:
         return None
-    return [pictures.choices(model, state) for state in range(len(model.states))]
+    return [pictures.backup_terms(model, state) for state in range(len(model.states))]

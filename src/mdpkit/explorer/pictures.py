@@ -1,4 +1,4 @@
-"""What the front end draws of a solve: its steps, one step's arrays, a state's choices, a walk."""
+"""What the front end draws of a solve: its steps, one step's arrays, a state's backup, a walk."""
 
 from dataclasses import replace
 from typing import Any
@@ -68,7 +68,7 @@ def picture_at(history: History, number: float) -> dict[str, Any]:
     return result
 
 
-def choices(model: Model, state: int) -> list[tuple[int, list[Any]]]:
+def backup_terms(model: Model, state: int) -> list[tuple[int, list[Any]]]:
     """Each action and its outcomes, which are the terms of the state's Bellman backup."""
     return [(action, model.outcomes(state, action)) for action in model.actions_of(state)]
 

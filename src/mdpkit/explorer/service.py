@@ -64,7 +64,9 @@ class Service:
                 return self._run(request).lanes[request["lane"]].picture(request["number"])
             case "choices":
                 world = self._run(request).world
-                return {"choices": pictures.choices(world, world.states.number(request["state"]))}
+                return {
+                    "choices": pictures.backup_terms(world, world.states.number(request["state"]))
+                }
             case "walk":
                 return self._walk(request)
             case other:

@@ -44,9 +44,9 @@ def save_animation(
         raise ModelError(f"frames can be at most {MOST_FRAMES}, not {frames}.")
     method = ValueIteration() if method is None else method
     with atomic_write(path) as temporary:
-        curve, limits, count = _survey(model, method)
-        stage = _Stage(curve, limits, xy)
-        pictures = [stage.picture(step) for step in _thinned(iterate(model, method), count, frames)]
+        curve, limits, count = _dry_run(model, method)
+        drawn = _Frames(curve, limits, xy)
+        pictures = [drawn.picture(step) for step in _thinned(iterate(model, method), count, frames)]
         pace = min(max(_PLAYING_MS // len(pictures), _SHORTEST_FRAME_MS), _LONGEST_FRAME_MS)
         durations = [pace] * (len(pictures) - 1) + [_LAST_FRAME_MS]
         first, *rest = pictures
@@ -54,7 +54,7 @@ def save_animation(
     return len(pictures)
 
 
-def _survey(model: Model, method: Method) -> tuple[Curve, Limits, int]:
+def _dry_run(model: Model, method: Method) -> tuple[Curve, Limits, int]:
     """The convergence curve, a scale for the values, and the number of steps."""
     count, ends = 0, []
     counted = ~model.terminal if model.layout else True
@@ -81,7 +81,7 @@ def _thinned(steps: Iterator[Step], count: int, frames: int) -> Iterator[Step]:
     return (step for number, step in enumerate(steps) if number in wanted)
 
 
-class _Stage:
+class _Frames:
     def __init__(self, curve: Curve, limits: Limits, xy: bool) -> None:
         self._limits, self._xy = limits, xy
         self._figure = Figure(_SIZE, _DPI, layout="constrained")

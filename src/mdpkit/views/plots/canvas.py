@@ -27,7 +27,7 @@ LAYOUT: Literal["compressed"] = "compressed"
 
 # Viridis without its darkest end, which would pass for a wall.
 SHADES = ListedColormap(colormaps["viridis"](np.linspace(0.16, 1, 256))).with_extremes(
-    bad=palette.DOOMED
+    bad=palette.INFINITE
 )
 _MARGIN = 5  # cells
 _LONGEST_LABEL = 24

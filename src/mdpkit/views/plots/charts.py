@@ -157,7 +157,7 @@ class ActionKey:
         count = max(len(taken), 1)
         few = numbers is None and count <= len(palette.SERIES)
         colours = palette.SERIES[:count] if few else SHADES(np.linspace(0, 1, count))
-        shades = ListedColormap(colours).with_extremes(bad=palette.DOOMED)
+        shades = ListedColormap(colours).with_extremes(bad=palette.INFINITE)
         self.scale = ScalarMappable(Normalize(-0.5, count - 0.5), shades)
 
     def ranks(self, policies: Any) -> Floats:

@@ -95,8 +95,8 @@ def describe_values(
     facts = {} if at_start is None else {f"Start {noun}": number(at_start)}
     if not fits(model, page):
         counts = np.isfinite(values)
-        if doomed := len(values) - int(np.count_nonzero(counts)):
-            facts["No way out"] = f"{counted(doomed, 'state')}, worth {-model.sign * np.inf}"
+        if infinite := len(values) - int(np.count_nonzero(counts)):
+            facts["No way out"] = f"{counted(infinite, 'state')}, worth {-model.sign * np.inf}"
         if layout := model.layout:
             counts[layout.wall_states] = False
         if counts.any():
