@@ -71,7 +71,7 @@ def test_one_character_a_cell(load, text):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.txt", "SFXF\nFFFG", "Line 1, column 3: 'X' is not a cell"),
+        ("a.txt", "SFQF\nFFFG", "Line 1, column 3: 'Q' is not a cell"),
         ("a.txt", "SABG\nFFFF", "Line 1, column 2: 'A' is not a cell"),
         ("a.csv", "von,zug,nach,lohn\n0,0,1,5\n1,0,0,2", "neither a transition table"),
         ("a.csv", "low,wait,low,1,5\nlow,run,low,1,2", "neither a transition table"),
@@ -153,7 +153,8 @@ def test_moving_ai_moves_cost_their_length(load):
     ("extra", "free"),
     [
         ("free_thresh: 0.196", [0, 0, 0, 1]),
-        ("free_thresh: 0.25", [0, 0, 1, 1]),
+        ("free_thresh: 0.25", [0, 0, 0, 1]),
+        ("free_thresh: 0.62", [0, 1, 0, 1]),
         ("free_thresh: 0.25\nnegate: 1", [1, 0, 0, 0]),
         ("free_thresh: 0.25\nmode: raw", [1, 0, 0, 0]),
     ],

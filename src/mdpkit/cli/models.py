@@ -17,7 +17,7 @@ import typer
 from .. import envs, examples
 from ..formats import load_model
 from ..formats.policies import load_policy
-from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_NAVIGATION, FOR_UMB
+from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, FOR_NAVIGATION, FOR_UMB
 from ..model import GridWorld, Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY
@@ -28,7 +28,7 @@ POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or
 
 _GYM = "gym:"
 # The start is set last, since its label can be read only once the states are known.
-_SETTINGS = [name for name in (*FOR_NAVIGATION, *FOR_UMB) if name != "start"]
+_SETTINGS = [name for name in (*FOR_MAPS, *FOR_NAVIGATION, *FOR_UMB) if name != "start"]
 
 
 _setting = panel("Model")
@@ -45,6 +45,21 @@ class ModelOptions:
     ] = None
     goal: Annotated[
         list[str] | None, _setting(text="A map's goal. Repeat for several.", metavar="ROW,COL")
+    ] = None
+    legend: Annotated[
+        list[str] | None,
+        _setting(text="What a map's tokens mean: 0=floor,1=wall,2=start,3=goal.", metavar="TEXT"),
+    ] = None
+    numbers: Annotated[
+        Literal["exits", "rewards"] | None,
+        _setting(text="Whether a map's numbers are exits, or rewards on the floor."),
+    ] = None
+    exits: Annotated[
+        list[str] | None,
+        _setting("--exit", "--exits", text="A map's exit. Repeat for more.", metavar="ROW,COL"),
+    ] = None
+    skip_lines: Annotated[
+        int | None, _setting(text="How many lines of the file are above the map.", metavar="N")
     ] = None
     xy: Annotated[
         bool, _setting("--xy", text="Name cells X,Y, from 1,1 at the bottom left, as textbooks do.")
@@ -80,6 +95,10 @@ class ModelOptions:
         else:
             if self.goal:
                 settings["goal"] = [self._cell("--goal", cell) for cell in self.goal]
+            if self.exits:
+                settings["exits"] = [self._cell("--exit", cell) for cell in self.exits]
+            if self.legend:
+                settings["legend"] = ",".join(self.legend)
             with waiting("Loading"):
                 model = read(self._path(), **settings)
         if not isinstance(model, GridWorld):

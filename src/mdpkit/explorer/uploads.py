@@ -1,17 +1,18 @@
-"""Read a world from an uploaded file's contents.
+"""Read a world from an uploaded file's contents, with the readers that `load` uses.
 
-This does not use `load`, because some of its formats name other files, which it would then read.
+Only formats that name no other file are opened, so that a request cannot have one read.
 """
 
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
-from ..formats import movingai, toml_world
-from ..formats.files import naming, read_text
-from ..formats.settings import DEFAULT_DISCOUNT
+from ..formats import grid_map, movingai, toml_world
+from ..formats.dispatch import read_any_text
+from ..formats.files import naming
+from ..formats.sheets import find_table
 from ..model import GridWorld, ModelError
 
-SUFFIXES = (".toml", ".txt", ".map")
+SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".xlsx", ".map")
 
 
 def read_upload(name: str, contents: bytes) -> GridWorld:
@@ -22,14 +23,21 @@ def read_upload(name: str, contents: bytes) -> GridWorld:
                 f"The page opens {', '.join(SUFFIXES)} files. For a grid in another format, "
                 "run: mdpkit explore FILE"
             )
-        copy = Path(folder, "upload")
+        copy = Path(folder, f"upload{suffix}")
         copy.write_bytes(contents)
-        text = read_text(copy)
+        text = read_any_text(copy)
         if suffix == ".toml":
             return toml_world.loads(text)
         if movingai.recognises(text):
             return movingai.loads(text, {"goal": _first_ground(text)})
-        return GridWorld.from_text(text, discount=DEFAULT_DISCOUNT)
+        if (table := find_table(text)) and not grid_map.is_row(table):
+            raise ModelError("This is a table, and the page opens grids. Run: mdpkit solve FILE")
+        try:
+            return grid_map.loads(text, {})
+        except ModelError as error:
+            if "\n" not in str(error):  # only a list of readings has flags
+                raise
+            raise ModelError(f"{error}\nPut the flags after: mdpkit explore FILE") from None
 
 
 def _first_ground(text: str) -> list[tuple[int, int]]:

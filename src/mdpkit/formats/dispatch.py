@@ -35,6 +35,7 @@ def load(path: PathLike, **settings: Any) -> Any:
         discount, start, minimize: For any model. One that states no discount gets 0.99, and a
             navigation map 1.
         slip, moves, reward_on, step_reward, bump_reward: For grids.
+        legend, numbers, exits, skip_lines: For drawn maps, as in `GridWorld.from_text`.
         goal: For navigation maps, which need it: a `(row, column)` cell or a list of cells.
         normalize: For tables and UMB: rescale probabilities that do not sum to 1.
         reward, terminal: For UMB: the reward structure, and the label of the terminal states.
@@ -117,7 +118,7 @@ def _load_text(path: Path, settings: Settings) -> Model:
     if movingai.recognises(text):
         return movingai.loads(text, settings)
     table = find_table(text)
-    if table is None:
+    if table is None or grid_map.is_row(table):
         return grid_map.loads(text, settings)
     del text  # the table has its own copy of what may be gigabytes
     return transitions.read_table(table, settings)

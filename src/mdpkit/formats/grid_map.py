@@ -1,67 +1,127 @@
-"""A grid map typed in an editor or drawn in a spreadsheet."""
+"""A grid map typed in an editor or drawn in a spreadsheet, and the files mistaken for one."""
+
+from collections.abc import Iterable
 
 from ..model import GridWorld, ModelError
-from ..model.grid.textmap import is_title
-from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, Settings, accept
-from .sheets import cell_delimiter, drawn_cells
+from ..model.grid.legend import is_mark
+from ..model.grid.sheetmap import cell_delimiter, drawn_cells
+from .numerals import read_number
+from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, Settings, accept
+from .sheets import Table
 
-_FLOOR = {".", "F", "f"}
-_MARKS = {*_FLOOR, "#", "S", "s"}
+_HEAD_CHARACTERS = 1 << 20  # enough of a file to tell what it is
+_ROUNDING = 0.02  # of a row's sum, as when thirds are typed 0.33
+_MOST_COLUMNS = 12
 _NEITHER = (
     "This is neither a transition table, which has a header such as state, action, next_state, "
-    "probability, reward, nor a map, which has . for floor and numbers only for exits."
+    "probability, reward, nor a map with . for floor."
+)
+_MATRIX = (
+    "This seems to be a transition matrix, and not a map: it is square, and each row sums to 1. "
+    "A model needs a matrix for each action, and rewards. Write them as a table with the columns "
+    "state, action, next_state, probability and reward, or give them to MDP.from_arrays."
 )
 
 
 def loads(text: str, settings: Settings) -> GridWorld:
-    accept(settings, FOR_GRIDS, "a grid map")
+    accept(settings, FOR_MAPS, "a grid map")
+    try:
+        return GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+    except ModelError as error:
+        if settings.keys() - {*FOR_GRIDS}:  # the user has said that this is a map
+            raise
+        raise ModelError(_diagnosis(_head_rows(text), str(error))) from None
+
+
+def is_row(table: Table) -> bool:
+    """Whether what passed for a header is a row of a map, such as S,.,A."""
+    cells = list(filter(None, table.names))
+    are_tokens = all(len(cell) == 1 or _number(cell) is not None for cell in cells)
+    return are_tokens and "next_state" not in table.columns
+
+
+def _head_rows(text: str) -> list[list[str]]:
+    """The cells of the first lines, without titles or blank rows and columns."""
+    if len(text) > _HEAD_CHARACTERS:
+        text = text[:_HEAD_CHARACTERS].rpartition("\n")[0]
     delimiter = cell_delimiter(text)
-    if delimiter is not None:
-        rows = _filled(_drawing(drawn_cells(text, delimiter)))
-        if not any(cell in _MARKS for cells in rows.values() for cell in cells):
-            raise ModelError(_NEITHER)
-        text = "\n".join(" ".join(rows.get(at + 1, ())) for at in range(max(rows, default=0)))
-    world = GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
-    if world.terminals.all():
-        raise ModelError(_NEITHER)
-    return world
+    lines = drawn_cells(text, delimiter).values() if delimiter else map(str.split, text.split("\n"))
+    rows = [cells for cells in lines if any(cells)]
+    while rows and (len(rows[0]) != len(rows[-1]) or _is_lone_word(rows[0])):
+        del rows[0]
+    columns = [column for column in zip(*rows, strict=False) if any(column)]
+    return [list(cells) for cells in zip(*columns, strict=True)]
 
 
-def _drawing(rows: dict[int, list[str]]) -> dict[int, list[str]]:
-    """The smallest rectangle that holds the cells, without titles or numbered rows and columns."""
-    used = [at for at, cells in rows.items() if any(cells)]
-    while len(used) > 1 and _is_heading(rows[used[0]]):
-        used.pop(0)
-    if not used:
-        return {}
-    filled = {column for at in used for column, cell in enumerate(rows[at]) if cell}
-    left, right = min(filled), max(filled) + 1
-    side, top = [rows[at][left : left + 1] for at in used], rows[used[0]][left + 1 : right]
-    if side[0] == [""] and _counts(top) and _counts(["".join(cell) for cell in side[1:]]):
-        used, left = used[1:], left + 1
-    return {at: cells[left:right] for at, cells in rows.items() if used[0] <= at <= used[-1]}
+def _is_lone_word(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(filled) == 1 and len(filled[0]) > 2 and _number(filled[0]) is None
 
 
-def _is_heading(cells: list[str]) -> bool:
-    filled = list(filter(None, cells))
-    return is_title(filled[0], {}) and (len(filled) == 1 or is_title(" ".join(filled), {}))
+def _diagnosis(rows: list[list[str]], as_a_map: str) -> str:
+    """What a file that is no map seems to be, and how to load it."""
+    if len(rows) > 1:
+        if _is_matrix(rows):
+            is_maze = all(_number(cell) in (0, 1) for cells in rows for cell in cells)
+            return f"{_MATRIX} If it is a map after all: {as_a_map}" if is_maze else _MATRIX
+        unlabelled = [cells[1:] for cells in rows]
+        if any(map(_is_matrix, (unlabelled, rows[1:], unlabelled[1:]))):
+            return _MATRIX
+    tokens = {cell for cells in rows for cell in cells}
+    if not rows or not 4 <= len(rows[0]) <= _MOST_COLUMNS or tokens & {".", "#"}:
+        return as_a_map
+    has_header = len(rows) > 1 and all(cell and _number(cell) is None for cell in rows[0])
+    roles = _roles(rows[has_header:])
+    # With no words in it, only probabilities that sum to 1 tell a table from a grid.
+    wordless = all(is_mark(token, {}) or _number(token) is not None for token in tokens)
+    if "next_state" not in roles or (wordless and "probability" not in roles):
+        return as_a_map
+    if has_header:
+        named = {role: name for role, name in zip(roles, rows[0], strict=True) if role != "-"}
+        listed, argument = ",".join(map("=".join, named.items())), repr(named)
+        seems = "a table with other names for its columns. Say which is which"
+    else:
+        listed, argument = ",".join(roles), repr(roles)
+        seems = "a table with no header. Name its columns in their order"
+    cure = f'It seems to be {seems}:\n    --columns "{listed}"\n    in Python, columns={argument}'
+    return f"{_NEITHER} {cure}" + (f"\nIf it is a map: {as_a_map}" if wordless else "")
 
 
-def _counts(cells: list[str]) -> bool:
-    numbers = [str(at) for at in range(len(cells) + 1)]
-    return len(cells) > 1 and cells in (numbers[:-1], numbers[1:])
+def _is_matrix(rows: list[list[str]]) -> bool:
+    entries = ((at, _number(cell or "0")) for at, cells in enumerate(rows) for cell in cells)
+    return len(rows) > 1 and len(rows) == len(rows[0]) and _sum_to_1(entries)
 
 
-def _filled(rows: dict[int, list[str]]) -> dict[int, list[str]]:
-    """Blank cells are floor. So are whole blank rows and columns, if all the floor is blank."""
-    drawn = {at: cells for at, cells in rows.items() if any(cells)}
-    tokens = {cell for cells in drawn.values() for cell in cells}
-    if "" in tokens and not tokens & _FLOOR:
-        width = max(map(len, drawn.values()))
-        drawn = {at: cells + [""] * (width - len(cells)) for at, cells in rows.items()}
-        return {at: [cell or "." for cell in cells] for at, cells in drawn.items()}
-    used = {column for cells in drawn.values() for column, cell in enumerate(cells) if cell}
-    return {
-        at: [cell or "." for column, cell in enumerate(cells) if column in used]
-        for at, cells in drawn.items()
-    }
+def _roles(rows: list[list[str]]) -> list[str]:
+    """What each column would hold in a table that begins with the state and the action."""
+    states, actions, *rest = zip(*rows, strict=True)
+    pairs = list(zip(states, actions, strict=True))
+    roles = ["state", "action"]
+    for column in rest:
+        numbers = [_number(cell or "0") for cell in column]
+        is_numeric = None not in numbers
+        like_states = {*column} & {*states} and is_numeric == (_number(states[0]) is not None)
+        fitting = {
+            "next_state": like_states,
+            "probability": is_numeric and _sum_to_1(zip(pairs, numbers, strict=True)),
+            "reward": is_numeric,
+        }
+        roles.append(next((it for it, fits in fitting.items() if fits and it not in roles), "-"))
+    return roles if {"probability", "reward"} & {*roles} else []
+
+
+def _sum_to_1(entries: Iterable[tuple[object, float | None]]) -> bool:
+    """Whether the numbers of each key are probabilities that sum to 1."""
+    sums: dict[object, float] = {}
+    for key, number in entries:
+        if number is None or number < 0:
+            return False
+        sums[key] = sums.get(key, 0) + number
+    return all(abs(total - 1) <= _ROUNDING for total in sums.values())
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return read_number(cell, "," if "," in cell else ".")
+    except ValueError:
+        return None

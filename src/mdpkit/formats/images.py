@@ -17,11 +17,17 @@ _FORMATS = ("PNG", "PPM", "BMP", "GIF", "JPEG", "TIFF")
 
 # Brightness is the sum of red, green and blue.
 WHITE = 3 * 255
+# What ROS's map savers write for unknown and free cells.
+ROS_UNKNOWN, _ROS_FREE = 3 * 205, 3 * 254
 
 
 def load(path: Path, settings: Settings) -> GridWorld:
     brightness, opacity = read_pixels(path)
-    return navigation_world((brightness < WHITE / 2) & (opacity > 127), settings)
+    walls = (brightness < WHITE / 2) & (opacity > 127)
+    unknown = brightness == ROS_UNKNOWN
+    if unknown.any() and np.all(unknown | (brightness == 0) | (brightness >= _ROS_FREE)):
+        walls |= unknown & (brightness == _ROS_FREE).any()  # only ROS's three greys are used
+    return navigation_world(walls, settings)
 
 
 def read_pixels(path: Path) -> tuple[NDArray[np.uint16], NDArray[Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..model import GridWorld, ModelError
 from ..model.inputs import number
 from .files import check_readable, naming, read_text
-from .images import WHITE, read_pixels
+from .images import ROS_UNKNOWN, WHITE, read_pixels
 from .navigation import navigation_world
 from .settings import Settings
 
@@ -38,6 +38,7 @@ def load(path: Path, settings: Settings) -> GridWorld:
     else:
         occupancy = (levels if _NEGATE[negate] else WHITE - levels) / WHITE
     blocked = (occupancy > free) | (occupancy >= occupied)
+    blocked[ROS_UNKNOWN] = True  # some savers write a free_thresh that would free it
     return navigation_world(blocked[brightness] | (opacity < 255), settings)
 
 

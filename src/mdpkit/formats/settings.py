@@ -9,6 +9,7 @@ from ..kernels.arrays import EPS, frozen
 from ..model import Model, ModelError
 from ..model.base import Start
 from ..model.errors import suggestion
+from ..model.grid.drawing import MAP_SETTINGS
 
 Settings: TypeAlias = Mapping[str, Any]
 M = TypeVar("M", bound=Model)
@@ -17,10 +18,11 @@ DEFAULT_DISCOUNT = 0.99
 
 _COMMON = ("discount", "start", "minimize")
 FOR_GRIDS = (*_COMMON, "slip", "moves", "reward_on", "step_reward", "bump_reward")
+FOR_MAPS = (*FOR_GRIDS, *MAP_SETTINGS)
 FOR_NAVIGATION = (*FOR_GRIDS, "goal")
 FOR_TABLES = (*_COMMON, "normalize")
 FOR_UMB = (*FOR_TABLES, "reward", "terminal")
-_ALL = (*FOR_NAVIGATION, *FOR_UMB)
+_ALL = (*FOR_MAPS, *FOR_NAVIGATION, *FOR_UMB)
 
 
 def accept(settings: Settings, allowed: Collection[str], kind: str) -> None:

@@ -1,6 +1,7 @@
 """A grid world in TOML: `map`, the settings, and a legend for other cells."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterator
 from itertools import chain, count
@@ -11,20 +12,24 @@ import numpy as np
 from ..kernels.arrays import Ints
 from ..model import GridWorld, ModelError
 from ..model.errors import suggestion
-from ..model.grid.textmap import Symbol
-from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, accept, with_saved_start
+from ..model.grid.legend import Symbol, read_entries
+from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, accept, with_saved_start
 
 MAX_BYTES = 64 << 20
 
-_KEYS = ("map", "legend", *FOR_GRIDS)
+_KEYS = ("map", *FOR_MAPS)
 _NOTES = ("name", "title", "description")  # for people to read
 _LETTERS = "ABCDEIJKLMNOPQRTUVWXYZ"  # F, G, H and S have meanings already
 
 
 def loads(text: str, **settings: Any) -> GridWorld:
     """The world that this text describes. `settings` take the place of those in the text."""
-    accept(settings, FOR_GRIDS, "a grid world")
-    chosen = {"discount": DEFAULT_DISCOUNT, **_read_fields(text), **settings}
+    accept(settings, FOR_MAPS, "a grid world")
+    fields = _read_fields(text)
+    chosen = {"discount": DEFAULT_DISCOUNT, **fields, **settings}
+    chosen["legend"] = read_entries(fields.get("legend")) | read_entries(settings.get("legend"))
+    if _is_saved(fields):
+        chosen.setdefault("numbers", "exits")
     drawing, start = chosen.pop("map"), chosen.get("start")
     if not (isinstance(start, list) and start and all(isinstance(each, list) for each in start)):
         return GridWorld.from_text(drawing, **chosen)
@@ -33,6 +38,11 @@ def loads(text: str, **settings: Any) -> GridWorld:
         raise ModelError("start must be [row, column], or a list of [row, column, probability].")
     probabilities = {(row, column): probability for row, column, probability in start}
     return with_saved_start(GridWorld.from_text(drawing, **chosen), probabilities)
+
+
+def _is_saved(fields: dict[str, Any]) -> bool:
+    """`dumps` states every setting and signs each exit, however little floor there is round it."""
+    return {*FOR_GRIDS} - {"start"} <= fields.keys() and not re.search(r"(?<!\S)\d", fields["map"])
 
 
 def _read_fields(text: str) -> dict[str, Any]:
@@ -45,9 +55,9 @@ def _read_fields(text: str) -> dict[str, Any]:
         if key not in (*_KEYS, *_NOTES):
             raise ModelError(f"A world has no setting {key!r}. {suggestion(key, _KEYS)}")
     legend, drawing = fields.get("legend", {}), fields.get("map")
-    if not isinstance(legend, dict):
+    if not isinstance(legend, dict | str):
         raise ModelError("legend must be a table, with lines such as A = { reward = 5 }.")
-    for key in legend.keys() & _KEYS:
+    for key in read_entries(legend).keys() & _KEYS:
         raise ModelError(f"{key} is below [legend], which makes it part of that. Move it above.")
     if isinstance(drawing, list) and all(isinstance(line, str) for line in drawing):
         drawing = "\n".join(drawing)
@@ -55,8 +65,9 @@ def _read_fields(text: str) -> dict[str, Any]:
         raise ModelError('A world needs a map: write map = """, then its rows, then """.')
     if not isinstance(fields.get("minimize", False), bool):
         raise ModelError(f"minimize must be true or false, not {fields['minimize']!r}.")
-    if isinstance(reward_on := fields.get("reward_on"), str):
-        fields["reward_on"] = reward_on.strip().lower()
+    for name in ("reward_on", "numbers"):
+        if isinstance(word := fields.get(name), str):
+            fields[name] = word.strip().lower()
     return {key: value for key, value in fields.items() if key in _KEYS} | {"map": drawing}
 
 

@@ -1,6 +1,5 @@
 """Read the rewards, masks and cells that describe a grid."""
 
-import re
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,27 +9,8 @@ import numpy as np
 from ...kernels.arrays import Floats, Mask, frozen
 from ..errors import ModelError
 from ..inputs import held
-from ..labels import Cells
+from ..labels import XY, Cells
 from ..memory import ensure_grid_fits
-
-_FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
-
-
-def read_lines(given: Any) -> list[str]:
-    """A map's lines, from its text, its lines, or rows of tokens such as FrozenLake's `desc`."""
-    if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
-        raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")
-    if isinstance(given, str):
-        return given.splitlines()
-    rows = list(np.asarray(given) if hasattr(given, "__array__") else given)
-    if all(isinstance(row, str) for row in rows):
-        return rows
-    tokens = np.array(rows, object)
-    if tokens.ndim != 2:
-        raise ModelError("Give a map as text, as lines, or as rows with equally many tokens.")
-    if not any(isinstance(token, str | bytes) for token in tokens.flat):
-        raise ModelError("In a map, every number is an exit. For rewards, use GridWorld(rewards).")
-    return [" ".join(row) for row in tokens.astype(str)]
 
 
 def read_dict(name: str, given: Any) -> dict[Any, Any]:
@@ -70,6 +50,7 @@ def read_mask(cells: Cells, name: str, given: Any) -> Mask:
         return frozen(mask)
     if not isinstance(given, np.ndarray):
         given = list(given) if isinstance(given, Iterable) else [given]
+        given = [cells[read_cell(cells, name, it)] if isinstance(it, XY) else it for it in given]
     array = given if isinstance(given, np.ndarray) else _as_array(name, given)
     if array.dtype == bool and array.shape != shape:
         raise ModelError(f"{name} has shape {array.shape}, but the grid has {shape}.")

@@ -1,172 +1,201 @@
-"""Read a grid drawn in characters."""
+"""Split the text of a map into rows of tokens, whether it was typed or saved from a spreadsheet."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-import numpy as np
+from ..errors import ModelError
+from .legend import BLANK, FLOOR, STANDARD, Symbols, as_number, is_mark
+from .readings import Reading, choose
+from .sheetmap import cell_delimiter, drawn_cells, is_count, sheet_rows
 
-from ...kernels.arrays import Floats, Mask
-from ..errors import ModelError, suggestion
-from ..inputs import number
+Lines = dict[int, str]  # by line number
+Rows = dict[int, Sequence[str]]
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_MINUS = "\N{MINUS SIGN}"
+_SIZE = re.compile(r"([1-9]\d{0,4})(?:\s*[\s,;|x\N{MULTIPLICATION SIGN}]\s*([1-9]\d{0,4}))?", re.I)
+_PADDING = " \t,;|"
 
 
-class Symbol(NamedTuple):
-    """What a token in a map stands for."""
-
-    reward: float | None = None  # None for the step reward, or for 0 at an exit
-    exit: bool = False
-    wall: bool = False
-    start: bool = False
-    teleport: Any = None  # a (row, column), or the token of the cell that it leads to
-
-
-_STANDARD = {
-    ".": Symbol(),
-    "F": Symbol(),
-    "#": Symbol(wall=True),
-    "S": Symbol(start=True),
-    "G": Symbol(1.0, exit=True),
-    "H": Symbol(0.0, exit=True),
-}
+def split_map(text: str, symbols: Symbols, skip_lines: int | None) -> Rows:
+    """The tokens of each line of the map, below any titles and any line that gives its size."""
+    lines = dict(enumerate(text.removeprefix("\ufeff").splitlines(), 1))
+    lines = _from_line(lines, (skip_lines or 0) + 1)
+    if not lines:
+        raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
+    if skip_lines is not None:
+        return _split(lines, symbols)
+    return _below_size(_below_titles(lines, symbols), symbols)
 
 
-class Drawing(NamedTuple):
-    rewards: Floats  # 0 on plain cells
-    plain: Mask  # the cells that pay the step reward
-    walls: Mask
-    exits: Mask
-    starts: Mask
-    teleports: dict[int, Any]
-
-
-def read_map(lines: Iterable[str], legend: Mapping[str, Any]) -> Drawing:
-    symbols = {str(token): _read_symbol(token, entry) for token, entry in legend.items()}
-    trimmed = ((at, line.lstrip("\ufeff").strip()) for at, line in enumerate(lines, 1))
-    rows = _split_cells({at: line for at, line in trimmed if line}, symbols)
-    codes: dict[str, int] = {}
-    table: list[Symbol] = []
-    grid: list[Any] = []
-    for at, tokens in rows.items():
-        for token in dict.fromkeys(tokens):
-            if token not in codes:
-                codes[token] = len(table)
-                try:
-                    table.append(symbols.get(token) or _standard_symbol(token))
-                except ModelError as error:
-                    column = tokens.index(token) + 1
-                    raise ModelError(f"Line {at}, column {column}: {error}") from None
-        if grid and len(tokens) != len(grid[0]):
-            raise ModelError(
-                f"Line {at} has {len(tokens)} cells, but line {min(rows)} has {len(grid[0])}. "
-                "Give every row as many cells, with spaces between all of them or none."
-            )
-        grid.append(np.fromiter(map(codes.__getitem__, tokens), np.int32, len(tokens)))
-    return _drawing(np.array(grid), table, codes)
-
-
-def is_title(line: str, symbols: Mapping[str, Symbol]) -> bool:
+def is_title(line: str, symbols: Symbols) -> bool:
     """Whether a line is mostly words, and not cells with a slip of the pen among them."""
     words = [word for word in _WORD.findall(line) if word not in symbols]
-    strange = [it for it in "".join(words) if it not in symbols and it.upper() not in _STANDARD]
+    strange = [it for it in "".join(words) if it not in symbols and it.upper() not in STANDARD]
     return len(set(strange)) > 1 and 3 * len(strange) >= len("".join(line.split()).strip("#=-*"))
 
 
-def _split_cells(lines: dict[int, str], symbols: Mapping[str, Symbol]) -> dict[int, Sequence[str]]:
-    """The tokens of each line of the map, below any title."""
-    if not lines:
-        raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
-    last = lines[max(lines)]
-    for at, line in [*lines.items()][:-1]:
-        if not is_title(line, symbols) or _looks_like_a_row(line, last, symbols):
+def split_typed(lines: Lines, symbols: Symbols) -> Rows:
+    """A word is a cell. If marks are run together or no line has a space, each character is."""
+    words = {at: line.split() for at, line in lines.items() if line.strip()}
+    if any(len(row) == 1 and _is_long_token(row[0], symbols) for row in words.values()):
+        return dict(words)
+    distinct = {word for row in words.values() for word in row}
+    spaced = BLANK not in symbols and all(len(row) > 1 for row in words.values())
+    if spaced and all(word in symbols or not _is_run(word, symbols) for word in distinct):
+        _refuse_wide_gaps(lines, distinct, symbols)
+        return dict(words)
+    maze, characters = _maze(lines), set("".join(distinct))
+    has_floor = any((symbols.get(it) or STANDARD.get(it.upper())) == FLOOR for it in characters)
+    if maze and (BLANK in symbols or not has_floor):
+        return {at: _characters(line) for at, line in maze.items()}
+    joined: Rows = {at: "".join(row) for at, row in words.items()}
+    if all(len(row) == 1 for row in words.values()):
+        return joined
+    if _is_rectangle(joined) and not any(re.search(r"\d\S", word) for word in distinct):
+        return joined  # the spaces are stray ones
+    if maze and not _is_rectangle(dict(words)):
+        raise choose(
+            "The map has both spaces and marks for floor, and its rows differ without the spaces. "
+            "Give every row as many cells, or say what a space is:",
+            [Reading(f"A space is {it}", {BLANK: it}) for it in ("floor", "wall")],
+        )
+    return dict(words)
+
+
+def _split(lines: Lines, symbols: Symbols) -> Rows:
+    first, text = min(lines), "\n".join(lines.values())
+    delimiter = cell_delimiter(text, symbols)
+    if delimiter == "\t" and any(" " in it.strip() and "\t" not in it for it in lines.values()):
+        delimiter = None  # tabs and spaces are mixed, as an editor leaves them
+    if delimiter is None:
+        return split_typed(lines, symbols)
+    return tidy_cells(sheet_rows(drawn_cells(text, delimiter, first), symbols), symbols)
+
+
+def tidy_cells(rows: dict[int, list[str]], symbols: Symbols) -> Rows:
+    """Spaces in a cell mean nothing, unless the only column holds whole lines of a typed map."""
+    if all(len(cells) == 1 and cells[0].strip() for cells in rows.values()):
+        return split_typed({at: cells[0] for at, cells in rows.items()}, symbols)
+    return {at: ["".join(cell.split()) for cell in cells] for at, cells in rows.items()}
+
+
+def _from_line(lines: Lines, first: int) -> Lines:
+    """The lines from the first that has anything on it, at or after this one."""
+    filled = (at for at, line in lines.items() if at >= first and line.strip(' \t,;"'))
+    top = next(filled, None)
+    return {} if top is None else {at: line for at, line in lines.items() if at >= top}
+
+
+def _below_titles(lines: Lines, symbols: Symbols) -> Lines:
+    filled = [at for at, line in lines.items() if line.strip(_PADDING)] or [*lines]
+    last = lines[filled[-1]]
+    delimiter = cell_delimiter(last, symbols)
+
+    def cells(line: str) -> Sequence[str]:
+        if delimiter:
+            return [cell.strip(' "') for cell in line.split(delimiter)]
+        return line.split() if len(last.split()) > 1 else line.strip()
+
+    row = cells(last)
+    for at in filled[:-1]:
+        top = cells(lines[at])
+        known = any(it and (it in STANDARD or it in symbols or it in row) for it in top)
+        lettered = isinstance(top, str) and (
+            top.isupper() or all(is_mark(it, symbols) for it in top)
+        )
+        words = " ".join(top) if delimiter else lines[at]
+        if not is_title(words, symbols) or (len(top) == len(row) and (known or lettered)):
+            return lines if at == filled[0] else _from_line(lines, at)
+    return _from_line(lines, filled[-1]) if len(filled) > 1 else lines
+
+
+def _below_size(lines: Lines, symbols: Symbols) -> Rows:
+    """Leave out a first line such as "3,4", or two such as "3" and "4", that the map bears out."""
+    first, below, size = min(lines), lines, list[int]()
+    while len(size) < 2 and (found := _SIZE.fullmatch(_bare(below[min(below)]))):
+        if not (rest := _from_line(below, min(below) + 1)) or (size and found[2]):
             break
-        del lines[at]
-    spaced = [len(line.split(maxsplit=1)) > 1 for line in lines.values()]
-    if all(spaced) or any(_is_long_token(line, symbols) for line in lines.values()):
-        return {at: line.split() for at, line in lines.items()}
-    drawn = "\n".join(lines.values())
-    if len({*map(len, lines.values())}) == 1 and not re.search("[.Ff]", drawn):
-        return {at: line.replace(" ", ".") for at, line in lines.items()}  # a maze's corridors
-    joined: dict[int, Sequence[str]] = {at: "".join(line.split()) for at, line in lines.items()}
-    if any(spaced) and (len({*map(len, joined.values())}) > 1 or re.search(r"\d\S", drawn)):
-        return {at: line.split() for at, line in lines.items()}
-    return joined  # any spaces are stray ones
+        below, size = rest, size + [int(each) for each in found.groups() if each]
+    if not size or not _is_rectangle(body := _split(below, symbols)):
+        return _refuse_numbering(_split(lines, symbols))
+    height, width = len(body), len(body[min(body)])
+    fits = sorted(size * (3 - len(size))) == sorted((height, width))
+    if fits and len(size) == 2 < width and _SIZE.fullmatch(lines[first].strip(" ")):
+        return body  # nothing pads the line to the width of a row
+    whole = _split(lines, symbols)
+    cells = [cell for cell in whole.get(first, ()) if cell]
+    if not _is_rectangle(whole) or any(as_number(cell) is None for cell in cells):
+        if fits:
+            return body
+        raise choose(
+            f"Line {first} seems to give the size, but the map below is {height} x {width}. "
+            "Correct it, or:",
+            [Reading("Leave it out", skip_lines=min(below) - 1)],
+        )
+    padded = len(cells) < width and all(map(all, body.values()))
+    if fits and padded:
+        return body
+    if len(cells) == len(size) == 2 and (fits or padded):
+        raise _unclear_line(first, "give the map's size")
+    return whole
 
 
-def _looks_like_a_row(line: str, row: str, symbols: Mapping[str, Symbol]) -> bool:
-    """Whether a line has as many cells as `row`, and among them something other than words."""
-    split = str.split if len(row.split(maxsplit=1)) > 1 else list
-    cells = split(line)
-    known = any(cell in _STANDARD or cell in symbols for cell in cells)
-    return len(cells) == len(split(row)) and (known or (split is list and line.isupper()))
+def _bare(line: str) -> str:
+    return line.replace('"', "").strip(_PADDING)
 
 
-def _is_long_token(line: str, symbols: Mapping[str, Symbol]) -> bool:
-    """Whether a line with no spaces must be a single cell, as in a map one column wide."""
-    return len(line) > 1 and (
-        line in symbols or (line[0] in f"+-{_MINUS}" and _as_number(line) is not None)
+def _refuse_numbering(rows: Rows) -> Rows:
+    first = min(rows)
+    if len(rows) > 1 and len(rows[first]) > 2 and is_count(rows[first]):
+        raise _unclear_line(first, "number the columns")
+    return rows
+
+
+def _unclear_line(at: int, purpose: str) -> ModelError:
+    return choose(
+        f"Line {at} may {purpose}, or be its first row. Say which:",
+        [Reading("It is not a row", skip_lines=at), Reading("It is a row", skip_lines=at - 1)],
     )
 
 
-def _as_number(token: str) -> float | None:
-    token = token.replace(_MINUS, "-")
-    return float(token.replace(",", ".")) if _NUMBER.fullmatch(token) else None
-
-
-def _standard_symbol(token: str) -> Symbol:
-    if token.upper() in _STANDARD:
-        return _STANDARD[token.upper()]
-    reward = _as_number(token)
-    if re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", token):
-        raise ModelError(
-            f"the comma in {token!r} may mark thousands or decimals. "
-            "Leave it out, or write a point."
+def _refuse_wide_gaps(lines: Lines, words: set[str], symbols: Symbols) -> None:
+    """In a map that shows no floor, spaces beyond the one between two cells may be the floor."""
+    marks = [symbols.get(word) or STANDARD.get(word.upper()) for word in words]
+    shows_floor = FLOOR in marks or any(len(word) > 1 or word in "0-Oo" for word in words)
+    if not shows_floor and any("   " in line.strip() for line in lines.values()):
+        raise choose(
+            "The spaces in this map may be floor, or only part its cells. Draw floor as dots, or:",
+            [Reading("Each space is a cell of floor", {BLANK: "floor"})] if _maze(lines) else [],
         )
-    if reward is None or not math.isfinite(reward):
-        raise ModelError(
-            f"{token[:40]!r} is not a cell. Use . for floor, # for a wall, S for the "
-            "start, G or a number for an exit, or explain it in a legend."
-        )
-    return Symbol(reward, exit=True)
 
 
-def _read_symbol(token: str, entry: Any) -> Symbol:
-    name = f"Legend entry {token!r}"
-    if not isinstance(entry, Mapping):
-        return Symbol(number(name, entry))
-    for key, value in entry.items():
-        if key not in Symbol._fields:
-            raise ModelError(f"{name} has no setting {key!r}. {suggestion(key, Symbol._fields)}")
-        if key in ("exit", "wall", "start") and not isinstance(value, bool):
-            raise ModelError(f"{name}: {key} must be true or false, not {value!r}.")
-    symbol = Symbol(**entry)
-    if symbol.reward is None:
-        return symbol
-    return symbol._replace(reward=number(f"{name}: the reward", symbol.reward))
+def _maze(lines: Lines) -> Lines | None:
+    """The lines without their margins, if they are then equally long."""
+    trimmed = {at: line.strip() for at, line in lines.items() if line.strip()}
+    left = min(lines[at].index(line[0]) for at, line in trimmed.items())
+    right, last = max(len(line.rstrip()) for line in lines.values()), max(trimmed)
+    has_spaces = any(" " in lines[at][left:right] for at in trimmed)
+    cut = {
+        at: line[left:right]
+        for at, line in lines.items()
+        if at in trimmed or (has_spaces and len(line) >= right and at < last)
+    }
+    return next((it for it in (cut, trimmed) if len({*map(len, it.values())}) == 1), None)
 
 
-def _drawing(grid: Any, table: list[Symbol], codes: Mapping[str, int]) -> Drawing:
-    teleports: dict[int, Any] = {}
-    for token, code in codes.items():
-        arrival = table[code].teleport
-        if isinstance(arrival, str):
-            found = np.flatnonzero(grid == codes.get(arrival, -1))
-            if len(found) != 1:
-                raise ModelError(
-                    f"Legend entry {token!r} teleports to {arrival!r}, which must be on the map "
-                    f"once, not {len(found)} times."
-                )
-            arrival = int(found[0])
-        if arrival is not None:
-            teleports |= dict.fromkeys(np.flatnonzero(grid == code).tolist(), arrival)
-    kinds = [
-        (it.reward is None and not (it.exit or it.wall), it.wall, it.exit, it.start) for it in table
-    ]
-    plain, walls, exits, starts = np.array(kinds).T.take(grid, axis=1)
-    rewards = np.array([symbol.reward or 0.0 for symbol in table]).take(grid)
-    return Drawing(rewards, plain, walls, exits, starts, teleports)
+def _characters(line: str) -> Sequence[str]:
+    return line if line.split() == [line] else [character.strip() for character in line]
+
+
+def _is_rectangle(rows: Rows) -> bool:
+    return len({*map(len, rows.values())}) == 1
+
+
+def _is_run(word: str, symbols: Symbols) -> bool:
+    return len(word) > 1 and all(is_mark(character, symbols) for character in word)
+
+
+def _is_long_token(word: str, symbols: Symbols) -> bool:
+    """Whether a line with no spaces must be a single cell, as in a map one column wide."""
+    signed = not word[0].isdigit() and word[0] not in ".," and as_number(word) is not None
+    return len(word) > 1 and (word in symbols or signed)

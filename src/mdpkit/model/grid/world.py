@@ -17,9 +17,9 @@ from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows, mean_rewards
-from .inputs import read_cell, read_dict, read_lines, read_mask, read_rewards
+from .drawing import MAP_SETTINGS, read_map
+from .inputs import read_cell, read_dict, read_mask, read_rewards
 from .layout import GridLayout
-from .textmap import read_map
 
 Cell = tuple[int, int]
 
@@ -103,17 +103,27 @@ class GridWorld(Model):
         *,
         discount: float,
         step_reward: float = 0.0,
-        legend: Mapping[str, Any] | None = None,
+        legend: str | Mapping[Any, Any] | None = None,
+        numbers: Literal["exits", "rewards"] | None = None,
+        exits: Any = None,
+        skip_lines: int | None = None,
         **settings: Any,
     ) -> Self:
         """Build from a map with one token a cell, separated by spaces, or one character a cell.
 
         `.` or `F` is floor, `#` a wall, `S` a start, `G` an exit paying 1, `H` one paying 0 and a
-        number one paying that. `legend` explains other tokens, each by a dict with any of
-        `reward`, `exit`, `wall`, `start` and `teleport`. Other settings are those of `GridWorld`.
+        number one paying that. A map with several likely readings is refused, with the arguments
+        for each. Other settings are those of `GridWorld`.
+
+        Args:
+            legend: What tokens mean, as in "0=floor,1=wall,2=start,3=goal,m=-3,E=exit:10", or a
+                dict of such meanings or of dicts of `reward`, `exit`, `wall`, `start`, `teleport`.
+            numbers: Whether those that the legend leaves are "exits", or "rewards" on the floor.
+            exits: More exits, as cells or a mask. Each pays its number, or 0 if it is plain floor.
+            skip_lines: How many lines are above the map, in place of looking for titles or a size.
         """
-        refuse_unknown(settings, ("start", "step_reward", "legend", *_SETTINGS[3:]))
-        drawn = read_map(read_lines(text), read_dict("legend", legend))
+        refuse_unknown(settings, ("start", "step_reward", *MAP_SETTINGS, *_SETTINGS[3:]))
+        drawn = read_map(text, legend, numbers, exits, skip_lines)
         starts = drawn.starts.ravel().nonzero()[0]
         if settings.get("start") is None and len(starts):
             settings["start"] = Start(
@@ -138,7 +148,9 @@ class GridWorld(Model):
             step_reward = number("step_reward", settings.pop("step_reward"))
             settings["rewards"] = np.where(self.plain, step_reward, settings["rewards"])
         variant = type(self)(**settings)
-        if "rewards" not in changes and "plain" in self.__dict__:
+        # Finding `plain` takes a sort, so it is left for later if it is sure to come out the same.
+        settled = "plain" in self.__dict__ or changes.keys() & {"walls", "terminals"}
+        if settled and "rewards" not in changes:
             variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
         return variant
 

@@ -1,0 +1,172 @@
+"""Read a drawn map. `GridWorld.from_text`, and so every file of a map, comes through here."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Mask
+from ..errors import ModelError
+from ..inputs import whole
+from ..labels import Cells
+from . import doubts
+from .doubts import Tokens
+from .inputs import read_mask
+from .legend import FLOOR, STAND_INS, Symbol, Symbols, explain_marks, read_entries, read_symbols
+from .readings import Reading, choose
+from .textmap import Rows, split_map, tidy_cells
+
+MAP_SETTINGS = ("legend", "numbers", "exits", "skip_lines")
+
+_FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
+_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
+_MOST_UNKNOWN = 12  # more kinds of token than this are not worth offering a legend for
+
+
+class Drawing(NamedTuple):
+    rewards: Floats  # 0 on plain cells
+    plain: Mask  # the cells that pay the step reward
+    walls: Mask
+    exits: Mask
+    starts: Mask
+    teleports: dict[int, Any]
+
+
+def read_map(given: Any, legend: Any, numbers: Any, exits: Any, skip_lines: Any) -> Drawing:
+    """The arguments are those of `GridWorld.from_text`."""
+    if numbers not in (None, "exits", "rewards"):
+        raise ModelError(f'numbers must be "exits" or "rewards", not {reprlib.repr(numbers)}.')
+    entries = read_entries(legend)
+    symbols = read_symbols(entries)
+    skipped = None if skip_lines is None else whole("skip_lines", skip_lines)
+    rows = _read_rows(given, symbols, skipped, explained=bool(symbols or numbers))
+    grid, names = _number_tokens(rows)
+    tokens = Tokens(grid, names, explain_marks(dict.fromkeys(names), symbols))
+    _refuse_unknown(tokens, rows, entries, has_exits=exits is not None)
+    table = _explain_numbers(tokens, numbers, entries) | dict(tokens.marks)
+    drawing = _drawing(grid, {name: table[name] for name in names})
+    if exits is None:
+        return drawing
+    listed = read_mask(Cells(*grid.shape), "exits", exits)
+    return drawing._replace(plain=drawing.plain & ~listed, exits=drawing.exits | listed)
+
+
+def _read_rows(given: Any, symbols: Symbols, skip_lines: int | None, explained: bool) -> Rows:
+    """From a map's text, its lines, or rows of tokens such as FrozenLake's `desc`."""
+    if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
+        raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")
+    if isinstance(given, str):
+        return split_map(given, symbols, skip_lines)
+    rows = list(np.asarray(given) if hasattr(given, "__array__") else given)
+    if all(isinstance(row, str) for row in rows):
+        return split_map("\n".join(row.rstrip("\r\n") for row in rows), symbols, skip_lines)
+    cells = np.array(rows[skip_lines:], object)
+    if (
+        cells.ndim != 2
+        or cells.size == 0
+        or any(np.iterable(it) and not _is_text(it) for it in cells.flat)
+    ):
+        raise ModelError("Give a map as text, as lines, or as rows with equally many tokens.")
+    if not explained and not any(map(_is_text, cells.flat)):
+        raise ModelError(
+            "These are only numbers. For rewards, use GridWorld(rewards). For codes, add a legend, "
+            'such as legend="0=floor,1=wall,2=start,3=goal".'
+        )
+    return tidy_cells(dict(enumerate(cells.astype(str).tolist(), (skip_lines or 0) + 1)), symbols)
+
+
+def _is_text(cell: object) -> bool:
+    return isinstance(cell, str | bytes)
+
+
+def _number_tokens(rows: Rows) -> tuple[Any, list[str]]:
+    """The distinct tokens, after a grid of their numbers."""
+    codes: dict[str, int] = {}
+    first = min(rows)
+    width, grid = len(rows[first]), []
+    for at, row in rows.items():
+        if len(row) != width:
+            raise ModelError(
+                f"Line {at} has {len(row)} cells, but line {first} has {width}. "
+                "Give every row as many cells, with spaces between all of them or none. "
+                "To pass over N lines above the map, add --skip-lines N (skip_lines=N in Python)."
+            )
+        for token in dict.fromkeys(row):
+            codes.setdefault(token, len(codes))
+        grid.append(np.fromiter(map(codes.__getitem__, row), np.int32, width))
+    return np.array(grid), list(codes)
+
+
+def _refuse_unknown(tokens: Tokens, rows: Rows, entries: dict[str, Any], has_exits: bool) -> None:
+    def place(name: str) -> str:
+        row, column = np.argwhere(tokens.where([name]))[0]
+        return f"Line {[*rows][row]}, column {column + 1}"
+
+    for name in filter(_THOUSANDS.fullmatch, tokens.numbers):
+        raise ModelError(
+            f"{place(name)}: the comma in {name!r} may mark thousands or decimals. "
+            "Leave it out, or write a point."
+        )
+    unknown = [it for it in tokens.names if it not in tokens.marks and it not in tokens.numbers]
+    if unknown:
+        problem = (
+            f"{place(unknown[0])}: {unknown[0][:40]!r} is not a cell. Use . for floor, # for a "
+            "wall, S for the start, G or a number for an exit, or explain it in a legend."
+        )
+        if len(unknown) > _MOST_UNKNOWN or any(len(name) > 20 for name in unknown):
+            raise ModelError(problem)
+        likely = entries | doubts.likely_legend(tokens, unknown)
+        readings = [Reading("With floor, wall, start, goal, hole or a reward for each", likely)]
+        if len(rows) > 1 and not tokens.where(unknown)[1:].any():
+            readings.append(Reading("Or, if that line is a heading", skip_lines=min(rows)))
+        raise choose(problem, readings)
+    if not (has_exits or tokens.numbers or tokens.marked("exit")):
+        for name in tokens.marked("wall"):
+            if name.upper() in STAND_INS and name not in entries and tokens.counts[name] == 1:
+                raise choose(
+                    f"{place(name)}: the map has no exit, so {name!r} may be one. Say which:",
+                    [Reading(f"It is a {it}", entries | {name: it}) for it in ("goal", "wall")],
+                )
+
+
+def _explain_numbers(
+    tokens: Tokens, numbers: str | None, entries: dict[str, Any]
+) -> dict[str, Symbol]:
+    if numbers is None and tokens.numbers and not doubts.numbers_are_exits(tokens):
+        if doubts.zero_is_floor(tokens):
+            return dict.fromkeys(tokens.numbers, FLOOR)
+        raise choose(
+            "The numbers in this map can be read in more than one way. Say which:",
+            [
+                it._replace(legend=entries | dict(it.legend)) if it.legend else it
+                for it in doubts.readings_of_numbers(tokens)
+            ],
+        )
+    return {name: Symbol(paid, exit=numbers != "rewards") for name, paid in tokens.numbers.items()}
+
+
+def _drawing(grid: Any, table: Mapping[str, Symbol]) -> Drawing:
+    """`table` has the tokens in the order of their numbers in `grid`."""
+    codes = {token: code for code, token in enumerate(table)}
+    teleports: dict[int, Any] = {}
+    for token, symbol in table.items():
+        arrival = symbol.teleport
+        if isinstance(arrival, str):
+            found = np.flatnonzero(grid == codes.get(arrival, -1))
+            if len(found) != 1:
+                raise ModelError(
+                    f"Legend entry {token!r} teleports to {arrival!r}, which must be on the map "
+                    f"once, not {len(found)} times."
+                )
+            arrival = int(found[0])
+        if arrival is not None:
+            teleports |= dict.fromkeys(np.flatnonzero(grid == codes[token]).tolist(), arrival)
+    kinds = [
+        (it.reward is None and not (it.exit or it.wall), it.wall, it.exit, it.start)
+        for it in table.values()
+    ]
+    plain, walls, exits, starts = np.array(kinds).T.take(grid, axis=1)
+    rewards = np.array([symbol.reward or 0.0 for symbol in table.values()]).take(grid)
+    return Drawing(rewards, plain, walls, exits, starts, teleports)
