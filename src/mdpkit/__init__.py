@@ -10,6 +10,8 @@ from .examples import example
 from .explorer import explore
 from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
+from .model.factored.model import FactoredModel
+from .model.factored.variables import Continuous, Exogenous, Shock
 from .model.sparse.blocks import BlockModel
 from .solvers import (
     AverageSolution,
@@ -41,7 +43,10 @@ __all__ = [
     "MDP",
     "AverageSolution",
     "BlockModel",
+    "Continuous",
     "ConvergenceError",
+    "Exogenous",
+    "FactoredModel",
     "GridWorld",
     "HorizonSolution",
     "Interrupted",
@@ -50,6 +55,7 @@ __all__ = [
     "ModelError",
     "ModifiedPolicyIteration",
     "PolicyIteration",
+    "Shock",
     "Simulation",
     "Solution",
     "Step",

@@ -22,6 +22,23 @@ def ensure_rows_fit(states: int, transitions: int, share: float = 1.0) -> None:
     )
 
 
+def ensure_factors_fit(needed: int) -> None:
+    _ensure_fits(
+        "This factored model",
+        needed,
+        "Use coarser grids, or let each array that step returns depend on fewer variables: give "
+        "the reward as a dict of parts.",
+    )
+
+
+def ensure_flattening_fits(states: int, pairs: int, transitions: int) -> None:
+    _ensure_fits(
+        f"This needs the model as sparse rows, and a matrix of about {transitions:,} transitions",
+        _BYTES_A_STATE * states + _BYTES_A_TRANSITION * (pairs + transitions),
+        "Use coarser grids. The default method needs no rows at a discount under 1.",
+    )
+
+
 def ensure_states_fit(states: int) -> None:
     """For a model whose transitions are borrowed, and so take no more memory."""
     _ensure_fits(f"A model of {states:,} states", _BYTES_A_STATE * states, "Number them densely.")

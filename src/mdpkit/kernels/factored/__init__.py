@@ -1,0 +1,1 @@
+"""Loops that build and back up a factored model."""

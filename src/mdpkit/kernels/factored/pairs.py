@@ -1,0 +1,164 @@
+"""Maximise over each state's actions, once the shocks have been averaged out.
+
+`onward` holds expected next values less a constant, `centre`, so that rounding follows the range of
+the values and not their size. `docs/bound.md` derives the errors.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import EPS, Choices, Floats, Ints, Mask, signed, unsigned
+from ..jit import STRICT, inlined, kernel
+from ..rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error
+
+# Callers rule out NaN, which lets a maximum run on vectors. No sum is reordered.
+_NO_NAN = STRICT | {"nnan"}
+_LOWEST = float(np.finfo(float).min)
+
+
+class Summed(NamedTuple):
+    """A number for each pair: `by_state[state]`, plus `entries[starts[table, state] + action]`
+    for each table."""
+
+    by_state: NDArray[Any]
+    starts: Ints
+    entries: NDArray[Any]
+
+
+class Pairs(NamedTuple):
+    action_count: int
+    terminal: Mask
+    rewards: Summed
+    places: Summed  # in `onward`
+    consecutive: bool  # whether each state's places are
+
+
+class Rounding(NamedTuple):
+    """What a backup's errors depend on."""
+
+    centre: float
+    share: float  # of the sizes of an advantage's terms
+    hidden: float  # the most by which the mean of the sizes exceeds the size of their mean
+
+
+@inlined(_NO_NAN)
+def _add_tables(summed: Summed, state: int, count: int, out: NDArray[Any]) -> None:
+    own, start = summed.by_state[state], unsigned(summed.starts[0, state])
+    for action in range(unsigned(count)):
+        out[action] = own + summed.entries[start + action]
+    for table in range(1, len(summed.starts)):
+        start = unsigned(summed.starts[table, state])
+        for action in range(unsigned(count)):
+            out[action] += summed.entries[start + action]
+
+
+@inlined(_NO_NAN)
+def _entry(summed: Summed, state: int, action: int) -> Any:
+    result = summed.by_state[state]
+    for table in range(len(summed.starts)):
+        result += summed.entries[unsigned(summed.starts[table, state] + action)]
+    return result
+
+
+@inlined(_NO_NAN)
+def _weigh(
+    pairs: Pairs, state: int, onward: Floats, discount: float, share: float, q: Floats, at: Any
+) -> tuple[float, float]:
+    """Fill `q` for a state. Returns the largest, without and with `share` of its mean's size."""
+    count, best, hopeful = unsigned(pairs.action_count), -np.inf, -np.inf
+    _add_tables(pairs.rewards, state, count, q)
+    if pairs.consecutive:
+        start = unsigned(pairs.places.by_state[state])
+        for action in range(count):
+            mean = onward[start + action]
+            q[action] = worth = q[action] + discount * mean
+            raised = worth + share * abs(mean)
+            best, hopeful = worth if worth > best else best, raised if raised > hopeful else hopeful
+    else:
+        _add_tables(pairs.places, state, count, at)
+        for action in range(count):
+            mean = onward[at[action]]
+            q[action] = worth = q[action] + discount * mean
+            raised = worth + share * abs(mean)
+            best, hopeful = worth if worth > best else best, raised if raised > hopeful else hopeful
+    return best, hopeful
+
+
+@kernel(_NO_NAN)
+def back_up(
+    first: int,
+    stop: int,
+    pairs: Pairs,
+    discount: float,
+    onward: Floats,
+    rounding: Rounding,
+    values: Floats,
+    window: float,
+    incumbent: Choices,
+    out: Floats,
+    choices: Choices,
+) -> Summary:
+    """Fill `choices`, and `out` unless it is empty. An empty `incumbent` favours the lowest."""
+    high, low, least, most, excess, slack, changed = NO_STATES
+    q = np.empty(pairs.action_count)
+    places = np.empty(pairs.action_count, pairs.places.entries.dtype)
+    centre, share, hidden = rounding
+    decay = (1 - discount) * centre
+    for state in range(unsigned(first), unsigned(stop)):
+        here = values[state]
+        if pairs.terminal[state]:
+            if here != 0:
+                high, low, least, most, excess, slack, _ = UNPROVEN
+            choices[state] = -1
+            if len(out):
+                out[state] = 0.0
+            continue
+        best, hopeful = _weigh(pairs, state, onward, discount, 2 * share, q, places)
+        level = (here - centre) + decay
+        common = share * (abs(here - centre) + abs(decay) + hidden) + discount_error(discount, here)
+        ceiling = hopeful + share * abs(hopeful) + common
+        enough = max(best - (ceiling - best) - TIE * abs(here) - window, _LOWEST)
+        if len(incumbent) and q[incumbent[state]] >= enough - (ceiling - best):
+            choice = unsigned(incumbent[state])
+        else:
+            choice, changed = unsigned(0), changed + (len(incumbent) > 0)
+            while q[choice] < enough:
+                choice += unsigned(1)
+        mean = onward[unsigned(_entry(pairs.places, state, signed(choice)))]
+        error = share * (abs(q[choice]) + 2 * abs(mean)) + common
+        above, below, advantage = ceiling - level, q[choice] - level - error, best - level
+        high, low = max(high, above), min(low, below)
+        slack = max(slack, above - below + EPS * abs(here + advantage))
+        least, most = min(least, advantage), max(most, advantage)
+        excess = max(excess, abs(advantage) - 2 * error - NOISE * abs(here))
+        choices[state] = choice
+        if len(out):
+            out[state] = here + advantage
+    return high, low, least, most, excess, slack, changed
+
+
+@kernel(_NO_NAN)
+def best_rewards(
+    first: int, stop: int, rewards: Summed, count: int, terminal: Mask, out: Floats
+) -> float:
+    """Each state's best reward, or 0 at a terminal. Returns the largest finite |reward|."""
+    largest, row = 0.0, np.empty(count)
+    for state in range(unsigned(first), unsigned(stop)):
+        out[state] = 0.0
+        if not terminal[state]:
+            _add_tables(rewards, state, count, row)
+            best = -np.inf
+            for action in range(unsigned(count)):
+                size = abs(row[action]) if row[action] > -np.inf else 0.0
+                best = row[action] if row[action] > best else best
+                largest = size if size > largest else largest
+            out[state] = best
+    return largest
+
+
+@kernel()
+def pick(summed: Summed, states: Ints, actions: Ints, out: NDArray[Any]) -> None:
+    for at in range(len(out)):
+        out[at] = _entry(summed, unsigned(states[at]), actions[at])

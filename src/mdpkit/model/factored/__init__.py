@@ -1,0 +1,1 @@
+"""A model stated in its owner's variables, and held as factors instead of a matrix."""

@@ -1,0 +1,168 @@
+"""A model stated in its owner's variables."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ...kernels.arrays import EPS, Floats, Ints, Mask, frozen, index_type, starts_of
+from ...kernels.sampling import RowArrays
+from ..base import refuse_unknown
+from ..inputs import number
+from ..memory import ensure_flattening_fits
+from ..rows import Rows
+from ..sparse.lazy import LazyModel, join, states_a_block
+from .factors import Factors
+from .labels import Combinations
+from .sampling import StepSampler, outcome_count, outcome_rows
+from .statement import Statement
+from .variables import Shock
+
+_SAMPLED_PAIRS = 4096
+# Up to this many outcomes are listed for environments and simulations, which then run compiled.
+_MOST_LISTED = 2**22
+# The proof for sparse rows allows for a reward that has been rounded this often.
+_ALLOWED_ROUNDINGS = 16
+
+
+class FactoredModel(LazyModel):
+    """A model whose dynamics are one NumPy function of named variables. It needs no matrix.
+
+    Args:
+        step: Takes any of the variables by name, as arrays that broadcast, and works element by
+            element. Returns a dict with the next value of each state variable that is not
+            `Exogenous`, then the reward, and optionally a dict of measures. The reward may be a
+            dict of parts that add. -inf forbids an action, or inf if these are costs.
+        states: Each variable's values, `Exogenous` or `Continuous`. States are numbered row-major
+            in this order, so `values.reshape(model.shape)` has an axis for each variable.
+        actions: Each variable's values, numbered likewise.
+        shocks: A `Shock` for each random variable.
+        terminal: A function of state variables, true where the episode has ended.
+    """
+
+    states: Combinations
+    actions: Combinations
+    factors: Factors
+    _statement: Statement
+
+    def __init__(
+        self,
+        step: Callable[..., Any],
+        states: Mapping[str, Any],
+        actions: Mapping[str, Any],
+        shocks: Mapping[str, Shock] | None = None,
+        *,
+        discount: float,
+        terminal: Callable[..., Any] | None = None,
+        start: Any = None,
+        minimize: bool = False,
+        normalize: bool = False,
+    ) -> None:
+        self._set(discount=number("discount", discount, 0, 1), minimize=bool(minimize))
+        shocks = {} if shocks is None else shocks
+        statement = Statement(step, states, actions, shocks, terminal, bool(normalize))
+        self._set(_statement=statement, normalize=bool(normalize))
+        self._set(states=Combinations("state", statement.states))
+        self._set(actions=Combinations("action", statement.actions))
+        self._set(start_distribution=self._read_start(start))
+        self._set(factors=Factors(statement, states, self.sign))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """How many values each state variable has."""
+        return self.states.shape
+
+    @property
+    def largest_reward(self) -> float:
+        return self.factors.largest_reward
+
+    @property
+    def terminal(self) -> Mask:
+        return self.factors.terminal
+
+    def terminal_values(self) -> Floats:
+        return frozen(np.zeros(len(self.states)))
+
+    def actions_of(self, state: int) -> list[int]:
+        return list(np.flatnonzero(self.factors.available(np.array([state]))).tolist())
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant with another `discount`, `start` or `minimize`. It shares the factors."""
+        minimize = bool(changes.get("minimize", self.minimize))
+        refuse_unknown(changes, ("discount", "start", "minimize"))
+        variant = super().replace(**{k: v for k, v in changes.items() if k != "minimize"})
+        if minimize != self.minimize:
+            variant._set(minimize=minimize, factors=self.factors.with_opposite_sign())
+            for cached in ("rows", "_listed_outcomes"):
+                variant.__dict__.pop(cached, None)
+        return variant
+
+    def unchecked_block(self, first: int, stop: int) -> Rows:
+        acting, count = ~self.terminal[first:stop], len(self.actions)
+        states = np.repeat(first + np.flatnonzero(acting), count)
+        actions = np.tile(np.arange(count), np.count_nonzero(acting))
+        return self.rows_of(states, actions, starts_of(acting) * count)
+
+    def rows_of(self, states: Ints, actions: Ints, state_starts: Ints) -> Rows:
+        """A sparse row for each of these pairs, grouped by `state_starts`. Rewards are means."""
+        factors = self.factors
+        rewards = factors.rewards_at(states, actions)
+        allowed = np.isfinite(rewards)
+        starts, targets, probabilities = factors.transitions(states[allowed], actions[allowed])
+        excess = max(factors.reward_roundings - _ALLOWED_ROUNDINGS, 0)
+        return Rows(
+            frozen(state_starts),
+            frozen(starts[starts_of(allowed)].astype(index_type(len(targets)))),
+            *(targets, probabilities, frozen(self.sign * rewards + 0.0)),
+            frozen(np.zeros(len(state_starts) - 1)),
+            reward_error=factors.reward_error + excess * EPS * self.largest_reward,
+        )
+
+    @cached_property
+    def rows(self) -> Rows:
+        ensure_flattening_fits(len(self.states), self._pair_count, self.transition_count)
+        return join(self.blocks(), len(self.states))
+
+    @cached_property
+    def transition_count(self) -> int:
+        pairs = np.arange(min(self._pair_count, _SAMPLED_PAIRS))
+        if len(pairs) < self._pair_count:
+            pairs = np.random.default_rng(0).integers(self._pair_count, size=len(pairs))
+        states, actions = np.divmod(pairs, len(self.actions))
+        allowed = np.isfinite(self.factors.rewards_at(states, actions)) & ~self.terminal[states]
+        found = int(self.factors.widths(states[allowed], actions[allowed]).sum())
+        return found * self._pair_count // len(pairs)
+
+    @property
+    def block_states(self) -> int:
+        return states_a_block(len(self.states), self._pair_count + self.transition_count)
+
+    def cuts(self, parts: int) -> list[int]:
+        return [len(self.states) * part // parts for part in range(parts + 1)]
+
+    def sampler(self) -> StepSampler | None:
+        count = self._pair_count + self.transition_count
+        if self.factors.has_random_reward:
+            count = round(outcome_count(self._statement, self.factors))
+        return StepSampler(self._statement, self.factors) if count > _MOST_LISTED else None
+
+    def sampling_arrays(self) -> tuple[None, RowArrays]:
+        return None, self._listed_outcomes.for_sampling()
+
+    @cached_property
+    def _listed_outcomes(self) -> Rows:
+        if self.factors.has_random_reward and self.sampler() is None:
+            return outcome_rows(self._statement, self.factors, self.rows)
+        return self.rows
+
+    @property
+    def _pair_count(self) -> int:
+        return len(self.states) * len(self.actions)
+
+    def __repr__(self) -> str:
+        states, actions = (
+            f"{len(labels):,} {labels.kind}s ({', '.join(labels.names)})"
+            for labels in (self.states, self.actions)
+        )
+        return f"<FactoredModel: {states}, {actions}, discount {self.discount}>"

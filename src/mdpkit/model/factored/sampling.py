@@ -1,0 +1,131 @@
+"""Draw a factored model's steps. Each pays what `step` gives for its own shocks, not their mean."""
+
+import math
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, owners_of, starts_of
+from ...kernels.factored.building import Matrix
+from ..rows import Rows
+from .blocks import Block
+from .distributions import frozen_matrix
+from .factors import Factors
+from .functions import Output, read_array
+from .statement import Outputs, Statement
+from .tables import strides_of, total
+
+_OUTCOMES_A_CALL = 2**18
+
+
+def outcome_count(statement: Statement, factors: Factors) -> float:
+    """About how many outcomes `outcome_rows` would list."""
+    chains = [factor.matrix for factor in factors.exogenous if factor.matrix]
+    widths = math.prod(len(chain.targets) / (len(chain.starts) - 1) for chain in chains)
+    points = math.prod(2 for variable in statement.states if variable.continuous)
+    return math.prod(statement.shape) * points * widths
+
+
+def outcome_rows(statement: Statement, factors: Factors, merged: Rows) -> Rows:
+    """The model's `merged` rows, but with an outcome and a reward for each value of the shocks."""
+    statement.ensure_unchanged()
+    block = Block(statement, [slice(None)] * len(statement.shape))
+    axes, strides = frozenset(range(len(statement.shape))), strides_of(factors.shape)
+    moving = {axis: strides[axis] for axis in map(statement.names.index, statement.moving)}
+    targets, weights, _ = block.outcomes(moving, block.joint_probabilities(axes))
+    weights, targets = block.as_rows(weights, axes, float), block.as_rows(targets, axes, np.int64)
+    pairs = np.flatnonzero(np.repeat(~factors.terminal, factors.action_count))
+    kept = np.zeros(weights.shape, bool)
+    kept[pairs] = (weights[pairs] > 0) & np.isfinite(merged.rewards)[:, None]
+    rewards = block.as_rows(_reward(block.outputs), axes, float)
+    paid = np.repeat(rewards, weights.size // rewards.size, axis=1)[kept]
+    starts = starts_of(kept[pairs].sum(axis=1))
+    own = Matrix(starts, targets[kept].astype(index_type(factors.state_count)), weights[kept])
+    positions = factors.positions(*np.divmod(pairs, factors.action_count))
+    whole = factors.multiplied(frozen_matrix(own), factors.exogenous, positions)
+    copies = np.diff(whole.starts) // np.maximum(np.diff(starts), 1)
+    return Rows(
+        merged.state_starts,
+        frozen(whole.starts.astype(index_type(whole.starts[-1]))),
+        *(whole.targets, whole.probabilities, merged.rewards, merged.terminal_values),
+        outcome_rewards=frozen(np.repeat(paid, copies[owners_of(starts)])),
+    )
+
+
+class StepSampler:
+    """Draws shocks and calls `step` on them, for a model whose outcomes are too many to list."""
+
+    def __init__(self, statement: Statement, factors: Factors) -> None:
+        statement.ensure_unchanged()
+        self._statement, self._factors = statement, factors
+        self._strides = strides_of(factors.shape)
+        self._thresholds = {
+            axis: _thresholds(each) for axis, each in statement.fixed_probabilities.items()
+        }
+        self._chains = {
+            factor.axes[0]: (factor.matrix, np.append(0.0, np.cumsum(factor.matrix.probabilities)))
+            for factor in factors.exogenous
+            if factor.matrix
+        }
+        widths = [statement.shape[axis] for axis in statement.probability_functions]
+        self._batch = max(1, _OUTCOMES_A_CALL // max([8, *widths]))
+
+    def __call__(
+        self, states: Ints, actions: Ints, rng: np.random.Generator
+    ) -> tuple[Ints, Floats, Mask]:
+        """The next states, the rewards, and which of the states end the episode.
+
+        An unavailable action plays the state's first available one. A terminal state stays.
+        """
+        factors, targets, rewards = self._factors, states.copy(), np.zeros(len(states))
+        acting = np.flatnonzero(~factors.terminal[states])
+        for first in range(0, len(acting), self._batch):
+            batch = acting[first : first + self._batch]
+            own, taken = states[batch], actions[batch].astype(np.int64)
+            forbidden = np.isinf(factors.rewards_at(own, taken))
+            if forbidden.any():
+                taken[forbidden] = factors.available(own[forbidden]).argmax(axis=1)
+            targets[batch], rewards[batch] = self._draw(factors.positions(own, taken), rng)
+        return targets, rewards, factors.terminal[targets]
+
+    def _draw(self, positions: list[Ints], rng: np.random.Generator) -> tuple[Ints, Floats]:
+        statement, count = self._statement, len(positions[0])
+        for _ in statement.shocks:
+            positions.append(self._next_shock(positions, rng.random(count)))
+        outputs, targets = statement.step(positions), np.zeros(count, np.int64)
+        for axis, variable in enumerate(statement.states):
+            if axis in self._chains:
+                following = _follow_chain(*self._chains[axis], positions[axis], rng.random(count))
+            else:
+                following, _, shares = variable.locate(outputs[Output("next", variable.name)])
+                if shares is not None:
+                    following = following + (rng.random(count) < shares[:, 1])
+            targets += following * self._strides[axis]
+        return targets, _reward(outputs)
+
+    def _next_shock(self, positions: list[Ints], uniforms: Floats) -> Ints:
+        statement, axis = self._statement, len(positions)
+        if axis in self._thresholds:
+            return self._thresholds[axis].searchsorted(uniforms, side="right")
+        shape = len(uniforms), statement.shape[axis]
+        crossed = [*(each[:, None] for each in positions), np.arange(shape[1])[None]]
+        given = statement.probability_functions[axis](statement.arguments(crossed))
+        stated = read_array(Output("probability", statement.names[axis]), given, shape)
+        drawn: Ints = (_thresholds(stated * np.ones(shape[1])) <= uniforms[:, None]).sum(axis=1)
+        return drawn
+
+
+def _thresholds(weights: Floats) -> Floats:
+    """Running totals that end at exactly 1, so that no draw passes the last possible outcome."""
+    totals = np.cumsum(weights, axis=-1)
+    return totals / totals[..., -1:]
+
+
+def _follow_chain(chain: Matrix, totals: Floats, rows: Ints, uniforms: Floats) -> Ints:
+    first, stop = chain.starts[rows], chain.starts[rows + 1]
+    entries = totals.searchsorted(totals[first] + uniforms, side="right") - 1
+    return chain.targets[np.minimum(entries, stop - 1)].astype(np.int64)
+
+
+def _reward(outputs: Outputs) -> Floats:
+    with np.errstate(invalid="ignore"):  # at forbidden pairs
+        return total(array for output, array in outputs.items() if output.role == "reward")

@@ -1,0 +1,189 @@
+"""Expected next values without a matrix: the factors are averaged out one at a time.
+
+This is variable elimination (Zhang and Poole 1994). The values are a tensor with an axis for each
+factor. A stage replaces the first of those axes by the factor's distinct rows, which join the rows
+of the stages before in a node. A pair's expected next value is then one entry of the last tensor.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Indices, frozen, index_type, owners_of
+from ...kernels.factored import stages as kernels
+from ...kernels.factored.building import Matrix, rank_members
+from ...kernels.factored.stages import Stage
+from ...kernels.threads import even_cuts, spread
+from ..memory import ensure_factors_fit
+from .distributions import Factor, frozen_matrix
+from .tables import Axes, Table, axes_of, shape_along, summed, total
+
+# A tensor of up to so many entries a state is not worth making smaller.
+_SMALL_GROWTH = 2
+# A matrix with this share of its entries is quicker to multiply in dense form.
+_DENSE_SHARE, _LARGEST_DENSE = 0.15, 2**23
+_COLUMNS_A_TRANSITION = 4  # an entry's columns lie side by side, and so cost less each
+
+
+class _Nodes(NamedTuple):
+    """The distinct combinations of the rows of the factors so far, as a stage lists them."""
+
+    terms: list[tuple[Table, int]]  # each pair's node is the sum of these tables times weights
+    parents: Indices
+    rows: Indices
+
+    @property
+    def total(self) -> int:
+        return self.parents.size * len(self.rows[0])
+
+    @property
+    def axes(self) -> Axes:
+        return frozenset().union(*(axes_of(table) for table, _ in self.terms))
+
+
+class Stages:
+    """`onward(values)[place]` is the expected next value of a pair whose place is in `places`."""
+
+    def __init__(
+        self, factors: Sequence[Factor], states: tuple[int, ...], actions: tuple[int, ...]
+    ):
+        self._shape, count = states, math.prod(states)
+        self.stages: list[Stage] = []
+        self._order: list[int] = []
+        nodes, inner = _Nodes([], _listing(1), _listing(1)), count
+        certain = [factor for factor in factors if factor.matrix is None]
+        random = [factor for factor in factors if factor.matrix is not None]
+        for factor in sorted(random, key=lambda each: each.row_count / each.size):
+            for taken, joined in _next_stages(nodes, factor, certain, inner, count):
+                certain = [each for each in certain if each is not taken]
+                nodes, inner = joined, inner // taken.size
+                matrix = taken.matrix or _identity(taken.size)
+                self.stages.append(Stage(matrix, nodes.parents, nodes.rows, taken.size, inner))
+                self._order += taken.axes
+        self.size = nodes.total * inner
+        largest = max([count, *map(_result_size, self.stages)])
+        ensure_factors_fit(8 * largest)
+        self.index_type = index_type(largest)
+        terms = [(table, weight * inner) for table, weight in nodes.terms]
+        for factor in certain:
+            inner //= factor.size
+            terms.append((factor.rows, inner))
+            self._order += factor.axes
+        self.places = summed(_weighted(terms, largest), states, actions, self.index_type)
+        self._dense = [_dense_form(stage) for stage in self.stages]
+        self.work = count + sum(map(_work, self.stages))
+
+    def onward(self, values: Floats, centre: float = 0.0, stop: int | None = None) -> Floats:
+        """The tensor of the means of `values - centre`, after the stages up to `stop`.
+
+        Values that are not finite need a `centre` of 0.
+        """
+        ordered = values.reshape(self._shape).transpose(self._order)
+        tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
+        for stage, dense in zip(self.stages[:stop], self._dense, strict=False):
+            if dense is not None and (centre or np.isfinite(tensor).all()):
+                if stage.inner == 1:
+                    tensor = (tensor.reshape(-1, stage.size) @ dense.T).ravel()
+                else:
+                    tensor = (dense @ tensor.reshape(-1, stage.size, stage.inner)).ravel()
+            else:
+                source, tensor = frozen(tensor), np.empty(_result_size(stage))
+                cuts = even_cuts(len(tensor) // stage.inner, _work(stage))
+                spread(kernels.average_stage, cuts, stage, source, tensor)
+        return frozen(tensor)
+
+    @property
+    def last_is_wasteful(self) -> bool:
+        """Whether a policy should take just its own entries of the last stage's result."""
+        if not self.stages:
+            return False
+        stage = self.stages[-1]
+        cheaper = 16 if self._dense[-1] is not None else min(stage.inner, _COLUMNS_A_TRANSITION)
+        return self.size > 1.5 * cheaper * math.prod(self._shape)
+
+
+def _next_stages(
+    nodes: _Nodes, factor: Factor, certain: list[Factor], inner: int, state_count: int
+) -> list[tuple[Factor, _Nodes]]:
+    """A stage for `factor`, after one for each certain factor that would make it much smaller."""
+
+    def join(before: _Nodes, added: Factor, left: int) -> _Nodes:
+        return _joined(before, added, _SMALL_GROWTH * state_count // (left // added.size))
+
+    taken, last = [], join(nodes, factor, inner)
+    for other in certain:
+        small = last.total * inner // factor.size <= _SMALL_GROWTH * state_count
+        if not small and axes_of(other.rows) & last.axes:
+            early = join(nodes, other, inner)
+            late = join(early, factor, inner // other.size)
+            if 2 * late.total <= last.total * other.size:
+                taken.append((other, early))
+                nodes, last, inner = early, late, inner // other.size
+    return [*taken, (factor, last)]
+
+
+def _joined(nodes: _Nodes, factor: Factor, few: int) -> _Nodes:
+    """Pair every node with every row, or if that makes more than `few`, only those that go with
+    the same values of the variables that both depend on."""
+    count, shared = factor.row_count, nodes.axes & axes_of(factor.rows)
+    if shared and nodes.total * count > few:
+        before = total(_weighted(nodes.terms, nodes.total))
+        parent_ranks, parents = _ranked(before, shared, nodes.total)
+        row_ranks, rows = _ranked(factor.rows, shared, count)
+        if parents.size * rows.shape[1] < nodes.total * count:
+            groups = np.arange(len(rows)).reshape(shape_along(before.shape, shared))
+            width = rows.shape[1]
+            terms = [(groups, parents.shape[1] * width), (parent_ranks, width), (row_ranks, 1)]
+            return _Nodes(terms, parents, rows)
+    terms = [(table, weight * count) for table, weight in nodes.terms]
+    return _Nodes([*terms, (factor.rows, 1)], _listing(nodes.total), _listing(count))
+
+
+def _ranked(table: Table, shared: Axes, count: int) -> tuple[Table, Indices]:
+    """For each combination of the `shared` variables, the table's distinct entries, padded with
+    zeros to one length. And for each entry, which of those it is."""
+    order = [*sorted(shared), *(axis for axis in range(table.ndim) if axis not in shared)]
+    moved = np.ascontiguousarray(table.transpose(order), index_type(count))
+    groups = frozen(moved.reshape(math.prod(moved.shape[: len(shared)]), -1))
+    ranks = np.empty_like(groups)
+    members = np.zeros((len(groups), min(groups.shape[1], count)), groups.dtype)
+    most = rank_members(groups, count, ranks, members)
+    by_pair = ranks.reshape(moved.shape).transpose(np.argsort(order))
+    return by_pair, frozen(members[:, :most].copy())
+
+
+def _weighted(terms: list[tuple[Table, int]], largest: int) -> list[Table]:
+    kind = index_type(largest)
+    tables = ((table.astype(kind, copy=False), weight) for table, weight in terms)
+    return [table if weight == 1 else table * kind(weight) for table, weight in tables]
+
+
+def _listing(count: int) -> Indices:
+    return frozen(np.arange(count, dtype=index_type(count))[None])
+
+
+def _identity(size: int) -> Matrix:
+    return frozen_matrix(Matrix(np.arange(size + 1), _listing(size)[0], np.ones(size)))
+
+
+def _result_size(stage: Stage) -> int:
+    return stage.parents.size * len(stage.rows[0]) * stage.inner
+
+
+def _work(stage: Stage) -> int:
+    width = len(stage.matrix.targets) / (len(stage.matrix.starts) - 1)
+    return int(_result_size(stage) * width / min(stage.inner, _COLUMNS_A_TRANSITION))
+
+
+def _dense_form(stage: Stage) -> Floats | None:
+    """The matrix as BLAS takes it, if every parent meets every row and that is quicker."""
+    starts, targets, probabilities = stage.matrix
+    shape = len(starts) - 1, stage.size
+    full = len(targets) >= _DENSE_SHARE * math.prod(shape) and math.prod(shape) <= _LARGEST_DENSE
+    if len(stage.rows) > 1 or not full:
+        return None
+    dense = np.zeros(shape)
+    dense[owners_of(starts), targets] = probabilities
+    return frozen(dense)
