@@ -248,3 +248,33 @@ def test_autoreset_matches_gymnasiums_own_vector_environment(mode):
                 ours.step(actions)
             assert_same(*(each.reset(options={"reset_mask": over}) for each in (ours, theirs)))
     assert ends.all()
+
+
+def test_restoring_the_generator_replays_steps():
+    env = mk.make_env(mk.GridWorld(np.zeros((9, 9)), slip=0.6, discount=0.9)).unwrapped
+    env.reset(seed=1), env.step(0)
+    state, stream = env.s, env.np_random.bit_generator.state
+    path = [env.step(step % 4)[0] for step in range(40)]
+    env.s, env.np_random.bit_generator.state = state, stream
+    assert [env.step(step % 4)[0] for step in range(40)] == path
+
+
+def test_a_list_of_seeds_may_hold_none():
+    world = mk.GridWorld(np.zeros((30, 30)), discount=0.9)
+    envs = gymnasium.make_vec("mdpkit/GridWorld-v0", 3, world=world)
+    first, unseeded, again, later = (
+        envs.reset(seed=seeds)[0].tolist() for seeds in [[5, None, 7], [None] * 3] * 2
+    )
+    assert first == again != unseeded == later
+
+
+@pytest.mark.parametrize("table_limit", [0, 1000])
+def test_info_says_when_an_unavailable_action_was_replaced(table_limit, monkeypatch):
+    monkeypatch.setattr("mdpkit.envs.dynamics._MASK_TABLE_LIMIT", table_limit)
+    table = {"a": {0: [(1, "b", 0)]}, "b": {action: [(1, "end", 0)] for action in range(1, 9)}}
+    model = mk.MDP.from_table(table, terminals=["end"], start="a", discount=1)
+    env, envs = mk.make_env(model), gymnasium.make_vec("mdpkit/GridWorld-v0", 2, world=model)
+    env.reset(), envs.reset()
+    assert [env.step(1)[4]["action_replaced"] for _ in range(3)] == [True, False, False]
+    steps = [envs.step(np.array(actions))[4] for actions in ([0, 1], [0, 1], [-1, 99])]
+    assert [info["action_replaced"].tolist() for info in steps] == [[0, 1], [1, 0], [0, 0]]

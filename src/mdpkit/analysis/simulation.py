@@ -13,7 +13,7 @@ from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.sampling import Episodes
 from ..kernels.threads import even_cuts, spread
 from ..model import Model, ModelError
-from ..model.base import ensure_model
+from ..model.base import watching
 from ..model.inputs import whole
 from ..model.starts import Starts
 from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
@@ -96,6 +96,7 @@ class Simulation:
         )
 
 
+@watching
 def simulate(
     model: Model,
     policy: Any,
@@ -115,7 +116,7 @@ def simulate(
             1e-9, or else after 100,000 steps (two for each state, if that is more).
         paths: How many episodes to keep in full.
     """
-    distribution = Starts(ensure_model(model))
+    distribution = Starts(model)
     if whole("episodes", episodes, 1) > MAX_EPISODES:
         raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
     kept = min(whole("paths", paths), episodes)

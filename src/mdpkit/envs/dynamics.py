@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, Ints
+from ..kernels.arrays import Floats, Ints, Mask
 from ..kernels.sampling import Drawn, draw_entry, draw_move
 from ..model import Model, ModelError
 from ..model.base import ensure_model
@@ -34,8 +34,8 @@ class Dynamics:
     """
 
     def __init__(self, model: Model) -> None:
-        ensure_model(model)
-        self.model = model
+        # A step is too short to check borrowed arrays in.
+        self.model = model = ensure_model(model).detached()
         self.starts = Starts(model)
         self.action_count = max(1, len(model.actions))
         self.arrays = model.sampling_arrays()
@@ -113,6 +113,26 @@ class Dynamics:
         if self._mask_table is None:
             return np.array([self.mask(state) for state in states.tolist()])
         return self._mask_table.take(states, axis=0)
+
+    def replaces(self, state: int, action: int) -> bool:
+        """Whether another action is played in place of this one, in a state that has some."""
+        if self._mask_table is None:
+            return action not in self.model.actions_of(state)
+        return not self._mask_table.item(state, action)
+
+    def replaced(self, states: Ints, actions: Ints, resting: Mask) -> Mask:
+        """`replaces` for each environment that is not resting, whatever its state."""
+        replaced = np.zeros(len(states), bool)
+        if self._has_unavailable_actions:
+            (envs,) = (~resting & ~self.model.terminal[states]).nonzero()
+            replaced[envs] = self.masks(states)[envs, actions[envs]] == 0
+        return replaced
+
+    @cached_property
+    def _has_unavailable_actions(self) -> bool:
+        acting = np.count_nonzero(~self.model.terminal)
+        table = self._mask_table
+        return table is None or bool(np.count_nonzero(table) < acting * self.action_count)
 
     @cached_property
     def _mask_table(self) -> NDArray[np.int8] | None:

@@ -1,36 +1,29 @@
-"""A tabular Gymnasium environment as a model."""
+"""A tabular environment, Gymnasium's or one in its style, as a model."""
 
-import copy
+import inspect
 import math
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, Unpack
 
 import gymnasium
-import numpy as np
-from gymnasium.spaces import Discrete
 
 from ..model import MDP, ModelError
 from ..model.errors import suggestion
 from ..model.sparse.mdp import SETTINGS, ModelSettings
-
-Env = gymnasium.Env[Any, Any]
+from .trial import TRUST_P, check_follows
 
 # These limit, check or record episodes, and leave every transition as it is.
 _HARMLESS_WRAPPERS = (
     *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 )
-_TRIAL_STEPS, _TRIAL_EPISODE = 3000, 200
-# By Chernoff's bound, a true P gives any one count this surprise less than once in 10^12 trials.
-_MOST_SURPRISE = 29.0
-_TRUST_P = "To solve P all the same, use MDP.from_table(env.unwrapped.P)."
 
 
-def from_gymnasium(env: Env | str, *, discount: float, **settings: Unpack[ModelSettings]) -> MDP:
+def from_gymnasium(env: Any, *, discount: float, **settings: Unpack[ModelSettings]) -> MDP:
     """The model in a toy-text style environment's `P`, with its start distribution.
 
-    `env` is an environment or an id. States and actions keep their numbers, so that
+    `env` is an id, an environment, or any object that has `P`. Of several wrappers that have one,
+    the outermost counts. States and actions keep their numbers, so that
     `solution.policy[observation]` is the action to take. The model has no time limit.
 
     Raises:
@@ -43,68 +36,113 @@ def from_gymnasium(env: Env | str, *, discount: float, **settings: Unpack[ModelS
             "An environment's own options go to gymnasium.make."
         )
     env = _opened(env)
-    core = env.unwrapped
-    name = type(core).__name__ if core.spec is None else core.spec.id
-    if not hasattr(core, "P"):
-        raise ModelError(
-            f"{name} has no table of transitions, env.unwrapped.P. Choose a tabular environment, "
-            "such as FrozenLake-v1, or describe this one with MDP.from_function."
-        )
-    _check_wrappers(env, name)
+    core = getattr(env, "unwrapped", env)
+    name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
+    holder = _holder_of_table(env, name)
     if getattr(core, "fickle_passenger", False):
         raise ModelError(
             f"With fickle_passenger=True, {name} changes destinations in a way that its P leaves "
             "out. Make it with fickle_passenger=False."
         )
-    states = _size(core.observation_space, f"{name}'s observation space")
-    actions = _size(core.action_space, f"{name}'s action space")
-    settings.setdefault("start", getattr(core, "initial_state_distrib", getattr(core, "isd", None)))
-    model = MDP.from_table(_in_order(core.P, states, actions), discount=discount, **settings)
-    _check_trial(model, _trial(core, model), name)
+    settings.setdefault("start", _start(holder))
+    model = MDP.from_table(_table(holder, name), discount=discount, **settings)
+    check_follows(holder, model, name)
     return model
 
 
-def time_limit(env: Env | str) -> int | None:
+def time_limit(env: Any) -> int | None:
     """The number of steps after which an environment, or the one with this id, is truncated."""
-    wrappers = _wrappers(_opened(env))
-    limits = (w._max_episode_steps for w in wrappers if isinstance(w, gymnasium.wrappers.TimeLimit))
+    layers = _layers(_opened(env))
+    limits = (w._max_episode_steps for w in layers if isinstance(w, gymnasium.wrappers.TimeLimit))
     return min(limits, default=None)
 
 
-def _opened(env: Env | str) -> Env:
+def _opened(env: Any) -> Any:
     if isinstance(env, str):
         try:
             return gymnasium.make(env.removeprefix("gym:"))  # as the command spells it
         except (gymnasium.error.Error, ImportError, ValueError) as error:
             raise ModelError(f"Gymnasium cannot make {env!r}. {error}") from None
-    if not isinstance(env, gymnasium.Env):
+    if isinstance(env, type) or not (isinstance(env, gymnasium.Env) or hasattr(env, "P")):
+        given = f"the class {env.__name__}" if isinstance(env, type) else type(env).__name__
         raise ModelError(
-            f"Expected one environment or its id, not {type(env).__name__}. Use gymnasium.make."
+            f"Expected one environment, its id, or an object that has P, not {given}. "
+            "For P itself, use MDP.from_table."
         )
     return env
 
 
-def _wrappers(env: Env) -> Iterator[Env]:
+def _layers(env: Any) -> Iterator[Any]:
+    """The wrappers from the outside in, and then what they wrap."""
     while isinstance(env, gymnasium.Wrapper):
         yield env
         env = env.env
+    yield env
 
 
-def _check_wrappers(env: Env, name: str) -> None:
+def _holder_of_table(env: Any, name: str) -> Any:
+    """The outermost layer that has a `P`, provided that no wrapper outside it makes that untrue."""
+    *wrappers, core = _layers(env)
+    # Looked up statically, since a wrapper may forward what it does not have.
+    holder = next(
+        (it for it in wrappers if inspect.getattr_static(it, "P", None) is not None), core
+    )
+    if not hasattr(holder, "P"):
+        raise ModelError(
+            f"{name} has no table of transitions, env.unwrapped.P. Choose a tabular environment, "
+            "such as FrozenLake-v1, or describe this one with MDP.from_function."
+        )
     known = [gymnasium.Wrapper, *(getattr(gymnasium.wrappers, each) for each in _HARMLESS_WRAPPERS)]
     harmless = {(each.step, each.reset) for each in known}
-    for wrapper in (type(each) for each in _wrappers(env)):
-        if (wrapper.step, wrapper.reset) not in harmless:
+    for wrapper in wrappers:
+        if wrapper is holder:
+            break
+        if (type(wrapper).step, type(wrapper).reset) not in harmless:
+            inner = "env.unwrapped" if holder is core else f"the {type(holder).__name__} within"
             raise ModelError(
-                f"The wrapper {wrapper.__name__} can change the observations, actions or rewards "
-                f"that {name}'s P describes. To solve it without the wrapper, pass env.unwrapped."
+                f"The wrapper {type(wrapper).__name__} can change the observations, actions or "
+                f"rewards that {name}'s P describes. To solve it without the wrapper, pass {inner}."
             )
+    return holder
 
 
-def _size(space: gymnasium.Space[Any], name: str) -> int:
-    if not isinstance(space, Discrete) or space.start != 0:
-        raise ModelError(f"{name} must be Discrete and start at 0, but it is {space}. {_TRUST_P}")
+def _start(holder: Any) -> Any:
+    """The start distribution, from as far in as the states keep their numbers."""
+    for layer in _layers(holder):
+        start = getattr(layer, "initial_state_distrib", getattr(layer, "isd", None))
+        if start is not None or not isinstance(layer, gymnasium.Wrapper):
+            return start
+        changes_space = layer.observation_space != layer.env.observation_space
+        if changes_space or isinstance(layer, gymnasium.ObservationWrapper):
+            break
+    return None
+
+
+def _table(holder: Any, name: str) -> Any:
+    """`P`, with all the states and actions that the environment's spaces have, if it has any."""
+    P = holder.P
+    states, actions = (getattr(holder, f"{it}_space", None) for it in ("observation", "action"))
+    if not (hasattr(states, "shape") and hasattr(actions, "shape")):
+        sizes = _sizes_of(P)
+        return P if sizes is None else _in_order(P, *sizes)
+    return _in_order(
+        P, _size(states, f"{name}'s observation space"), _size(actions, f"{name}'s action space")
+    )
+
+
+def _size(space: Any, name: str) -> int:
+    # Not asked by its class, since the older `gym` has spaces of its own.
+    if not (hasattr(space, "n") and space.shape == () and getattr(space, "start", 0) == 0):
+        raise ModelError(f"{name} must be Discrete and start at 0, but it is {space}. {TRUST_P}")
     return int(space.n)
+
+
+def _sizes_of(P: Any) -> tuple[int, int] | None:
+    """How many states and actions there are, or None if `P` does not just number them."""
+    rows = _entries(P, "P")
+    actions = {action for at, row in rows.items() for action in _entries(row or (), f"P[{at!r}]")}
+    numbered = rows.keys() == set(range(len(rows))) and actions == set(range(len(actions)))
+    return (len(rows), len(actions)) if numbered else None
 
 
 def _in_order(P: Any, states: int, actions: int) -> list[Any]:
@@ -121,72 +159,20 @@ def _in_order(P: Any, states: int, actions: int) -> list[Any]:
     return listed
 
 
-def _numbered(level: Any, count: int, name: str, kind: str) -> list[Any]:
+def _entries(level: Any, name: str) -> dict[Any, Any]:
     if not isinstance(level, Mapping | list | tuple):
         raise ModelError(
             f"{name} must be a dict or a list, as in P[state][action] = [(probability, next_state, "
             f"reward, done), ...], not {type(level).__name__}. For arrays, use MDP.from_arrays."
         )
-    entries = dict(level.items() if isinstance(level, Mapping) else enumerate(level))
+    return dict(level.items() if isinstance(level, Mapping) else enumerate(level))
+
+
+def _numbered(level: Any, count: int, name: str, kind: str) -> list[Any]:
+    entries = _entries(level, name)
     listed = [entries.pop(number, None) for number in range(count)]
     for stray in entries:
         raise ModelError(
             f"{name} lists {kind} {stray!r}, outside the environment's 0 to {count - 1}."
         )
     return listed
-
-
-def _trial(core: Any, model: MDP) -> dict[tuple[int, int], Counter[tuple[int, float, bool]]]:
-    """What followed each state and action when a copy of the environment was played at random."""
-    seen: dict[tuple[int, int], Counter[tuple[int, float, bool]]] = defaultdict(Counter)
-    try:
-        table = core.P
-        env = copy.deepcopy(core, {id(table): table})
-    except TypeError:  # it holds a window or a file, and playing the original would disturb it
-        return seen
-    if type(env).step is gymnasium.Env.step:  # only a table
-        return seen
-    env.render_mode, over = None, True
-    for step, luck in enumerate(np.random.default_rng(0).random(_TRIAL_STEPS).tolist()):
-        if over or step % _TRIAL_EPISODE == 0:
-            state = model.states.number(env.reset(seed=None if step else 0)[0])
-        available = model.actions_of(state)
-        over = not available
-        if available:
-            action = available[int(luck * len(available))]
-            observation, reward, terminated, truncated, _ = env.step(action)
-            target, over = model.states.number(observation), terminated or truncated
-            seen[state, action][target, float(reward), bool(terminated)] += 1
-            state = target
-    return seen
-
-
-def _check_trial(
-    model: MDP, seen: Mapping[tuple[int, int], Counter[tuple[int, float, bool]]], name: str
-) -> None:
-    for (state, action), counts in seen.items():
-        outcomes, tries = model.outcomes(state, action), counts.total()
-        for (target, reward, ended), count in counts.items():
-            probability = sum(
-                each.chance
-                for each in outcomes
-                if each.target == target
-                and (each.done or model.terminal[target]) == ended
-                and math.isclose(each.reward, reward, rel_tol=1e-6)
-            )
-            if _surprise(count, tries, probability) > _MOST_SURPRISE:
-                raise ModelError(
-                    f"{name} does not follow its P. In state {state}, action {action} led to state "
-                    f"{target} with reward {reward:g}{' and ended' if ended else ''} in {count} of "
-                    f"{tries} tries, but P gives that a probability of {probability:.3g}. "
-                    f"{_TRUST_P}"
-                )
-
-
-def _surprise(count: int, tries: int, probability: float) -> float:
-    """`tries` times the Kullback-Leibler divergence of the observed share from `probability`."""
-    return sum(
-        times * math.log(times / tries / probabilities) if probabilities > 0 else math.inf
-        for times, probabilities in ((count, probability), (tries - count, 1 - probability))
-        if times
-    )

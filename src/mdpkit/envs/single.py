@@ -18,9 +18,6 @@ from .rendering import RENDER_FPS, Screen, checked_mode, frame
 
 ENV_ID = "mdpkit/GridWorld-v0"
 
-# Random numbers are drawn this many at a time, which is several times quicker than singly.
-_LUCKS = 128
-
 
 def make_env(
     model: Model, *, render_mode: str | None = None, max_episode_steps: int | None = None
@@ -45,14 +42,12 @@ class ModelEnv(gymnasium.Env[int, int]):
     def __init__(
         self, world: Model | str = "trap", render_mode: str | None = None, **settings: Any
     ) -> None:
-        self.model = chosen_world(world, settings)
+        self._dynamics = Dynamics(chosen_world(world, settings))
+        self.model = self._dynamics.model
         self.render_mode = checked_mode(render_mode, self.metadata["render_modes"])
-        self._dynamics = Dynamics(self.model)
         self.observation_space: Any = Discrete(len(self.model.states))
         self.action_space: Any = Discrete(self._dynamics.action_count)
         self.s: int | None = None  # the current state, under its toy-text name
-        self._lucks: list[float] = []
-        self._luck_source: np.random.Generator | None = None
         self._unpaid_start: int | None = None
         self._screen = Screen() if render_mode == "human" else None
         self._bind()
@@ -78,7 +73,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.s = self._unpaid_start = state = starts.draw_one(self.np_random)
         if self._screen is not None:
             self.render()
-        return state, {"action_mask": self._dynamics.mask(state)}
+        return state, {"action_mask": self._dynamics.mask(state), "action_replaced": False}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         state, dynamics = self.s, self._dynamics
@@ -90,15 +85,14 @@ class ModelEnv(gymnasium.Env[int, int]):
             raise refuse_action(action, dynamics.action_count)
         if state is None or self._terminal[state]:
             state, reward, terminated = self._stay()
+            replaced = False
         else:
-            if not self._lucks or self._luck_source is not self._np_random:
-                self._luck_source = self.np_random
-                self._lucks = self.np_random.random(_LUCKS).tolist()
-            state, reward, terminated = self._draw(state, number, self._lucks.pop())
+            replaced = dynamics.replaces(state, number)
+            state, reward, terminated = self._draw(state, number, self.np_random.random())
         self.s = state = int(state)
         if self._screen is not None:
             self.render()
-        info = {"action_mask": dynamics.mask(state)}
+        info = {"action_mask": dynamics.mask(state), "action_replaced": replaced}
         return state, self._sign * float(reward) + 0.0, terminated, False, info
 
     def render(self) -> Any:

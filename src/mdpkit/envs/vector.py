@@ -46,7 +46,8 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self.model = chosen_world(world, settings)
+        self._dynamics = Dynamics(chosen_world(world, settings))
+        self.model = self._dynamics.model
         self.num_envs = whole("num_envs", num_envs, 1)
         self.render_mode = checked_mode(render_mode, self.metadata["render_modes"])
         self.autoreset_mode = _read_mode(autoreset_mode)
@@ -56,7 +57,6 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
             if max_episode_steps in (None, -1)  # as in `gymnasium.make`
             else whole("max_episode_steps", max_episode_steps, 1)
         )
-        self._dynamics = Dynamics(self.model)
         self.single_observation_space = Discrete(len(self.model.states))
         self.single_action_space = Discrete(self._dynamics.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -67,16 +67,16 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         self._over = np.zeros(self.num_envs, bool)
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Ints, Info]:
         """Reset all the environments, or those in `options["reset_mask"]`.
 
-        They share one generator, so a list of seeds is mixed into one.
+        They share one generator, so a list of seeds is mixed into one. None in it adds nothing.
         """
-        if isinstance(seed, Sequence):
-            self.np_random = np.random.default_rng(seed)
-        else:
+        if not isinstance(seed, Sequence | np.ndarray):
             super().reset(seed=seed)
+        elif seeds := [whole("A seed", each) for each in seed if each is not None]:
+            self.np_random = np.random.default_rng(seeds)
         chosen = np.asarray((options or {}).get("reset_mask", self._everyone))
         if chosen.dtype != bool or chosen.shape != (self.num_envs,):
             raise ModelError(f"reset_mask must be an array of {self.num_envs} booleans.")
@@ -84,7 +84,7 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
             self._require_reset()
         self._restart(chosen, self._dynamics.starts_for(options))
         self._over = self._over & ~chosen
-        return self._states.copy(), self._info(chosen)
+        return self._states.copy(), self._info(chosen, np.zeros(self.num_envs, bool))
 
     def step(self, actions: Ints) -> tuple[Ints, Floats, Mask, Mask, Info]:
         self._require_reset()
@@ -94,7 +94,7 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
                 f"Environment {resting.argmax()} has ended and autoreset is disabled. "
                 'Call reset(options={"reset_mask": terminated | truncated}).'
             )
-        rewards, terminated = self._move(actions, resting)
+        rewards, terminated, replaced = self._move(actions, resting)
         if self.max_episode_steps is None:
             truncated = np.zeros(self.num_envs, bool)
         else:
@@ -102,12 +102,12 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
             truncated = (self._elapsed >= self.max_episode_steps) & ~resting
         over, final = terminated | truncated, {}
         if mode is AutoresetMode.SAME_STEP:
-            final = self._final_info(over)
+            final, replaced = self._final_info(over, replaced), replaced & ~over
             self._restart(over, self._dynamics.starts)
         else:
             self._restart(resting, self._dynamics.starts)
             self._over = over
-        info = self._info(self._everyone) | final
+        info = self._info(self._everyone, replaced) | final
         return self._states.copy(), rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -120,14 +120,14 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         if self._states[0] < 0:
             raise ResetNeeded("Call envs.reset() first.")
 
-    def _move(self, given: Any, resting: Mask) -> tuple[Floats, Mask]:
+    def _move(self, given: Any, resting: Mask) -> tuple[Floats, Mask, Mask]:
         count, dynamics, actions = self.num_envs, self._dynamics, np.asarray(given)
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             raise ModelError(
                 f"Give {count} whole numbers, one action for each environment, "
                 f"not {actions.dtype} of shape {actions.shape}."
             )
-        rewards, terminated = np.zeros(count), np.zeros(count, bool)
+        rewards, terminated, before = np.zeros(count), np.zeros(count, bool), self._states.copy()
         fault = sampling.step_all.compiled(
             *(*dynamics.arrays, self.model.discount, self.model.sign, dynamics.action_count),
             *(actions.astype(np.int64), self.np_random.random(count), resting),
@@ -135,20 +135,25 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         )
         if fault >= 0:
             raise refuse_action(actions.item(fault), dynamics.action_count)
-        return rewards, terminated
+        return rewards, terminated, dynamics.replaced(before, actions, resting)
 
     def _restart(self, chosen: Mask, starts: Starts) -> None:
         (envs,) = chosen.nonzero()
         self._states[envs] = starts.draw(self.np_random, len(envs))
         self._elapsed[envs] = 0
 
-    def _info(self, present: Mask) -> Info:
+    def _info(self, present: Mask, replaced: Mask) -> Info:
         masks = self._dynamics.masks(self._states)
         if present is not self._everyone:
             masks[~present] = 0
-        return {"action_mask": masks, "_action_mask": present.copy()}
+        return {
+            "action_mask": masks,
+            "_action_mask": present.copy(),
+            "action_replaced": replaced,
+            "_action_replaced": present.copy(),
+        }
 
-    def _final_info(self, over: Mask) -> Info:
+    def _final_info(self, over: Mask, replaced: Mask) -> Info:
         if not over.any():
             return {}
         observations = np.full(self.num_envs, None)
@@ -156,7 +161,7 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
         return {
             "final_obs": observations,
             "_final_obs": over.copy(),
-            "final_info": self._info(over),
+            "final_info": self._info(over, replaced & over),
             "_final_info": over.copy(),
         }
 

@@ -1,9 +1,11 @@
 """What every model has: labelled states and actions, a discount, a start and a sparse form."""
 
 import copy
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from .labels import Labels
 from .layout import Layout
 from .rows import Outcome as Outcome
 from .rows import Rows
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Start(NamedTuple):
@@ -64,6 +68,17 @@ class Model(ABC):
     def terminal_values(self) -> Floats:
         """Each terminal state's value, and 0 for every other state."""
         return self.rows.terminal_values
+
+    def watched(self) -> AbstractContextManager[None]:
+        """A context to compute in. It raises a `ModelError` if a borrowed array has changed.
+
+        Outside one, every use of `rows` checks them again.
+        """
+        return nullcontext()
+
+    def detached(self) -> Self:
+        """The same model, with its own copy of any array that it had borrowed."""
+        return self
 
     def sampling_arrays(self) -> tuple[Board | None, RowArrays | None]:
         """The first two arguments of the kernels that draw steps. Just one is not None."""
@@ -163,6 +178,17 @@ def refuse_unknown(changes: Mapping[str, object], known: tuple[str, ...]) -> Non
     for name in changes:
         if name not in known:
             raise ModelError(f"This model has no setting {name!r}. {suggestion(name, known)}")
+
+
+def watching(function: _Function) -> _Function:
+    """Run a function of a model within `model.watched()`."""
+
+    @functools.wraps(function)
+    def watched(model: Model, *args: Any, **kwargs: Any) -> Any:
+        with ensure_model(model).watched():
+            return function(model, *args, **kwargs)
+
+    return cast(_Function, watched)
 
 
 def ensure_model(given: object) -> Model:

@@ -1,6 +1,8 @@
 """Turn the numbers and arrays that users pass into checked ones."""
 
 import math
+import mmap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,27 +44,65 @@ def whole(name: str, value: Any, low: int = 0) -> int:
     return int(value)
 
 
+def viewed(name: str, array: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """A read-only array that may share the user's memory. It is for reading now, not keeping."""
+    return _converted(name, array, dtype, copy=None)
+
+
 def held(name: str, array: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """A read-only array. Small ones are copied, so that later edits cannot reach the model."""
-    try:
-        if isinstance(array, np.ndarray) and array.dtype.kind == "c":
-            raise TypeError("they are complex")
-        small = getattr(array, "nbytes", 0) < _BORROW_FROM_BYTES
-        return frozen(np.array(array, dtype, order="C", copy=small or None))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ModelError(f"{name} must be a rectangular array of numbers: {error}") from None
+    """A read-only copy, which later edits cannot reach."""
+    return _converted(name, array, dtype, copy=True)
+
+
+def borrowed(name: str, array: NDArray[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """As `held`, but a large array is not copied. An `MDP` sees that, and watches it for edits."""
+    if array.nbytes < _BORROW_FROM_BYTES:
+        return held(name, array, dtype)
+    view = viewed(name, array, dtype)
+    if lender_of(view) is not None or not np.may_share_memory(view, array):
+        return view
+    return np.asarray(_Lender(view))
+
+
+def lender_of(array: NDArray[Any]) -> Any:
+    """What stands behind a view of a `borrowed` array or of a mapped file, or else None."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return owner if isinstance(owner, _Lender | mmap.mmap) else None
+
+
+def viewed_integers(name: str, array: Any) -> NDArray[np.int64]:
+    given = np.asarray(array)
+    if given.dtype.kind not in "iu" and np.any(viewed(name, given) % 1 != 0):
+        raise ModelError(f"{name} must be whole numbers.")
+    return viewed(name, given, np.int64)
 
 
 def held_integers(name: str, array: Any) -> NDArray[np.int64]:
-    given = np.asarray(array)
-    if given.dtype.kind not in "iu" and np.any(held(name, given) % 1 != 0):
-        raise ModelError(f"{name} must be whole numbers.")
-    return held(name, given, np.int64)
+    return held(name, viewed_integers(name, array), np.int64)
 
 
-def held_indices(name: str, array: Any) -> Indices:
-    """Unsigned indices without a copy. A negative one turns huge, and so fails any range check."""
+def held_indices(name: str, array: Any, take: Callable[..., NDArray[Any]] = held) -> Indices:
+    """Unsigned indices. A negative one turns huge, and so fails any range check."""
     given = np.asarray(array)
     if given.dtype.kind in "iu" and given.itemsize in (4, 8) and given.dtype.isnative:
-        return held(name, given, given.dtype).view(f"u{given.itemsize}")
+        return take(name, given, given.dtype).view(f"u{given.itemsize}")
     return held_integers(name, given).view(np.uint64)
+
+
+class _Lender:
+    """Becomes the `base` of a borrowed array, and so marks every view of it."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+        self.__array_interface__ = array.__array_interface__
+
+
+def _converted(name: str, array: Any, dtype: DTypeLike, copy: bool | None) -> NDArray[Any]:
+    try:
+        if isinstance(array, np.ndarray) and array.dtype.kind == "c":
+            raise TypeError("they are complex")
+        return frozen(np.array(array, dtype, order="C", copy=copy))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ModelError(f"{name} must be a rectangular array of numbers: {error}") from None

@@ -29,7 +29,7 @@ class Archive:
     def __init__(self, path: Path) -> None:
         import lzma  # some builds of Python lack it, which must not stop `import mdpkit`
 
-        self._path = path
+        self._path, self._stamp = path.absolute(), _stamp(path)
         self._members: dict[str, tarfile.TarInfo] = {}
         self._inflated: dict[str, Bytes] = {}
         with path.open("rb") as file:
@@ -83,6 +83,8 @@ class Archive:
         self.expect(name, count * width)
         if self.compressed:
             return self._inflated[name].view(dtype)[span.start : span.stop]
+        if _stamp(self._path) != self._stamp:
+            raise ModelError("The file has changed since it was opened. Open it again.")
         offset = self._members[name].offset_data + span.start * width
         if len(span) * width < _CHUNK_BYTES:
             return np.fromfile(self._path, dtype, len(span), offset=offset)
@@ -121,6 +123,11 @@ class _Headers:
             raise tarfile.ReadError("a header is too long")
         self.last = self._stream.read(size)
         return self.last
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _read_exactly(stream: BufferedIOBase, size: int) -> Bytes:

@@ -14,6 +14,11 @@ from ..inputs import SUM_LEEWAY
 from ..labels import Labels
 from ..rows import Rows
 
+# Probabilities that were rounded to one place, such as three of 0.3, miss 1 by less than this.
+ROUNDED_SUM = 0.101
+_ROWS_TO_SEE = 10_000
+_IF_RATES = "If they are rates in continuous time, use MDP.from_rates."
+
 
 def checked(
     rows: Rows,
@@ -63,20 +68,47 @@ def _fault(rows: Rows, row: int, sign: float, target_count: int) -> str:
     probabilities, targets = rows.probabilities[begin:end], rows.targets[begin:end]
     unusable = probabilities[~((probabilities >= 0) & (probabilities < math.inf))]
     if len(unusable):
-        return f"a probability is {unusable[0]:g}. Each must be from 0 to 1."
+        fault = f"a probability is {unusable[0]:g}. Each must be from 0 to 1."
+        cancels = len(unusable) == 1 and math.isclose(
+            -unusable[0], probabilities[probabilities > 0].sum(), rel_tol=ROUNDED_SUM
+        )
+        return f"{fault} {_IF_RATES}" if cancels else fault
     if np.any(targets >= target_count):
         stray = targets[targets >= target_count].view(f"i{targets.itemsize}")[0]
         return f"it leads to state {stray}, but states are numbered from 0 to {target_count - 1}."
     word = "reward" if sign > 0 else "cost"
-    unavailable = f"or {-sign * math.inf} to mark the action as unavailable"
     if not sign * rows.rewards[row] < math.inf:
-        return f"its {word} is {rows.rewards[row]}. Give a finite number, {unavailable}."
+        return (
+            f"its {word} is {rows.rewards[row]}. Give a finite number, or {-sign * math.inf} to "
+            "mark the action as unavailable."
+        )
     if not probabilities.any():
-        return f"its probabilities sum to 0. Give it outcomes, {unavailable} as its {word}."
-    return (
-        f"its probabilities sum to {probabilities.sum():.10g}, not 1. "
-        "Correct them, or rescale every row with normalize=True (--normalize in the command)."
-    )
+        return (
+            f"its probabilities sum to 0. If the action is unavailable there, make its {word} "
+            f"{-sign * math.inf}. If it ends the episode, lead it to a terminal state, or to one "
+            f"that stays put with a {word} of 0."
+        )
+    total = float(probabilities.sum())
+    return f"its probabilities sum to {total:.10g}, not 1. " + _cure_for_sums(rows, row)
+
+
+def _cure_for_sums(rows: Rows, row: int) -> str:
+    """Rescaling is right only for numbers that were rounded. It would hide any other fault."""
+    last = min(row + _ROWS_TO_SEE, len(rows.rewards))
+    near = np.flatnonzero(np.isfinite(rows.rewards[row:last])) + row
+    numbers = [rows.probabilities[slice(*rows.row_starts[at : at + 2].tolist())] for at in near]
+    with np.errstate(all="ignore"):
+        sums = np.array([each.sum() for each in numbers if each.any()])
+    if np.all(np.abs(sums - 1) <= ROUNDED_SUM):
+        return (
+            "Correct them or, if they are only rounded, rescale every row with normalize=True "
+            "(--normalize in the command)."
+        )
+    if abs(sums[0] - 100) <= 100 * ROUNDED_SUM:
+        return "If they are percentages, divide them by 100."
+    if np.all(numbers[0] % 1 == 0):
+        return f"If they count observed steps, use MDP.from_samples. {_IF_RATES}"
+    return f"Correct them, and check that each is of a next state given this one. {_IF_RATES}"
 
 
 def _check_an_action_is_left(rows: Rows, states: Labels) -> None:

@@ -1,5 +1,6 @@
 """Read dense arrays and sparse matrices into rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,24 +10,25 @@ from ...kernels.arrays import Floats, Indices, Ints, frozen, index_type, owners_
 from ...kernels.sparse import building
 from ...kernels.threads import even_cuts, spread
 from ..errors import ModelError
-from ..inputs import held, held_indices, held_integers
+from ..inputs import borrowed, held, held_indices, held_integers, viewed, viewed_integers
 from ..memory import ensure_dense_fits, ensure_states_fit
 from ..rows import Rows, mean_rewards
+from . import layouts
 
 CsrArrays = tuple[Indices, Indices, Floats]
-_OBJECTS = np.dtype(object)
 
 
 def read_pairs(matrix: Any, rewards: Any, states: Any, actions: Any) -> tuple[Rows, int]:
     """The rows, and how many actions there are."""
     if not _is_sparse(matrix):
-        matrix = held("matrix", matrix)
+        matrix = viewed("matrix", matrix)
     if matrix.ndim != 2:
         raise ModelError(f"matrix must have shape (pairs, states), not {matrix.shape}.")
     pair_count, state_count = matrix.shape
     ensure_states_fit(state_count)
-    csr = _borrow(matrix.tocsr()) if _is_sparse(matrix) else _pack(matrix[:, None], True)
-    rewards, states = held("rewards", rewards), held_integers("states", states)
+    is_dense = isinstance(matrix, np.ndarray)
+    csr = _pack(matrix[:, None], True) if is_dense else _csr_arrays(matrix.tocsr(), borrowed)
+    rewards, states = held("rewards", rewards), viewed_integers("states", states)
     actions = None if actions is None else held_integers("actions", actions)
     for name, array in (("rewards", rewards), ("states", states), ("actions", actions)):
         if array is not None and array.shape != (pair_count,):
@@ -55,21 +57,16 @@ def group_pairs(
 
 def read_arrays(P: Any, R: Any, layout: str) -> tuple[Rows, int]:
     """The rows, and how many actions there are."""
-    if layout not in ("asn", "san"):
-        raise ModelError(
-            'layout must be "asn", for P[action][state, next], or "san", for '
-            f"P[state][action, next], not {layout!r}."
-        )
-    by_state = layout == "san"
     P, shape = _cube("P", P)
-    if len(shape) != 3 or shape[0 if by_state else 1] != shape[2] or 0 in shape:
-        wanted = "(states, actions, states)" if by_state else "(actions, states, states)"
-        raise ModelError(f"With layout={layout!r}, P must have shape {wanted}, not {shape}.")
-    state_count, action_count = shape[2], shape[1 if by_state else 0]
-    row_starts, targets, probabilities = (
-        _pack(P, by_state) if isinstance(P, np.ndarray) else _borrow(_stack(P, by_state))
-    )
+    layouts.check_shape(shape, layout)
     R, reward_shape = _cube("R", R)
+    by_state = layout != "asn"
+    state_count, action_count = shape[layout.index("s")], shape[layout.index("a")]
+    if layout == "sna":
+        P, R = _turned("P", P), _turned("R", R) if reward_shape == shape else R
+    row_starts, targets, probabilities = (
+        _pack(P, by_state) if isinstance(P, np.ndarray) else _csr_arrays(_stack(P, by_state))
+    )
     paid = None
     if reward_shape == shape:
         paid = _outcome_rewards(R, by_state, row_starts, targets)
@@ -80,18 +77,24 @@ def read_arrays(P: Any, R: Any, layout: str) -> tuple[Rows, int]:
                 (row_starts[1:] == row_starts[:-1]) & np.isinf(marks), marks, rewards
             )
     elif reward_shape == (state_count, action_count):
-        rewards = R.ravel()
-    elif reward_shape == (state_count,):
+        rewards = R.flatten()
+    elif reward_shape in ((state_count,), (state_count, 1), (1, state_count)):
         rewards = np.repeat(R, action_count)
     else:
         raise ModelError(
             f"R has shape {reward_shape}. It must be ({state_count},) for states, "
             f"({state_count}, {action_count}) for states and actions, or {shape} like P."
+            + (" Give R.T." if reward_shape == (action_count, state_count) else "")
         )
     starts = frozen(np.arange(0, len(rewards) + 1, action_count))
     ends = frozen(np.zeros(state_count))
     rows = Rows(starts, row_starts, targets, probabilities, frozen(rewards), ends, None, paid)
     return rows, action_count
+
+
+def refuse_wrong_layout(P: Any, layout: str) -> None:
+    """Raise a `ModelError` if `P` is no distribution in this layout, but is in another."""
+    layouts.refuse_if_another_fits(*_cube("P", P), layout)
 
 
 def _is_sparse(matrix: object) -> bool:
@@ -102,23 +105,34 @@ def _cube(name: str, given: Any) -> tuple[Any, tuple[int, ...]]:
     """A dense array or a list of sparse matrices, and its shape."""
     if _is_sparse(given):
         given = given.toarray() if name == "R" else [given]
-    is_list = isinstance(given, list | tuple) or getattr(given, "dtype", None) is _OBJECTS
+    is_list = isinstance(given, list | tuple)
+    if isinstance(given, np.ndarray) and given.dtype == object and given.ndim:
+        # MATLAB's cell arrays load as one row or one column of matrices.
+        is_cells = given.size in given.shape and all(np.ndim(each) == 2 for each in given.flat)
+        given, is_list = given.ravel() if is_cells else given, True
     if is_list and any(map(_is_sparse, given)):
         shapes = {np.shape(matrix) for matrix in given}
         if len(shapes) > 1:
             raise ModelError(f"The matrices in {name} differ in shape: {sorted(shapes)}.")
         return list(given), (len(given), *shapes.pop())
     ensure_dense_fits(name, given)
-    array = held(name, list(given) if is_list else given)
+    array = viewed(name, list(given) if is_list else given)
     return array, array.shape
 
 
-def _borrow(matrix: Any) -> CsrArrays:
+def _turned(name: str, cube: Any) -> Any:
+    """With its last two axes swapped."""
+    is_dense = isinstance(cube, np.ndarray)
+    return _cube(name, cube.swapaxes(1, 2) if is_dense else [np.transpose(it) for it in cube])[0]
+
+
+def _csr_arrays(matrix: Any, take: Callable[..., Any] = viewed) -> CsrArrays:
+    """`take` must be `borrowed` unless the matrix was made here."""
     count = matrix.indptr[-1]
     return (
         held_indices("The matrix's row offsets", matrix.indptr),
-        held_indices("The matrix's columns", matrix.indices[:count]),
-        held("The matrix", matrix.data[:count]),
+        held_indices("The matrix's columns", matrix.indices[:count], take),
+        take("The matrix", matrix.data[:count]),
     )
 
 
@@ -145,9 +159,9 @@ def _stack(matrices: list[Any], by_state: bool) -> Any:
 def _outcome_rewards(R: Any, by_state: bool, row_starts: Indices, targets: Indices) -> Floats:
     pairs, columns = owners_of(row_starts), targets.astype(np.int64)
     if not isinstance(R, np.ndarray):
-        return held("R", _stack(R, by_state)[pairs, columns])
+        return viewed("R", _stack(R, by_state)[pairs, columns])
     by_pair = R if by_state else R.swapaxes(0, 1)
-    return held("R", by_pair[*np.divmod(pairs, by_pair.shape[1]), columns])
+    return viewed("R", by_pair[*np.divmod(pairs, by_pair.shape[1]), columns])
 
 
 def _unordered(states: Ints, actions: Ints) -> Ints:

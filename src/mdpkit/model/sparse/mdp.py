@@ -1,20 +1,24 @@
 """A model given by its transitions, and the four ways to state them."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 import numpy as np
 
-from ...kernels.arrays import Mask, frozen
+from ...kernels.arrays import Floats, Mask, frozen
 from ..base import Model, Outcome, refuse_unknown
 from ..errors import ModelError
 from ..inputs import number
 from ..labels import Labels
+from ..memory import ensure_rows_fit
 from ..rows import Rows
 from . import matrices, tables
 from .checks import checked
+from .loan import Loan, borrowed_in
 
 Names = Iterable[Hashable] | None
 
@@ -33,6 +37,7 @@ SETTINGS = ("discount", *ModelSettings.__annotations__)
 class MDP(Model):
     """A Markov decision process held as sparse rows. Build one with a `from_` method."""
 
+    _loan: Loan | None = None
     _rows: Rows
     _largest_reward: float
 
@@ -61,6 +66,8 @@ class MDP(Model):
         if not largest_terminal < np.inf:
             state = states[int(np.argmin(np.isfinite(rows.terminal_values)))]
             raise ModelError(f"State {state!r}: a terminal's value must be a finite number.")
+        if borrowed_in(rows):  # set before the rows, so that it is checked before they are pickled
+            self._set(_loan=Loan(rows))
         self._set(_rows=rows, _largest_reward=max(largest, largest_terminal))
 
     @classmethod
@@ -74,7 +81,8 @@ class MDP(Model):
     ) -> Self:
         """Build from `P[state][action] = [(probability, next_state, reward[, done]), ...]`.
 
-        Both levels are lists, or dicts whose keys are labels, numbered in the order given.
+        Both levels are lists, or dicts whose keys are labels. They are numbered in the order
+        given, except that the integers 0 to n - 1 are their own numbers.
         `terminals={state: value}` fixes states' values, whatever rows they have.
         """
         refuse_unknown(settings, (*SETTINGS, "terminals"))
@@ -110,22 +118,29 @@ class MDP(Model):
         P: Any,
         R: Any,
         *,
-        layout: Literal["asn", "san"],
+        layout: Literal["asn", "san", "sna"],
         discount: float,
         state_labels: Names = None,
         action_labels: Names = None,
         **settings: Unpack[ModelSettings],
     ) -> Self:
-        """Build from `P[action][state, next]` (`layout="asn"`) or `P[state][action, next]`.
+        """Build from `P`, whose axes are in the order of `layout`: action, state and next state.
 
-        `P` is a dense array or a list of sparse matrices. `R` has shape `(S,)`, `(S, A)` in
-        either layout, or that of `P`.
+        `P` is a dense array, or a list or MATLAB cell array of matrices. `R` has shape `(S,)`,
+        `(S, A)` in every layout, or that of `P`.
         """
         refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
-        rows, action_count = matrices.read_arrays(P, R, layout)
-        states = Labels.given("state", state_labels, rows.state_count)
-        actions = Labels.given("action", action_labels, action_count)
-        return cls(rows, states, actions, discount=discount, **settings)
+        if settings.get("normalize"):  # with which any layout would pass
+            matrices.refuse_wrong_layout(P, layout)
+        try:
+            rows, action_count = matrices.read_arrays(P, R, layout)
+            states = Labels.given("state", state_labels, rows.state_count)
+            actions = Labels.given("action", action_labels, action_count)
+            return cls(rows, states, actions, discount=discount, **settings)
+        except ModelError as error:
+            fault = error
+        matrices.refuse_wrong_layout(P, layout)
+        raise fault
 
     @classmethod
     def from_pairs(
@@ -143,7 +158,8 @@ class MDP(Model):
         """Build from one row of `matrix`, one reward and one owning state per state-action pair.
 
         `actions` numbers each pair's action; by default a state's pairs count from 0. A large
-        float64 CSR matrix whose pairs are in state order is borrowed, not copied.
+        float64 CSR matrix whose pairs are in state order is borrowed, not copied. Once it has
+        been edited, using the model raises a `ModelError`.
         """
         refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
         rows, action_count = matrices.read_pairs(matrix, rewards, states, actions)
@@ -157,7 +173,30 @@ class MDP(Model):
 
     @property
     def rows(self) -> Rows:
+        if self._loan is not None:
+            self._loan.check()
         return self._rows
+
+    def watched(self) -> AbstractContextManager[None]:
+        return super().watched() if self._loan is None else self._loan.watched()
+
+    def detached(self) -> Self:
+        if self._loan is None:
+            return self
+        ensure_rows_fit(len(self.states), len(self._rows.targets))
+        with self.watched():
+            copies: dict[str, Any] = {
+                name: frozen(array.copy()) for name, array in borrowed_in(self._rows).items()
+            }
+        variant = copy.copy(self)
+        variant._set(_loan=None, _rows=replace(self._rows, **copies))
+        return variant
+
+    def block(self, first: int, stop: int) -> Rows:
+        return self._rows_for(first, stop).block(first, stop)
+
+    def terminal_values(self) -> Floats:
+        return self._rows.terminal_values
 
     @property
     def largest_reward(self) -> float:
@@ -169,13 +208,19 @@ class MDP(Model):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return super().sizes | {"transition": len(self.rows.targets)}
+        return super().sizes | {"transition": len(self._rows.targets)}
 
     def actions_of(self, state: int) -> list[int]:
-        return self.rows.actions_of(state)
+        return self._rows_for(state, state + 1).actions_of(state)
 
     def outcomes(self, state: int, action: int) -> list[Outcome]:
-        return self.rows.outcomes(state, action)
+        return self._rows_for(state, state + 1).outcomes(state, action)
+
+    def _rows_for(self, first: int, stop: int) -> Rows:
+        """All the rows, of which only these states' may be read."""
+        if self._loan is not None:
+            self._loan.check_states(first, stop)
+        return self._rows
 
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""
@@ -192,5 +237,5 @@ class MDP(Model):
     def __repr__(self) -> str:
         return (
             f"<MDP: {len(self.states):,} states, {len(self.actions):,} actions, "
-            f"{len(self.rows.targets):,} transitions, discount {self.discount}>"
+            f"{len(self._rows.targets):,} transitions, discount {self.discount}>"
         )

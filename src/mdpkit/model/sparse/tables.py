@@ -14,6 +14,7 @@ from ..errors import ModelError, suggestion
 from ..inputs import number, whole
 from ..labels import Labels
 from ..rows import Rows, mean_rewards
+from .numbering import in_label_order
 
 MAX_STATES = 3_000_000
 # Exploring may list this many outcomes for each state that `max_states` allows.
@@ -150,6 +151,8 @@ def _collect(
                         probability, target, reward, ends = outcome
                         if ends:
                             done.append(len(targets))
+                            if max_states is None and not _is_among(target, numbers):
+                                target = state  # nothing follows, so tables put anything here
                     found = numbers.get(target)
                     if found is None and probability == 0 and max_states is not None:
                         found = 0  # never reached, so not worth exploring
@@ -190,7 +193,15 @@ def _collect(
     if done:
         rows = replace(rows, done=frozen(np.bincount(done, minlength=len(targets)) > 0))
     state_labels, action_labels = _labels("state", states), _labels("action", [*action_numbers])
-    return _in_action_order(rows, state_labels, action_labels), state_labels, action_labels
+    rows = _in_action_order(rows, state_labels, action_labels)
+    return in_label_order(rows, state_labels, action_labels)
+
+
+def _is_among(label: Any, labels: Collection[Hashable]) -> bool:
+    try:
+        return label in labels
+    except TypeError:
+        return False
 
 
 def _labels(kind: str, labels: list[Hashable]) -> Labels:
