@@ -70,6 +70,21 @@ def test_inventory_orders_up_to_one_level_when_stock_is_low():
     assert solution.start_value < mk.evaluate(model, dict.fromkeys(stocks, 0)).start_value
 
 
+def test_perishable_orders_as_published():
+    solution = mk.solve(mk.example("perishable"))
+    assert [solution.action((fresh, 0)) for fresh in range(9)] == [4, 4, 4, 3, 3, 2, 2, 1, 1]
+    assert mk.example("perishable", life=3, discount=0.5).shape == (11, 11, 11)
+
+
+def test_the_richer_spend_more_but_not_all_that_they_have():
+    model = mk.example("savings")
+    spending = np.array(model.actions)[mk.solve(model).policy].reshape(model.shape)
+    assert (np.diff(spending, axis=1) > 0).all()
+    assert (np.diff(spending[::4], axis=0) > 0).all()
+    assert spending[0, 0] == 0.5
+    assert spending[0, 2] < 1.5
+
+
 def test_machine_agrees_with_trying_every_policy():
     model = mk.example("machine")
     count, best = len(model.states), -np.inf

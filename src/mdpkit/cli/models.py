@@ -4,10 +4,8 @@ A subcommand asks for all of these flags with one parameter, `source: ModelOptio
 `source.load()`.
 """
 
-import ast
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +21,7 @@ from ..model.errors import suggestion
 from ..model.labels import XY
 from .options import given, panel, refuse_with
 from .progress import waiting
+from .scripts import build, literal, load_script, names_a_script, read_arguments
 
 POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
 
@@ -37,8 +36,13 @@ _setting = panel("Model")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     name: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A file, a built-in example's name, or gym:ID.")
+        str,
+        typer.Argument(metavar="MODEL", help="A file, a built-in example, FILE.py:NAME or gym:ID."),
     ]
+    assignments: Annotated[
+        list[str] | None,
+        _setting("--set", text="An argument of the function that builds it.", metavar="NAME=VALUE"),
+    ] = None
     discount: Annotated[float | None, _setting("--discount", "--gamma", text="From 0 to 1.")] = None
     start: Annotated[
         str | None, _setting(text="The start: ROW,COL or a state's label.", metavar="STATE")
@@ -87,8 +91,12 @@ class ModelOptions:
     def load(self, read: Callable[..., Model] = load_model) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error."""
         settings = given(**{name: getattr(self, name) for name in _SETTINGS})
-        if self.name in examples.NAMES or self.name.startswith(_GYM):
-            model = self._ready_model()
+        has_builder = self.name in examples.NAMES or names_a_script(self.name)
+        if self.assignments and not has_builder:
+            refuse_with(self.name, ["set"])
+        if has_builder or self.name.startswith(_GYM):
+            with waiting("Building"):
+                model = self._ready_model()
             own = FOR_GRIDS if isinstance(model, GridWorld) else ("discount", "minimize")
             refuse_with(self.name, (name for name in settings if name not in own))
             model = model.replace(**settings)
@@ -114,8 +122,11 @@ class ModelOptions:
         return envs.time_limit(self.name.removeprefix(_GYM))
 
     def _ready_model(self) -> Model:
+        arguments = read_arguments(self.assignments or ())
         if self.name in examples.NAMES:
-            return examples.example(self.name)
+            return build(self.name, examples.BUILDERS[self.name], arguments)
+        if names_a_script(self.name):
+            return load_script(self.name, arguments)
         return envs.from_gymnasium(self.name.removeprefix(_GYM), discount=DEFAULT_DISCOUNT)
 
     def _path(self) -> Path:
@@ -135,10 +146,8 @@ class ModelOptions:
         if isinstance(model, GridWorld):
             return self._cell("--start", text)
         # A label is typed as it is printed, though a tuple needs no brackets or spaces.
-        readings: list[Any] = [text]
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            readings.append(ast.literal_eval(text.strip()))
-        return next((each for each in readings if each in model.states), text)
+        readings = text, literal(text), tuple(literal(part.strip()) for part in text.split(","))
+        return next((each for each in readings if each in model.states), readings[1])
 
 
 def read_policy(model: Model, text: str) -> Any:

@@ -1,63 +1,49 @@
-"""Jack's car rental, from Sutton and Barto. It shows how to build a model from arrays."""
+"""Jack's car rental, from Sutton and Barto. It shows independent shocks, and a reward in parts."""
 
 import math
-from itertools import product
+from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Floats
-from ..model import MDP
+from ..model.factored.model import FactoredModel
+from ..model.factored.variables import Shock
 
 MOST_CARS = 20
 MOST_MOVED = 5
 RENT = 10
 MOVING_COST = 2
+MEANS = {"requests1": 3, "returns1": 3, "requests2": 4, "returns2": 2}
 
 
-def build() -> MDP:
+def build() -> FactoredModel:
     """A state is the cars at each lot at dusk. An action moves some from the first lot to the
     second overnight, or the other way if it is negative."""
-    first_income, first_probabilities = _one_day(mean_requests=3, mean_returns=3)
-    second_income, second_probabilities = _one_day(mean_requests=4, mean_returns=2)
-    states = list(product(range(MOST_CARS + 1), repeat=2))
-    moves = range(-MOST_MOVED, MOST_MOVED + 1)
-
-    probabilities = np.zeros((len(states), len(moves), len(states)))
-    rewards = np.full((len(states), len(moves)), -np.inf)  # -inf marks an action as unavailable
-    for (state, (first, second)), (action, moved) in product(enumerate(states), enumerate(moves)):
-        if -second <= moved <= first:
-            here, there = min(first - moved, MOST_CARS), min(second + moved, MOST_CARS)
-            income = first_income[here] + second_income[there]
-            rewards[state, action] = income - MOVING_COST * abs(moved)
-            # The lots are independent, so their probabilities multiply.
-            probabilities[state, action] = np.outer(
-                first_probabilities[here], second_probabilities[there]
-            ).ravel()
-    return MDP.from_arrays(
-        probabilities,
-        rewards,
-        layout="san",
-        state_labels=states,
-        action_labels=moves,
+    return FactoredModel(
+        _step,
+        states={"first": range(MOST_CARS + 1), "second": range(MOST_CARS + 1)},
+        actions={"moved": range(-MOST_MOVED, MOST_MOVED + 1)},
+        shocks={name: _poisson(mean) for name, mean in MEANS.items()},
         start=(10, 10),
         discount=0.9,
     )
 
 
-def _one_day(mean_requests: float, mean_returns: float) -> tuple[Floats, Floats]:
-    """For each count of cars at dawn: the expected income, and the distribution at dusk."""
-    income, probabilities = np.zeros(MOST_CARS + 1), np.zeros((MOST_CARS + 1, MOST_CARS + 1))
-    for cars in range(MOST_CARS + 1):
-        for rented, probability in enumerate(_capped_poisson(mean_requests, cars)):
-            left = cars - rented
-            income[cars] += probability * rented * RENT
-            probabilities[cars, left:] += probability * _capped_poisson(
-                mean_returns, MOST_CARS - left
-            )
-    return income, probabilities
+def _step(first: Any, second: Any, moved: Any, **day: Any) -> Any:
+    here, income1 = _one_lot(first - moved, day["requests1"], day["returns1"])
+    there, income2 = _one_lot(second + moved, day["requests2"], day["returns2"])
+    moving = np.where((-second <= moved) & (moved <= first), -MOVING_COST * abs(moved), -np.inf)
+    # Kept apart, each income depends on one lot's shocks alone.
+    return {"first": here, "second": there}, {"rent1": income1, "rent2": income2, "moving": moving}
 
 
-def _capped_poisson(mean: float, cap: int) -> Floats:
-    """The probabilities of 0 to `cap`. The last holds the whole tail, so that they sum to 1."""
-    below = [math.exp(-mean) * mean**count / math.factorial(count) for count in range(cap)]
-    return np.array([*below, 1 - math.fsum(below)])
+def _one_lot(cars: Any, requests: Any, returns: Any) -> tuple[Any, Any]:
+    """The cars at dusk, and the income."""
+    cars = np.minimum(cars, MOST_CARS)
+    rented = np.minimum(cars, requests)
+    return np.minimum(cars - rented + returns, MOST_CARS), RENT * rented
+
+
+def _poisson(mean: float) -> Shock:
+    """More than a lot can hold changes nothing, so the last value takes the whole tail."""
+    terms = [math.exp(-mean) * mean**count / math.factorial(count) for count in range(60)]
+    return Shock(range(MOST_CARS + 1), [*terms[:MOST_CARS], sum(terms[MOST_CARS:])])

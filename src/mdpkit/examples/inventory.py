@@ -1,32 +1,30 @@
-"""A shop's stock. It shows a model stated as two functions, with costs in place of rewards."""
+"""A shop's stock. It shows a model in its own variables, with costs in place of rewards."""
 
-from collections.abc import Iterator
+from typing import Any
 
-from ..model import MDP
+import numpy as np
+
+from ..model.factored.model import FactoredModel
+from ..model.factored.variables import Shock
 
 CAPACITY = 12
-DEMAND = {0: 0.1, 1: 0.2, 2: 0.3, 3: 0.25, 4: 0.15}
-DELIVERY_COST = 8
-UNIT_COST = 2
-HOLDING_COST = 0.5
-LOST_SALE_COST = 10
+DEMAND = Shock(range(5), [0.1, 0.2, 0.3, 0.25, 0.15])
+DELIVERY_COST, UNIT_COST, HOLDING_COST, LOST_SALE_COST = 8, 2, 0.5, 10
 
 
-def build() -> MDP:
-    """A state is the stock on hand, and an action the order, which comes before the day's demand.
-
-    A fixed cost per delivery makes it best to wait until the stock is low, and then order plenty.
-    """
-    return MDP.from_function(0, _orders, _day, minimize=True, discount=0.95)
-
-
-def _orders(stock: int) -> range:
-    return range(CAPACITY - stock + 1)
+def build() -> FactoredModel:
+    """A fixed cost per delivery makes it best to wait until stock is low, and then order plenty."""
+    levels = range(CAPACITY + 1)
+    variables = {"stock": levels}, {"order": levels}, {"demand": DEMAND}
+    return FactoredModel(_day, *variables, start=0, minimize=True, discount=0.95)
 
 
-def _day(stock: int, order: int) -> Iterator[tuple[float, int, float]]:
-    ordering = DELIVERY_COST + UNIT_COST * order if order else 0
-    for demand, probability in DEMAND.items():
-        left, lost = max(stock + order - demand, 0), max(demand - stock - order, 0)
-        # Several demands empty the shelf. Outcomes that repeat a next state add up.
-        yield probability, left, ordering + HOLDING_COST * left + LOST_SALE_COST * lost
+def _day(stock: Any, order: Any, demand: Any) -> Any:
+    """The order comes before the day's demand."""
+    left, lost = np.maximum(stock + order - demand, 0), np.maximum(demand - stock - order, 0)
+    costs = {
+        "ordering": DELIVERY_COST * (order > 0) + UNIT_COST * order,
+        "holding": np.where(stock + order <= CAPACITY, HOLDING_COST * left, np.inf),
+        "shortage": LOST_SALE_COST * lost,
+    }
+    return {"stock": left}, costs, {"lost": lost}

@@ -1,5 +1,6 @@
 """Call the user's NumPy functions, and read what they return."""
 
+import contextlib
 import inspect
 import math
 import traceback
@@ -17,6 +18,8 @@ _USE_NUMPY = (
     "math.log, & for and, and x = x + y for x += y."
 )
 _SIGNS_OF_SCALAR_CODE = ("truth value", "scalar", "read-only", "broadcastable output", "unhashable")
+# The files between the place that catches an error and the user's own code.
+_CALLERS = (str(Path(__file__).parents[2]), "<frozen", contextlib.__file__)
 
 
 class Output(NamedTuple):
@@ -71,7 +74,11 @@ class Function:
 
 def failure(error: Exception) -> str:
     """What a function of the user's raised, and on which of its own lines."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(_CALLERS)
+    ]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     place = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
     return f"raised {type(error).__name__}{place}: {str(error).strip().rstrip('.')}."

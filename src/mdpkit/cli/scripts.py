@@ -1,0 +1,108 @@
+"""Get a model from a Python file that the command line names. Nothing else runs a user's file."""
+
+import ast
+import inspect
+import runpy
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from ..model import Model, ModelError
+from ..model.errors import suggestion
+from ..model.factored.functions import failure
+
+
+def names_a_script(text: str) -> bool:
+    return text.lower().endswith(".py") or text.rpartition(":")[0].lower().endswith(".py")
+
+
+def literal(text: str) -> Any:
+    """A number, list or other Python literal, or else the text itself."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+        return ast.literal_eval(text.strip())
+    return {"true": True, "false": False}.get(text, text)
+
+
+def read_arguments(assignments: Sequence[str]) -> dict[str, Any]:
+    """The values of `--set`."""
+    arguments = {}
+    for assignment in assignments:
+        name, equals, value = (part.strip() for part in assignment.partition("="))
+        name = name.replace("-", "_")
+        if not (equals and name.isidentifier()):
+            raise ModelError(f"--set takes NAME=VALUE, as in --set cost=2.5, not {assignment!r}.")
+        if name in arguments:
+            raise ModelError(f"--set gives {name} twice. Keep one.")
+        arguments[name] = literal(value)
+    return arguments
+
+
+def build(title: str, builder: Callable[..., Any], arguments: dict[str, Any]) -> Model:
+    """Call a function that builds a model, with the arguments from `--set`."""
+    parameters = inspect.signature(builder).parameters.values()
+    named = [
+        each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    names = [each.name for each in named]
+    for name in () if any(each.kind is each.VAR_KEYWORD for each in parameters) else arguments:
+        if name not in names:
+            cure = suggestion(name, names) if names else "It has none, so leave --set out."
+            raise ModelError(f"{title} has no argument {name!r}. {cure}")
+    for each in named:
+        if each.default is each.empty and each.name not in arguments:
+            raise ModelError(f"{title} needs {each.name}. Give it as --set {each.name}=VALUE.")
+    with _running(title):
+        model = builder(**arguments)
+    if not isinstance(model, Model):
+        raise ModelError(f"{title} must return a model, not {type(model).__name__}.")
+    return model
+
+
+def load_script(text: str, arguments: dict[str, Any]) -> Model:
+    """The model that `FILE.py:NAME` is, or builds."""
+    file, _, name = text.rpartition(":")
+    if text.lower().endswith(".py") or not name:
+        raise ModelError(
+            "To run a Python file, add the name of its model or of a function that builds one, "
+            f"as in {text.removesuffix(':')}:model."
+        )
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise ModelError(f"There is no file {file!r}.")
+    sys.path.insert(0, str(path.resolve().parent))  # as Python does, for the files beside it
+    with _running(file):
+        namespace = runpy.run_path(str(path), run_name="__model__")
+    if name not in namespace:
+        own = [
+            key
+            for key, each in namespace.items()
+            if isinstance(each, Model) or getattr(each, "__module__", None) == "__model__"
+        ]
+        cure = suggestion(name, own) if own else 'Define it outside if __name__ == "__main__".'
+        raise ModelError(f"{file} defines no {name!r}. {cure}")
+    found = namespace[name]
+    if callable(found):
+        return build(text, found, arguments)
+    if not isinstance(found, Model):
+        raise ModelError(f"{text} must be a model or a function, not {type(found).__name__}.")
+    if arguments:
+        raise ModelError(f"{text} is already built. For --set, name a function that builds it.")
+    return found
+
+
+@contextmanager
+def _running(title: str) -> Iterator[None]:
+    """What the code prints stays out of the report, and what it raises becomes one line."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (ModelError, MemoryError):
+        raise
+    except SystemExit:
+        raise ModelError(
+            f'{title} exited. Put what it does as a script under if __name__ == "__main__".'
+        ) from None
+    except Exception as error:
+        raise ModelError(f"{title} {failure(error)}") from error
