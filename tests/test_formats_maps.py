@@ -5,6 +5,8 @@ import math
 import numpy as np
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from random_models import random_world
 
@@ -131,11 +133,68 @@ def test_any_world_survives_toml_exactly(seed):
     if odds.any():
         starts = [None, int(odds.argmax()), odds / odds.sum(), odds / odds.sum()]
         world = world.replace(start=starts[seed % 4])
+    assert_survives_toml(world)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.data())
+def test_a_drawn_world_and_its_variants_survive_toml(data):
+    """Few kinds of cell, so that some maps have no floor, or a reward equal to the step's."""
+    height, width = data.draw(st.integers(1, 3)), data.draw(st.integers(1, 4))
+    amounts = st.sampled_from([0, -1, 1, 2, 1e-7])
+
+    def grids(cells):
+        row = st.lists(cells, min_size=width, max_size=width)
+        return st.lists(row, min_size=height, max_size=height)
+
+    marks = data.draw(st.lists(st.sampled_from([*".#SGHm012", "-1"]), min_size=1, max_size=4))
+    world = mk.GridWorld.from_text(
+        data.draw(grids(st.sampled_from(marks))),
+        legend={"m": data.draw(amounts)},
+        numbers=data.draw(st.sampled_from(["exits", "rewards"])),
+        step_reward=data.draw(amounts),
+        discount=0.9,
+    )
+    masks = grids(st.booleans()).map(np.array)
+    for _ in range(3):
+        assert_survives_toml(world)
+        changes = {
+            "step_reward": amounts,
+            "slip": st.floats(0, 1),
+            "rewards": grids(amounts),
+            "walls": masks.map((~world.terminals).__and__),
+            "terminals": masks.map((~world.walls).__and__),
+        }
+        name = data.draw(st.sampled_from([*changes]))
+        world = world.replace(start=None, **{name: data.draw(changes[name])})
+
+
+def test_plain_cells_do_not_depend_on_whether_they_were_looked_at():
+    fresh, seen = (mk.GridWorld([[1, 1, 1, 5, 5]], discount=0.9) for _ in range(2))
+    assert seen.step_reward == 1
+    for world in (fresh, seen):
+        assert world.replace(walls=[(0, 0), (0, 1)]).plain.tolist() == [[0, 0, 1, 0, 0]]
+
+
+def test_a_typed_toml_world_is_doubted_like_any_map(load):
+    text = 'map = ["S -1 -1", "-1 -1 +9"]\n'
+    with pytest.raises(mk.ModelError, match="more than one way"):
+        load("a.toml", text)
+    world = load("a.toml", text + 'numbers = "rewards"\nexits = [[1, 2]]\nstep_reward = -1')
+    assert mk.solve(world).start_value == pytest.approx(-1 - 0.99 + 0.99**2 * 9)
+
+
+def test_a_legend_adds_to_a_toml_worlds_own(load):
+    world = load("a.toml", 'map = "S m n G"\nlegend = "m=-2,n=-3"', legend="n=wall")
+    assert (world.rewards.tolist(), world.walls.tolist()) == ([[0, -2, 0, 1]], [[0, 0, 1, 0]])
+
+
+def assert_survives_toml(world):
     loaded = toml_world.loads(toml_world.dumps(world))
     for name in ("rewards", "walls", "terminals", "plain"):
         assert np.array_equal(getattr(loaded, name), getattr(world, name))
-    settings = "start teleports slip moves reward_on bump_reward minimize discount"
-    for name in settings.split():
+    names = "start teleports slip moves reward_on step_reward bump_reward minimize discount"
+    for name in names.split():
         assert getattr(loaded, name) == getattr(world, name)
 
 
@@ -163,6 +222,12 @@ def test_ros_thresholds(load, tmp_path, extra, free):
     Image.fromarray(np.array([[0, 100, 205, 254]], np.uint8)).save(tmp_path / "m.pgm")
     text = f"image: /home/robot/m.pgm\norigin: [0, 0, 0]\noccupied_thresh: 0.65\n{extra}"
     assert (~load("m.yaml", text, goal=(0, free.index(1))).walls).tolist() == [free]
+
+
+def test_a_ros_image_alone_keeps_its_unknown_cells_as_walls(tmp_path):
+    for greys, walls in ([0, 205, 254], [1, 1, 0]), ([0, 205, 255], [1, 0, 0]):
+        Image.fromarray(np.array([greys], np.uint8)).save(tmp_path / "m.pgm")
+        assert mk.load(tmp_path / "m.pgm", goal=(0, 2)).walls.tolist() == [walls]
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "I;16"])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Mask
-from .legend import BLANK, FLOOR, MEANINGS, Symbol, as_number
+from .legend import BLANK, FLOOR, MEANINGS, STAND_INS, Symbol, as_number
 from .readings import Reading
 
 # What other alphabets mostly mean by these. They are offered in messages, and never assumed.
@@ -86,13 +86,14 @@ def readings_of_numbers(tokens: Tokens) -> Iterator[Reading]:
     numbers, counts = tokens.numbers, tokens.counts
     usual = max(numbers, key=counts.__getitem__)
     others = [name for name in numbers if numbers[name] != numbers[usual]]
+    has_blanks, has_floor = tokens.marks.get(BLANK) == FLOOR, FLOOR in _drawn(tokens)
     codes = list(_codes(tokens))
     yield from codes
-    may_be_floor = counts[usual] > 1 and not (codes and numbers[usual])
-    if others and may_be_floor and FLOOR not in _drawn(tokens):
+    may_be_floor = counts[usual] > 1 and not has_floor and not (codes and numbers[usual])
+    if others and may_be_floor:
         yield Reading(
-            f"{usual} is floor, and the other numbers are exits",
-            {usual: "floor"},
+            f"{usual} is floor{', a blank a wall' * has_blanks}, and the other numbers are exits",
+            {usual: "floor"} | ({BLANK: "wall"} if has_blanks else {}),
             "exits",
             step_reward=numbers[usual],
         )
@@ -102,10 +103,10 @@ def readings_of_numbers(tokens: Tokens) -> Iterator[Reading]:
         "The numbers are rewards on the floor" + (", and these cells exits" if exits else ""),
         numbers="rewards",
         exits=exits,
-        step_reward=numbers[usual] if tokens.marked("start") and counts[usual] > 1 else None,
+        step_reward=numbers[usual] if tokens.marked("start") and may_be_floor else None,
     )
     yield rewards
-    if tokens.marks.get(BLANK) == FLOOR:
+    if has_blanks:
         yield rewards._replace(meaning="Likewise, but a blank is a wall", legend={BLANK: "wall"})
     if tokens.marks:
         yield Reading("Every number is an exit", numbers="exits")
@@ -117,9 +118,13 @@ def _drawn(tokens: Tokens) -> list[Symbol]:
 
 def _codes(tokens: Tokens) -> Iterator[Reading]:
     """Readings in which 0 and 1 are floor and wall, and any other digits the start and exits."""
-    codes = {value: name for name, value in tokens.numbers.items() if name[0].isdigit()}
+    codes = {
+        value: name
+        for name, value in tokens.numbers.items()
+        if name[0].isdigit() and value in range(10)
+    }
     has_floor = FLOOR in _drawn(tokens)
-    if 1 not in codes or not (0 in codes or has_floor) or not codes.keys() <= {*range(10)}:
+    if 1 not in codes or not (0 in codes or has_floor):
         return
     if tokens.marked("wall") and not has_floor:
         return
@@ -130,8 +135,8 @@ def _codes(tokens: Tokens) -> Iterator[Reading]:
     if rest and not tokens.marked("exit"):
         legend[rest.pop(0)] = "goal"
     legend |= dict.fromkeys(rest, "hole")
-    signed = len(codes) < len(tokens.numbers)
-    has_exit = signed or tokens.marked("exit") or "goal" in legend.values()
+    has_rewards = len(codes) < len(tokens.numbers)
+    has_exit = has_rewards or tokens.marked("exit") or "goal" in legend.values()
     for zero, one in (("floor", "wall"), ("wall", "floor"))[: 1 if has_floor else 2]:
         pair = {codes[it]: meaning for it, meaning in enumerate((zero, one)) if it in codes}
         floor = [
@@ -141,7 +146,7 @@ def _codes(tokens: Tokens) -> Iterator[Reading]:
             f"The digits are codes, and 1 is {'a wall' if one == 'wall' else 'floor'}"
             + ("" if has_exit else " (give your own exit)"),
             pair | legend,
-            "exits" if signed else None,
+            "exits" if has_rewards else None,
             () if has_exit else tokens.cells(floor)[-1:],
             None if has_exit else -1.0,
         )
@@ -154,6 +159,8 @@ def _read(legend: Mapping[str, str]) -> dict[str, Symbol]:
 def likely_legend(tokens: Tokens, unknown: list[str]) -> dict[str, str]:
     """A meaning for each unknown token, for the user to correct."""
     legend = {name: _LIKELY.get(name.upper(), "wall") for name in unknown}
+    if FLOOR in tokens.marks.values():
+        legend |= {name: "wall" for name in unknown if name.upper() in STAND_INS}
     if not (tokens.numbers or tokens.marked("exit") or "goal" in legend.values()):
         lone = [it for it in unknown if legend[it] == "wall" and tokens.counts[it] == 1]
         legend |= dict.fromkeys(lone[-1:], "goal")

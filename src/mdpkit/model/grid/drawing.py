@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,16 @@ from . import doubts
 from .doubts import Tokens
 from .inputs import read_mask
 from .legend import FLOOR, STAND_INS, Symbol, Symbols, explain_marks, read_entries, read_symbols
-from .readings import Reading, choose
+from .readings import Reading, UnclearMapError, refusal
 from .textmap import Rows, split_map, tidy_cells
 
 MAP_SETTINGS = ("legend", "numbers", "exits", "skip_lines")
 
 _FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
+_DAMAGED = re.compile(
+    r"^[^A-Za-z].*\d|^#\w|\d[.,]\d|.{20}"
+)  # a bad number, an error cell, or prose
 _MOST_UNKNOWN = 12  # more kinds of token than this are not worth offering a legend for
 
 
@@ -38,14 +42,27 @@ def read_map(given: Any, legend: Any, numbers: Any, exits: Any, skip_lines: Any)
     """The arguments are those of `GridWorld.from_text`."""
     if numbers not in (None, "exits", "rewards"):
         raise ModelError(f'numbers must be "exits" or "rewards", not {reprlib.repr(numbers)}.')
-    entries = read_entries(legend)
-    symbols = read_symbols(entries)
     skipped = None if skip_lines is None else whole("skip_lines", skip_lines)
-    rows = _read_rows(given, symbols, skipped, explained=bool(symbols or numbers))
+    chosen = Reading("", read_entries(legend), numbers, skip_lines=skipped)
+    read = partial(_read, _read_source(given, explained=bool(legend or numbers)), exits)
+    try:
+        return read(chosen)
+    except UnclearMapError as doubt:
+        raise refusal(doubt, chosen, read) from None
+
+
+def _read(source: str | list[list[str]], exits: Any, reading: Reading) -> Drawing:
+    symbols, skipped = read_symbols(reading.legend), reading.skip_lines
+    if isinstance(source, str):
+        rows = split_map(source, symbols, skipped)
+    else:
+        rows = tidy_cells(dict([*enumerate(source, 1)][skipped:]), symbols)
     grid, names = _number_tokens(rows)
     tokens = Tokens(grid, names, explain_marks(dict.fromkeys(names), symbols))
-    _refuse_unknown(tokens, rows, entries, has_exits=exits is not None)
-    table = _explain_numbers(tokens, numbers, entries) | dict(tokens.marks)
+    _refuse_unknown(tokens, rows)
+    if exits is None:
+        _refuse_lone_stand_in(tokens, symbols)
+    table = _explain_numbers(tokens, reading.numbers) | dict(tokens.marks)
     drawing = _drawing(grid, {name: table[name] for name in names})
     if exits is None:
         return drawing
@@ -53,16 +70,16 @@ def read_map(given: Any, legend: Any, numbers: Any, exits: Any, skip_lines: Any)
     return drawing._replace(plain=drawing.plain & ~listed, exits=drawing.exits | listed)
 
 
-def _read_rows(given: Any, symbols: Symbols, skip_lines: int | None, explained: bool) -> Rows:
-    """From a map's text, its lines, or rows of tokens such as FrozenLake's `desc`."""
+def _read_source(given: Any, explained: bool) -> str | list[list[str]]:
+    """A map's text, from itself or its lines, or its rows of tokens such as FrozenLake's `desc`."""
     if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
         raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")
     if isinstance(given, str):
-        return split_map(given, symbols, skip_lines)
+        return given
     rows = list(np.asarray(given) if hasattr(given, "__array__") else given)
     if all(isinstance(row, str) for row in rows):
-        return split_map("\n".join(row.rstrip("\r\n") for row in rows), symbols, skip_lines)
-    cells = np.array(rows[skip_lines:], object)
+        return "\n".join(row.rstrip("\r\n") for row in rows)
+    cells = np.array(rows, object)
     if (
         cells.ndim != 2
         or cells.size == 0
@@ -74,7 +91,7 @@ def _read_rows(given: Any, symbols: Symbols, skip_lines: int | None, explained: 
             "These are only numbers. For rewards, use GridWorld(rewards). For codes, add a legend, "
             'such as legend="0=floor,1=wall,2=start,3=goal".'
         )
-    return tidy_cells(dict(enumerate(cells.astype(str).tolist(), (skip_lines or 0) + 1)), symbols)
+    return list(cells.astype(str).tolist())
 
 
 def _is_text(cell: object) -> bool:
@@ -83,6 +100,8 @@ def _is_text(cell: object) -> bool:
 
 def _number_tokens(rows: Rows) -> tuple[Any, list[str]]:
     """The distinct tokens, after a grid of their numbers."""
+    if not rows:
+        raise ModelError("The map has no rows below the lines that are skipped.")
     codes: dict[str, int] = {}
     first = min(rows)
     width, grid = len(rows[first]), []
@@ -99,7 +118,7 @@ def _number_tokens(rows: Rows) -> tuple[Any, list[str]]:
     return np.array(grid), list(codes)
 
 
-def _refuse_unknown(tokens: Tokens, rows: Rows, entries: dict[str, Any], has_exits: bool) -> None:
+def _refuse_unknown(tokens: Tokens, rows: Rows) -> None:
     def place(name: str) -> str:
         row, column = np.argwhere(tokens.where([name]))[0]
         return f"Line {[*rows][row]}, column {column + 1}"
@@ -115,34 +134,35 @@ def _refuse_unknown(tokens: Tokens, rows: Rows, entries: dict[str, Any], has_exi
             f"{place(unknown[0])}: {unknown[0][:40]!r} is not a cell. Use . for floor, # for a "
             "wall, S for the start, G or a number for an exit, or explain it in a legend."
         )
-        if len(unknown) > _MOST_UNKNOWN or any(len(name) > 20 for name in unknown):
+        if len(unknown) > _MOST_UNKNOWN or any(map(_DAMAGED.search, unknown)):
             raise ModelError(problem)
-        likely = entries | doubts.likely_legend(tokens, unknown)
-        readings = [Reading("With floor, wall, start, goal, hole or a reward for each", likely)]
-        if len(rows) > 1 and not tokens.where(unknown)[1:].any():
+        likely = doubts.likely_legend(tokens, unknown)
+        readings = [Reading("For example", likely)]
+        strange = tokens.where(unknown)
+        if strange[0].mean() > 0.5 and not strange[1:].any():
             readings.append(Reading("Or, if that line is a heading", skip_lines=min(rows)))
-        raise choose(problem, readings)
-    if not (has_exits or tokens.numbers or tokens.marked("exit")):
+        raise UnclearMapError(
+            f"{problem} A token may mean floor, wall, start, goal, hole or a reward.", readings
+        )
+
+
+def _refuse_lone_stand_in(tokens: Tokens, symbols: Symbols) -> None:
+    if not (tokens.numbers or tokens.marked("exit")):
         for name in tokens.marked("wall"):
-            if name.upper() in STAND_INS and name not in entries and tokens.counts[name] == 1:
-                raise choose(
-                    f"{place(name)}: the map has no exit, so {name!r} may be one. Say which:",
-                    [Reading(f"It is a {it}", entries | {name: it}) for it in ("goal", "wall")],
+            if name.upper() in STAND_INS and name not in symbols and tokens.counts[name] == 1:
+                raise UnclearMapError(
+                    f"The map has no exit, so its {name!r} may be one. Say which.",
+                    [Reading(f"It is a {it}", {name: it}) for it in ("goal", "wall")],
                 )
 
 
-def _explain_numbers(
-    tokens: Tokens, numbers: str | None, entries: dict[str, Any]
-) -> dict[str, Symbol]:
+def _explain_numbers(tokens: Tokens, numbers: str | None) -> dict[str, Symbol]:
     if numbers is None and tokens.numbers and not doubts.numbers_are_exits(tokens):
         if doubts.zero_is_floor(tokens):
             return dict.fromkeys(tokens.numbers, FLOOR)
-        raise choose(
-            "The numbers in this map can be read in more than one way. Say which:",
-            [
-                it._replace(legend=entries | dict(it.legend)) if it.legend else it
-                for it in doubts.readings_of_numbers(tokens)
-            ],
+        raise UnclearMapError(
+            "The numbers in this map can be read in more than one way. Say which.",
+            doubts.readings_of_numbers(tokens),
         )
     return {name: Symbol(paid, exit=numbers != "rewards") for name, paid in tokens.numbers.items()}
 

@@ -3,6 +3,7 @@
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -54,7 +55,7 @@ STAND_INS = {"X": WALL, "W": WALL, "O": FLOOR, "-": FLOOR}
 
 
 def as_number(token: str) -> float | None:
-    token = token.translate(_DASHES)
+    token = unicodedata.normalize("NFKC", token).translate(_DASHES)
     value = float(token.replace(",", ".")) if _NUMBER.fullmatch(token) else math.nan
     return value if math.isfinite(value) else None
 

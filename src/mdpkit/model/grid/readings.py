@@ -3,11 +3,14 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import ModelError
-from .legend import BLANK, as_number
+from .legend import BLANK
+
+_MOST_DOUBTS, _MOST_BRANCHES = 3, 3
 
 
 class Reading(NamedTuple):
@@ -20,26 +23,59 @@ class Reading(NamedTuple):
     step_reward: float | None = None
     skip_lines: int | None = None
 
+    def over(self, earlier: "Reading") -> "Reading":
+        """This reading, with any settings of an earlier one that it does not replace."""
+        own = {name: it for name, it in self._asdict().items() if it not in (None, (), [])}
+        meaning = f"{earlier.meaning}. {self.meaning}".removeprefix(". ")
+        return earlier._replace(
+            **own | {"meaning": meaning, "legend": {**earlier.legend, **self.legend}}
+        )
 
-def choose(problem: str, readings: Iterable[Reading]) -> ModelError:
-    """An error that lists the readings, each with its flags and its arguments in Python."""
-    lines = [problem]
-    for reading in readings:
+
+class UnclearMapError(Exception):
+    """A map can be read only once the user has chosen among some readings."""
+
+    def __init__(self, problem: str, readings: Iterable[Reading]) -> None:
+        self.problem, self.readings = problem, list(readings)
+
+
+def refusal(doubt: UnclearMapError, given: Reading, read: Callable[[Reading], Any]) -> ModelError:
+    """An error that lists the readings that `read` accepts, with their flags and arguments."""
+    lines = [doubt.problem]
+    for reading in _workable(doubt, given, read, _MOST_DOUBTS):
         flags, arguments = zip(*_spellings(reading), strict=True)
         lines += [f"  {reading.meaning}:", f"    {' '.join(flags)}"]
         lines.append(f"    in Python, {', '.join(arguments)}")
     return ModelError("\n".join(lines))
 
 
+def _workable(
+    doubt: UnclearMapError, given: Reading, read: Callable[[Reading], Any], depth: int
+) -> Iterator[Reading]:
+    """Each reading is tried. One that raises another doubt is joined to that doubt's readings."""
+    for reading in (each.over(given) for each in doubt.readings):
+        try:
+            read(reading)
+        except UnclearMapError as further:
+            if depth > 1:
+                yield from islice(_workable(further, reading, read, depth - 1), _MOST_BRANCHES)
+        except ModelError:
+            continue
+        else:
+            yield reading
+
+
 def _spellings(reading: Reading) -> Iterable[tuple[str, str]]:
     if reading.legend:
-        text = ",".join(
-            f"{'blank' if token == BLANK else token}={entry}"
-            for token, entry in reading.legend.items()
-            if isinstance(entry, str) or as_number(str(entry)) is not None
-        )
+        typed = {
+            it: entry for it, entry in reading.legend.items() if not isinstance(entry, Mapping)
+        }
+        text = ",".join(f"{'blank' if it == BLANK else it}={entry}" for it, entry in typed.items())
         quoted = shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
-        yield f"--legend {quoted}", f"legend={json.dumps(text, ensure_ascii=False)}"
+        argument = (
+            json.dumps(text, ensure_ascii=False) if typed == reading.legend else reading.legend
+        )
+        yield f"--legend {quoted}", f"legend={argument}"
     if reading.numbers:
         yield f"--numbers {reading.numbers}", f'numbers="{reading.numbers}"'
     if reading.exits:

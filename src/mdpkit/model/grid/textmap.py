@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..errors import ModelError
 from .legend import BLANK, FLOOR, STANDARD, Symbols, as_number, is_mark
-from .readings import Reading, choose
+from .readings import Reading, UnclearMapError
 from .sheetmap import cell_delimiter, drawn_cells, is_count, sheet_rows
 
 Lines = dict[int, str]  # by line number
@@ -13,12 +13,19 @@ Rows = dict[int, Sequence[str]]
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SIZE = re.compile(r"([1-9]\d{0,4})(?:\s*[\s,;|x\N{MULTIPLICATION SIGN}]\s*([1-9]\d{0,4}))?", re.I)
+_FENCE = re.compile(r"^ *```.*", re.MULTILINE)
+_BRACKETS = re.compile(r"^ *\[+|\]+,? *$", re.MULTILINE)
 _PADDING = " \t,;|"
 
 
 def split_map(text: str, symbols: Symbols, skip_lines: int | None) -> Rows:
     """The tokens of each line of the map, below any titles and any line that gives its size."""
-    lines = dict(enumerate(text.removeprefix("\ufeff").splitlines(), 1))
+    text = text.removeprefix("\ufeff")
+    if text.lstrip().startswith("```") and "`" not in symbols:  # copied from Markdown
+        text = _FENCE.sub("", text)
+    if text.lstrip().startswith("[") and "[" not in symbols:  # an array, as Python prints it
+        text = _BRACKETS.sub("", text).replace("'", '"' if "," in text else "")
+    lines = dict(enumerate(text.splitlines(), 1))
     lines = _from_line(lines, (skip_lines or 0) + 1)
     if not lines:
         raise ModelError("The map is empty. Draw it with . for floor, # for walls, S and G.")
@@ -54,9 +61,9 @@ def split_typed(lines: Lines, symbols: Symbols) -> Rows:
     if _is_rectangle(joined) and not any(re.search(r"\d\S", word) for word in distinct):
         return joined  # the spaces are stray ones
     if maze and not _is_rectangle(dict(words)):
-        raise choose(
+        raise UnclearMapError(
             "The map has both spaces and marks for floor, and its rows differ without the spaces. "
-            "Give every row as many cells, or say what a space is:",
+            "Give every row as many cells, or say what a space is.",
             [Reading(f"A space is {it}", {BLANK: it}) for it in ("floor", "wall")],
         )
     return dict(words)
@@ -74,7 +81,7 @@ def _split(lines: Lines, symbols: Symbols) -> Rows:
 
 def tidy_cells(rows: dict[int, list[str]], symbols: Symbols) -> Rows:
     """Spaces in a cell mean nothing, unless the only column holds whole lines of a typed map."""
-    if all(len(cells) == 1 and cells[0].strip() for cells in rows.values()):
+    if rows and all(len(cells) == 1 and cells[0].strip() for cells in rows.values()):
         return split_typed({at: cells[0] for at, cells in rows.items()}, symbols)
     return {at: ["".join(cell.split()) for cell in cells] for at, cells in rows.items()}
 
@@ -97,9 +104,13 @@ def _below_titles(lines: Lines, symbols: Symbols) -> Lines:
         return line.split() if len(last.split()) > 1 else line.strip()
 
     row = cells(last)
+    worded = any(map(_WORD.fullmatch, row))
     for at in filled[:-1]:
         top = cells(lines[at])
-        known = any(it and (it in STANDARD or it in symbols or it in row) for it in top)
+        inside = top[1:] if lines[at].lstrip().startswith("# ") else top  # perhaps a comment
+        known = worded or any(
+            it and (it in STANDARD or it in symbols or it in row) for it in inside
+        )
         lettered = isinstance(top, str) and (
             top.isupper() or all(is_mark(it, symbols) for it in top)
         )
@@ -127,10 +138,10 @@ def _below_size(lines: Lines, symbols: Symbols) -> Rows:
     if not _is_rectangle(whole) or any(as_number(cell) is None for cell in cells):
         if fits:
             return body
-        raise choose(
+        raise UnclearMapError(
             f"Line {first} seems to give the size, but the map below is {height} x {width}. "
-            "Correct it, or:",
-            [Reading("Leave it out", skip_lines=min(below) - 1)],
+            "Correct it, or leave it out.",
+            [Reading("It is not a row", skip_lines=min(below) - 1)],
         )
     padded = len(cells) < width and all(map(all, body.values()))
     if fits and padded:
@@ -151,9 +162,9 @@ def _refuse_numbering(rows: Rows) -> Rows:
     return rows
 
 
-def _unclear_line(at: int, purpose: str) -> ModelError:
-    return choose(
-        f"Line {at} may {purpose}, or be its first row. Say which:",
+def _unclear_line(at: int, purpose: str) -> UnclearMapError:
+    return UnclearMapError(
+        f"Line {at} may {purpose}, or be its first row. Say which.",
         [Reading("It is not a row", skip_lines=at), Reading("It is a row", skip_lines=at - 1)],
     )
 
@@ -163,9 +174,9 @@ def _refuse_wide_gaps(lines: Lines, words: set[str], symbols: Symbols) -> None:
     marks = [symbols.get(word) or STANDARD.get(word.upper()) for word in words]
     shows_floor = FLOOR in marks or any(len(word) > 1 or word in "0-Oo" for word in words)
     if not shows_floor and any("   " in line.strip() for line in lines.values()):
-        raise choose(
-            "The spaces in this map may be floor, or only part its cells. Draw floor as dots, or:",
-            [Reading("Each space is a cell of floor", {BLANK: "floor"})] if _maze(lines) else [],
+        raise UnclearMapError(
+            "The spaces in this map may be floor, or only part its cells. Draw floor as dots.",
+            [Reading("Each space is a cell of floor", {BLANK: "floor"})],
         )
 
 
