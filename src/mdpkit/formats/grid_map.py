@@ -100,7 +100,8 @@ def _roles(rows: list[list[str]]) -> list[str]:
     for column in rest:
         numbers = [_number(cell or "0") for cell in column]
         is_numeric = None not in numbers
-        like_states = {*column} & {*states} and is_numeric == (_number(states[0]) is not None)
+        has_fractions = any(number % 1 for number in numbers if number)
+        like_states = {*column} & {*states} and not has_fractions
         fitting = {
             "next_state": like_states,
             "probability": is_numeric and _sum_to_1(zip(pairs, numbers, strict=True)),

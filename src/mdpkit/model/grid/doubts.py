@@ -39,6 +39,10 @@ class Tokens:
         """The marks whose symbol has this field set."""
         return [name for name, symbol in self.marks.items() if getattr(symbol, kind)]
 
+    @property
+    def has_goal(self) -> bool:
+        return any(symbol.exit and symbol.reward for symbol in self.marks.values())
+
     def where(self, names: list[str]) -> Mask:
         chosen = set(names)
         listed: Mask = np.array([name in chosen for name in self.names]).take(self.grid)
@@ -52,7 +56,7 @@ def numbers_are_exits(tokens: Tokens) -> bool:
     """Whether the map plainly keeps to the standard alphabet, in which a number is an exit."""
     counts, numbers = tokens.counts, tokens.numbers
     unsigned = [name for name in numbers if name[0].isdigit()]
-    if "1" in numbers and counts["1"] > 1 and tokens.marked("exit") and not tokens.marked("wall"):
+    if "1" in numbers and counts["1"] > 1 and tokens.has_goal and not tokens.marked("wall"):
         return False  # the ones may be the walls
     floor = sum(
         counts[name]
@@ -69,9 +73,9 @@ def numbers_are_exits(tokens: Tokens) -> bool:
 
 
 def zero_is_floor(tokens: Tokens) -> bool:
-    """Whether 0 is the only number, and would as an exit shut off an exit that has a mark."""
+    """Whether 0 is the only number, and as an exit would shut others off, and the map has a goal."""
     only_zero = not any(tokens.numbers.values()) and FLOOR not in tokens.marks.values()
-    return only_zero and bool(tokens.marked("exit")) and not _exits_are_open(tokens)
+    return only_zero and tokens.has_goal and not _exits_are_open(tokens)
 
 
 def _exits_are_open(tokens: Tokens) -> bool:
@@ -84,12 +88,12 @@ def _exits_are_open(tokens: Tokens) -> bool:
 
 def readings_of_numbers(tokens: Tokens) -> Iterator[Reading]:
     numbers, counts = tokens.numbers, tokens.counts
-    usual = max(numbers, key=counts.__getitem__)
+    usual = max(numbers, key=lambda name: (counts[name], name == "0"))
     others = [name for name in numbers if numbers[name] != numbers[usual]]
     has_blanks, has_floor = tokens.marks.get(BLANK) == FLOOR, FLOOR in _drawn(tokens)
     codes = list(_codes(tokens))
     yield from codes
-    may_be_floor = counts[usual] > 1 and not has_floor and not (codes and numbers[usual])
+    may_be_floor = not has_floor and (not numbers[usual] or (counts[usual] > 1 and not codes))
     if others and may_be_floor:
         yield Reading(
             f"{usual} is floor{', a blank a wall' * has_blanks}, and the other numbers are exits",
