@@ -66,6 +66,7 @@ def test_a_world_survives_the_trip_to_the_page_and_back(data):
     back = read_world(unpack(pack(describe(world, ""))))
     assert (back.discount, back.minimize) == (world.discount, world.minimize)
     assert back.start == (pytest.approx(world.start) if world.start else None)
+    assert (back.plain == world.plain).all()
     for state in range(len(world.states)):
         for action in range(8):
             assert back.outcomes(state, action) == world.outcomes(state, action)

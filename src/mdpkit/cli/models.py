@@ -15,10 +15,10 @@ import typer
 from .. import envs, examples
 from ..formats import load_model
 from ..formats.policies import load_policy
-from ..formats.settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, FOR_NAVIGATION, FOR_UMB
-from ..model import GridWorld, Model, ModelError
+from ..formats.settings import DEFAULT_DISCOUNT, FOR_MAPS, FOR_NAVIGATION, FOR_UMB
+from ..model import Model, ModelError
 from ..model.errors import suggestion
-from ..model.labels import XY
+from ..model.labels import XY, Cells
 from .options import given, panel, refuse_with
 from .progress import waiting
 from .scripts import build, literal, load_script, names_a_script, read_arguments
@@ -97,8 +97,7 @@ class ModelOptions:
         if has_builder or self.name.startswith(_GYM):
             with waiting("Building"):
                 model = self._ready_model()
-            own = FOR_GRIDS if isinstance(model, GridWorld) else ("discount", "minimize")
-            refuse_with(self.name, (name for name in settings if name not in own))
+            refuse_with(self.name, (name for name in settings if name not in model.settings))
             model = model.replace(**settings)
         else:
             if self.goal:
@@ -109,7 +108,7 @@ class ModelOptions:
                 settings["legend"] = ",".join(self.legend)
             with waiting("Loading"):
                 model = read(self._path(), **settings)
-        if not isinstance(model, GridWorld):
+        if model.layout is None:
             refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:
             model = model.replace(start=self._start(model, self.start))
@@ -143,7 +142,7 @@ class ModelOptions:
         return XY(*pair) if self.xy else pair
 
     def _start(self, model: Model, text: str) -> Any:
-        if isinstance(model, GridWorld):
+        if isinstance(model.states, Cells):
             return self._cell("--start", text)
         # A label is typed as it is printed, though a tuple needs no brackets or spaces.
         readings = text, literal(text), tuple(literal(part.strip()) for part in text.split(","))

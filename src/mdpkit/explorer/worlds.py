@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.arrays import frozen
 from ..kernels.grid.moves import MOVES
 from ..model import GridWorld, Model, ModelError
 from ..model.inputs import number, whole
@@ -57,7 +58,7 @@ def read_world(described: dict[str, Any]) -> GridWorld:
     step_reward = number("The step reward", settings["step_reward"])
     starts = dict(described["starts"])
     total = sum(starts.values())
-    return GridWorld(
+    world = GridWorld(
         np.where(kinds == PLAIN, step_reward, np.reshape(described["rewards"], shape)),
         walls=kinds == WALL,
         terminals=kinds == EXIT,
@@ -67,6 +68,8 @@ def read_world(described: dict[str, Any]) -> GridWorld:
         teleports=dict(described["teleports"]),
         **{name: settings[name] for name in _SETTINGS},
     )
+    world._set(plain=frozen(kinds == PLAIN))  # which need not be the commonest floor
+    return world
 
 
 def _pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:

@@ -34,8 +34,6 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
     facts = {"Model": f"{inert(name)}: {', '.join(sizes)}"}
     if words:
         facts["Settings"] = ", ".join(words)
-    if isinstance(model, LazyModel):  # under MPI, no rank may read all the rows
-        return facts
     if model.start_distribution is not None:
         starts = model.start_distribution.states
         facts["Start"] = (
@@ -43,7 +41,8 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
             if len(starts) == 1
             else f"one of {len(starts):,} states, at random"
         )
-    if not layout and model.terminal.any():
+    # Finding a lazy model's terminals may take all its rows, which no MPI rank may read.
+    if not layout and not isinstance(model, LazyModel) and model.terminal.any():
         names = page.states(model, np.flatnonzero(model.terminal))
         facts["Terminal"] = f"{names} (no rows, so no actions)"
     return facts
