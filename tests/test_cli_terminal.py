@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -42,20 +43,68 @@ def test_an_old_environment_id_gets_one_line():
     assert "FrozenLake-v1" in message
 
 
-def test_a_closed_pipe_ends_quietly():
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("solve classic", []),
+        ("solve classic --trace -o best.csv", ["best.csv"]),
+        ("sweep classic --over step-reward --from -1 --to -0.9 --plot a.svg", ["a.svg"]),
+    ],
+)
+def test_a_closed_pipe_ends_quietly_and_files_are_still_written(line, files, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
-    line = [*COMMAND, "solve", "classic"]
-    done = subprocess.run(line, stdout=writing, stderr=subprocess.PIPE, timeout=60)
+    done = subprocess.run(
+        [*COMMAND, *line.split()], stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path, timeout=60
+    )
     os.close(writing)
-    assert done.stderr == b""
+    assert (done.stderr, os.listdir(tmp_path)) == (b"", files)
+
+
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        ("classic --checkpoint r.npz -o ./r.npz", "the checkpoint"),
+        ("classic --checkpoint r.png --plot folder/../r.png", "the checkpoint"),
+        ("map.yaml --checkpoint map.yaml", "the model"),
+        ("map.yaml --goal 0,0 --plot map.png", "the map's image"),
+    ],
+)
+def test_no_file_is_written_over_another(line, victim, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "map.yaml").write_text("image: map.png")
+    result = run(f"solve {line}", status=2)
+    assert f"would destroy {victim}" in result.stderr
+    assert not result.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(
+    ("start", "quiet"), [("-m mdpkit", True), ("bin/mdpkit", True), ("bin/mine.py", False)]
+)
+def test_ctrl_c_while_importing_ends_only_the_command_quietly(start, quiet, tmp_path):
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("mdpkit", "mine.py"):
+        (folder / name).write_text("from mdpkit.cli import main; main()")
+    # It is found before the real one.
+    (folder / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    (tmp_path / "numpy.py").symlink_to(folder / "numpy.py")
+    done = subprocess.run(
+        [sys.executable, *start.split(), "solve", "classic"],
+        capture_output=True,
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        timeout=60,
+    )
+    assert (b"Traceback" not in done.stderr, done.returncode == 3) == (quiet, quiet)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_shows_the_bound_falling_and_ctrl_c_reports_it():
     import pty
     import select
-    import signal
 
     screen, terminal = pty.openpty()
     line = "solve teleport --discount 0.9999999 --method value --theta 1e-9".split()  # noqa: SIM905

@@ -1,5 +1,8 @@
 """Optimal policies for finite Markov decision processes, fast and with a proven error bound."""
 
+from . import startup  # noqa: F401
+
+# isort: split
 from importlib import import_module
 from typing import TYPE_CHECKING
 

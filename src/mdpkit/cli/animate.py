@@ -34,7 +34,7 @@ def animate(
         raise ModelError(f"Cannot animate to {output}. End its name with .gif or .html.")
     if how.method == "auto":
         raise ModelError("Choose a method to animate: --method value, policy or modified.")
-    check_target(output, source.name)
+    check_target(output)
     method = replace(how, method=how.method or "value").build()
     if suffix == ".html":
         from ..explorer.export import export_html

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from .. import startup
 from ..model import ModelError
 from ..solvers import ConvergenceError, Interrupted, UnboundedError
 from ..solvers.tolerance import bound_text
@@ -19,7 +20,7 @@ from .solve import solve
 from .sweep import sweep
 from .terminal import complain
 
-BAD_INPUT, NOT_SOLVED = 2, 3
+BAD_INPUT, NOT_SOLVED = 2, startup.NOT_SOLVED
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -47,6 +48,7 @@ def _top(
 @contextmanager
 def _exit_statuses() -> Iterator[None]:
     try:
+        startup.finish()
         yield
     except BrokenPipeError:
         raise  # the reader has seen enough, and Typer ends quietly
@@ -60,7 +62,7 @@ def _exit_statuses() -> Iterator[None]:
         reached = bound_text(stop.solution.error_bound)
         raise _exit(NOT_SOLVED, f"Interrupted with an error bound of {reached}.") from None
     except KeyboardInterrupt:
-        raise _exit(NOT_SOLVED, "Interrupted before there was a result.") from None
+        raise _exit(NOT_SOLVED, startup.INTERRUPTED) from None
 
 
 def _exit(status: int, message: object) -> typer.Exit:

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from ..model import ModelError
+from .paths import minding_files
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,11 +28,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        gathered = {
-            name: group(**{each.name: given.pop(each.name) for each in dataclasses.fields(group)})
-            for name, group in groups.items()
-        }
-        command(**gathered, **given)
+        with minding_files(given):
+            gathered = {
+                name: group(**{it.name: given.pop(it.name) for it in dataclasses.fields(group)})
+                for name, group in groups.items()
+            }
+            command(**gathered, **given)
 
     signature = inspect.Signature([flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags])
     run.__signature__ = signature  # type: ignore[attr-defined]

@@ -41,14 +41,14 @@ class OutputOptions:
     ] = None
     plot: Plot = None
 
-    def check(self, model_name: str) -> None:
+    def check(self) -> None:
         """Refuse now what would otherwise fail only after the solve."""
         if self.json:
             refuse_with("--json", given(trace=self.trace, full=self.full))
         if self.output is not None:
             check_result_name(self.output)
-            check_target(self.output, model_name)
-        check_plot(self.plot, model_name)
+            check_target(self.output)
+        check_plot(self.plot)
 
     def present(
         self,
@@ -82,21 +82,21 @@ class OutputOptions:
         write_plot(answer, self.plot, xy=xy)
 
 
-def check_target(path: Path, model_name: str) -> None:
+def check_target(path: Path) -> None:
     if not path.parent.is_dir():
         raise ModelError(f"Cannot write {path}: its folder is missing.")
     if not os.access(path.parent, os.W_OK):
         raise ModelError(f"Cannot write {path}: its folder is read-only. Choose another.")
-    if path.exists() and Path(model_name).exists() and path.samefile(model_name):
-        raise ModelError(f"Writing {path} would destroy the model. Choose another name.")
+    if path.is_dir():
+        raise ModelError(f"Cannot write {path}: it is a folder. Choose another name.")
 
 
-def check_plot(path: Path | None, model_name: str) -> None:
+def check_plot(path: Path | None) -> None:
     if path is not None:
         from ..views.plots.figures import figure_format
 
         figure_format(path)
-        check_target(path, model_name)
+        check_target(path)
 
 
 def write_plot(subject: Answer | Sweep, path: Path | None, *, xy: bool) -> None:

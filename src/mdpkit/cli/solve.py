@@ -34,7 +34,7 @@ def solve(
     method = how.build()
     scale.check(criterion, trace=out.trace)
     if scale.leads:
-        out.check(source.name)
+        out.check()
 
     began = time.perf_counter()
     model = source.load(open_model) if scale.mpi else source.load()
@@ -58,7 +58,7 @@ def solve(
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
     try:
         out.present(answer, report, loading, limited=limited)
-    finally:  # even if the reader of a pipe has gone
+    finally:  # even if the text cannot be printed
         out.write_files(answer, xy=source.xy)
 
 

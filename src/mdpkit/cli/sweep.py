@@ -39,7 +39,7 @@ def sweep(
     if setting != "theta":
         unused["in_place"] = in_place
     refuse_with(f"--over {over}", given(**unused))
-    check_plot(plot, source.name)
+    check_plot(plot)
 
     model, report = source.load(), Report(xy=source.xy, full=full)
     with waiting("Sweeping"):

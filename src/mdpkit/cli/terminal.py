@@ -1,8 +1,12 @@
 """Where the command's text goes."""
 
+import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
+from typing import Any, TextIO, cast
 
 from ..views.text.page import Facts, Page
 from ..views.wording import inert
@@ -22,6 +26,30 @@ class Report:
             text = block if isinstance(block, str) else self.page.facts(block)
             print(self._gap + text, flush=True)
             self._gap = "\n"
+
+
+@contextmanager
+def outliving_reader() -> Iterator[None]:
+    """Go on, printing to nowhere, once the reader of standard output has seen enough."""
+    with redirect_stdout(cast(TextIO, _Unbreakable(sys.stdout))):
+        yield
+
+
+class _Unbreakable:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def complain(message: object) -> None:

@@ -42,6 +42,10 @@ def load(path: Path, settings: Settings) -> GridWorld:
     return navigation_world(blocked[brightness] | (opacity < 255), settings)
 
 
+def image_of(path: Path) -> Path:
+    return _find_image(path, _read_fields(path)["image"])
+
+
 def _read_fields(path: Path) -> dict[str, str]:
     import yaml
 
