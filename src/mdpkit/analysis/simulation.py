@@ -13,7 +13,7 @@ from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.sampling import Episodes
 from ..kernels.threads import even_cuts, spread
 from ..model import Model, ModelError
-from ..model.base import watching
+from ..model.base import Sampler, watching
 from ..model.inputs import whole
 from ..model.starts import Starts
 from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
@@ -167,7 +167,13 @@ class _Player(NamedTuple):
         episodes = Episodes(
             starts.copy(), streams.copy(), np.zeros(count, np.int64), returns, np.ones(count), ended
         )
-        running, until = np.flatnonzero(~ended), 0
+        running, until, sampler = np.flatnonzero(~ended), 0, model.sampler()
+        while sampler and len(running) and until < limit:
+            self._step_together(sampler, episodes, running, until)
+            until += 1
+            if path is not None:
+                path[until] = episodes.states[0]
+            running = running[~ended[running]]
         while len(running) and until < limit:
             steps = min(limit - until, _STEPS_PER_ROUND // len(running))
             until += steps
@@ -179,6 +185,21 @@ class _Player(NamedTuple):
             )
             running = running[~ended[running]]
         return episodes
+
+    def _step_together(
+        self, sampler: Sampler, episodes: Episodes, running: Ints, step: int
+    ) -> None:
+        """What the kernel does, for a model that is too large for it to read."""
+        states, streams = episodes.states[running], episodes.streams[running]
+        if len(self.probabilities):
+            draws = sampling.uniforms(streams)[:, None]
+            actions = np.count_nonzero(self.probabilities[states] <= draws, axis=1)
+        else:
+            actions = self.plan[min(step, len(self.plan) - 1), states]
+        episodes.states[running], paid, episodes.ended[running] = sampler(states, actions, streams)
+        episodes.streams[running], episodes.lengths[running] = streams, step + 1
+        episodes.returns[running] += episodes.weights[running] * paid
+        episodes.weights[running] *= self.model.discount
 
     def retrace(self, start: int, stream: np.uint64, length: int) -> Ints:
         """Play one episode again, now that its length is known, and record its states."""

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Floats, Ints, Mask
-from ..kernels.sampling import Drawn, draw_entry, draw_move
+from ..kernels.sampling import Drawn, draw_entry, draw_move, step_all
 from ..model import Model, ModelError
-from ..model.base import ensure_model
+from ..model.base import Sampler, ensure_model
 from ..model.labels import Labels
 from ..model.starts import Starts
 from ..solvers.policies import available_actions
@@ -38,7 +38,8 @@ class Dynamics:
         self.model = model = ensure_model(model).detached()
         self.starts = Starts(model)
         self.action_count = max(1, len(model.actions))
-        self.arrays = model.sampling_arrays()
+        self._sampler = model.sampler()
+        self._arrays = (None, None) if self._sampler else model.sampling_arrays()
 
     @cached_property
     def terminal_values(self) -> Floats:
@@ -51,7 +52,9 @@ class Dynamics:
         listed once. A large one runs the kernels' own draw as Python, over memory views, which are
         read several times faster than arrays.
         """
-        board, table = self.arrays
+        if self._sampler:
+            return partial(_draw_by, self._sampler)
+        board, table = self._arrays
         pairs = len(self.model.states) * self.action_count
         if max(pairs, 0 if table is None else len(table.targets) // 3) <= _MOST_LISTED_PAIRS:
             return self._listed_draw()
@@ -60,6 +63,28 @@ class Dynamics:
             each.data if isinstance(each, np.ndarray) else each for each in fields
         )
         return partial(draw_entry if board is None else draw_move, viewed, self.model.discount)
+
+    def step_all(
+        self, states: Ints, actions: Ints, resting: Mask, uniforms: Floats
+    ) -> tuple[Floats, Mask]:
+        """Move the `states` that are not resting. Returns the rewards, and which have ended."""
+        model, rewards, ended = self.model, np.zeros(len(states)), np.zeros(len(states), bool)
+        if self._sampler is None:
+            inputs: Any = (*self._arrays, model.discount, model.sign, self.action_count)
+            inputs += actions.astype(np.int64), uniforms, resting, states, rewards, ended
+            fault = step_all.compiled(*inputs)
+        else:
+            (envs,) = (~resting).nonzero()
+            fault = next(iter(envs[(actions[envs] < 0) | (actions[envs] >= self.action_count)]), -1)
+            if fault < 0:
+                streams = uniforms[envs].view(np.uint64)
+                states[envs], paid, ended[envs] = self._sampler(
+                    states[envs], actions[envs], streams
+                )
+                rewards[envs] = model.sign * paid
+        if fault >= 0:
+            raise refuse_action(actions.item(fault), self.action_count)
+        return rewards, ended
 
     def _listed_draw(self) -> Callable[[int, int, float], Drawn]:
         @cache
@@ -84,7 +109,7 @@ class Dynamics:
         model = self.model
         if model.terminal[state]:
             return [(1.0, state, 0.0, True)]
-        outcomes = model.outcomes(state, action) or model.outcomes(
+        outcomes = model.sampled_outcomes(state, action) or model.sampled_outcomes(
             state, model.actions_of(state)[0]
         )
         listed = []
@@ -142,6 +167,12 @@ class Dynamics:
             return None
         table: NDArray[np.int8] = available_actions(model).view(np.int8)
         return table
+
+
+def _draw_by(sampler: Sampler, state: int, action: int, uniform: float) -> Drawn:
+    stream = np.array([uniform]).view(np.uint64)
+    target, reward, ends = sampler(np.array([state]), np.array([action]), stream)
+    return target.item(), reward.item(), ends.item()
 
 
 def chosen_world(world: Model | str, settings: Mapping[str, Any]) -> Model:

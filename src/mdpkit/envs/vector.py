@@ -9,13 +9,12 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..kernels import sampling
 from ..kernels.arrays import Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.inputs import whole
 from ..model.starts import Starts
-from .dynamics import Dynamics, chosen_world, refuse_action
+from .dynamics import Dynamics, chosen_world
 from .rendering import RENDER_FPS, checked_mode, frame
 
 Info = dict[str, Any]
@@ -127,14 +126,8 @@ class ModelVectorEnv(VectorEnv[Ints, Ints, Any]):
                 f"Give {count} whole numbers, one action for each environment, "
                 f"not {actions.dtype} of shape {actions.shape}."
             )
-        rewards, terminated, before = np.zeros(count), np.zeros(count, bool), self._states.copy()
-        fault = sampling.step_all.compiled(
-            *(*dynamics.arrays, self.model.discount, self.model.sign, dynamics.action_count),
-            *(actions.astype(np.int64), self.np_random.random(count), resting),
-            *(self._states, rewards, terminated),
-        )
-        if fault >= 0:
-            raise refuse_action(actions.item(fault), dynamics.action_count)
+        before, uniforms = self._states.copy(), self.np_random.random(count)
+        rewards, terminated = dynamics.step_all(self._states, actions, resting, uniforms)
         return rewards, terminated, dynamics.replaced(before, actions, resting)
 
     def _restart(self, chosen: Mask, starts: Starts) -> None:

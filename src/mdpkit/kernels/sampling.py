@@ -15,6 +15,7 @@ from .jit import inlined, kernel
 
 # The next state, the reward with a terminal's discounted value, and whether the episode is over.
 Drawn = tuple[int, float, bool]
+Streams = NDArray[np.uint64]  # the position of a random generator for each episode
 
 
 class RowArrays(NamedTuple):
@@ -35,7 +36,7 @@ class Episodes(NamedTuple):
     """Where each episode has got to, so that a long run can pause and be interrupted."""
 
     states: Ints
-    streams: NDArray[np.uint64]
+    streams: Streams
     lengths: Ints
     returns: Floats
     weights: Floats  # the discount so far
@@ -115,6 +116,19 @@ def _next_luck(stream: np.uint64) -> tuple[np.uint64, float]:
     bits = (stream ^ stream >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return stream, float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
+
+
+@kernel()
+def _fill_uniforms(streams: Streams, out: Floats) -> None:
+    for at in range(len(streams)):
+        streams[at], out[at] = _next_luck(streams[at])
+
+
+def uniforms(streams: Streams) -> Floats:
+    """Advance each stream, for a number from 0 to 1."""
+    out = np.empty(len(streams))
+    _fill_uniforms(streams, out)
+    return out
 
 
 @kernel()

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.grid.moves import Board
-from ..kernels.sampling import RowArrays
+from ..kernels.sampling import RowArrays, Streams
 from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
 from .labels import Labels
@@ -20,6 +20,11 @@ from .rows import Outcome as Outcome
 from .rows import Rows
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+# Takes states, actions and streams, which it advances. Returns the next states, the rewards, and
+# whether each episode is over, by the rules of the kernels that draw steps.
+Sampler = Callable[[Ints, Ints, Streams], tuple[Ints, Floats, Mask]]
 
 
 class Start(NamedTuple):
@@ -83,6 +88,14 @@ class Model(ABC):
     def sampling_arrays(self) -> tuple[Board | None, RowArrays | None]:
         """The first two arguments of the kernels that draw steps. Just one is not None."""
         return None, self.rows.for_sampling()
+
+    def sampler(self) -> Sampler | None:
+        """A way to draw steps, if `sampling_arrays` would be too large. Otherwise None."""
+        return None
+
+    def sampled_outcomes(self, state: int, action: int) -> list[Outcome]:
+        """`outcomes` as `sampling_arrays` has them, which may tell more rewards apart."""
+        return self.outcomes(state, action)
 
     @property
     def layout(self) -> Layout | None:

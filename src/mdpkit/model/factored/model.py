@@ -11,7 +11,7 @@ from ...kernels.sampling import RowArrays
 from ..base import refuse_unknown
 from ..inputs import number
 from ..memory import ensure_flattening_fits
-from ..rows import Rows
+from ..rows import Outcome, Rows
 from ..sparse.lazy import LazyModel, join, states_a_block
 from .factors import Factors
 from .labels import Combinations
@@ -142,17 +142,25 @@ class FactoredModel(LazyModel):
         return [len(self.states) * part // parts for part in range(parts + 1)]
 
     def sampler(self) -> StepSampler | None:
-        count = self._pair_count + self.transition_count
-        if self.factors.has_random_reward:
-            count = round(outcome_count(self._statement, self.factors))
-        return StepSampler(self._statement, self.factors) if count > _MOST_LISTED else None
+        return None if self._lists_outcomes else StepSampler(self._statement, self.factors)
 
     def sampling_arrays(self) -> tuple[None, RowArrays]:
         return None, self._listed_outcomes.for_sampling()
 
+    def sampled_outcomes(self, state: int, action: int) -> list[Outcome]:
+        if self._lists_outcomes:
+            return self._listed_outcomes.outcomes(state, action)
+        return self.outcomes(state, action)
+
+    @property
+    def _lists_outcomes(self) -> bool:
+        if self.factors.has_random_reward:
+            return outcome_count(self._statement, self.factors) <= _MOST_LISTED
+        return self._pair_count + self.transition_count <= _MOST_LISTED
+
     @cached_property
     def _listed_outcomes(self) -> Rows:
-        if self.factors.has_random_reward and self.sampler() is None:
+        if self.factors.has_random_reward and self._lists_outcomes:
             return outcome_rows(self._statement, self.factors, self.rows)
         return self.rows
 

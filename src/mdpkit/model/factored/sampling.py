@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, owners_of, starts_of
 from ...kernels.factored.building import Matrix
+from ...kernels.sampling import Streams, uniforms
 from ..rows import Rows
 from .blocks import Block
 from .distributions import frozen_matrix
@@ -69,9 +70,7 @@ class StepSampler:
         widths = [statement.shape[axis] for axis in statement.probability_functions]
         self._batch = max(1, _OUTCOMES_A_CALL // max([8, *widths]))
 
-    def __call__(
-        self, states: Ints, actions: Ints, rng: np.random.Generator
-    ) -> tuple[Ints, Floats, Mask]:
+    def __call__(self, states: Ints, actions: Ints, streams: Streams) -> tuple[Ints, Floats, Mask]:
         """The next states, the rewards, and which of the states end the episode.
 
         An unavailable action plays the state's first available one. A terminal state stays.
@@ -80,37 +79,38 @@ class StepSampler:
         acting = np.flatnonzero(~factors.terminal[states])
         for first in range(0, len(acting), self._batch):
             batch = acting[first : first + self._batch]
-            own, taken = states[batch], actions[batch].astype(np.int64)
+            own, taken, drawing = states[batch], actions[batch].astype(np.int64), streams[batch]
             forbidden = np.isinf(factors.rewards_at(own, taken))
             if forbidden.any():
                 taken[forbidden] = factors.available(own[forbidden]).argmax(axis=1)
-            targets[batch], rewards[batch] = self._draw(factors.positions(own, taken), rng)
+            targets[batch], rewards[batch] = self._draw(factors.positions(own, taken), drawing)
+            streams[batch] = drawing
         return targets, rewards, factors.terminal[targets]
 
-    def _draw(self, positions: list[Ints], rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def _draw(self, positions: list[Ints], streams: Streams) -> tuple[Ints, Floats]:
         statement, count = self._statement, len(positions[0])
         for _ in statement.shocks:
-            positions.append(self._next_shock(positions, rng.random(count)))
+            positions.append(self._next_shock(positions, uniforms(streams)))
         outputs, targets = statement.step(positions), np.zeros(count, np.int64)
         for axis, variable in enumerate(statement.states):
             if axis in self._chains:
-                following = _follow_chain(*self._chains[axis], positions[axis], rng.random(count))
+                following = _follow_chain(*self._chains[axis], positions[axis], uniforms(streams))
             else:
                 following, _, shares = variable.locate(outputs[Output("next", variable.name)])
                 if shares is not None:
-                    following = following + (rng.random(count) < shares[:, 1])
+                    following = following + (uniforms(streams) < shares[:, 1])
             targets += following * self._strides[axis]
         return targets, _reward(outputs)
 
-    def _next_shock(self, positions: list[Ints], uniforms: Floats) -> Ints:
+    def _next_shock(self, positions: list[Ints], draws: Floats) -> Ints:
         statement, axis = self._statement, len(positions)
         if axis in self._thresholds:
-            return self._thresholds[axis].searchsorted(uniforms, side="right")
-        shape = len(uniforms), statement.shape[axis]
+            return self._thresholds[axis].searchsorted(draws, side="right")
+        shape = len(draws), statement.shape[axis]
         crossed = [*(each[:, None] for each in positions), np.arange(shape[1])[None]]
         given = statement.probability_functions[axis](statement.arguments(crossed))
         stated = read_array(Output("probability", statement.names[axis]), given, shape)
-        drawn: Ints = (_thresholds(stated * np.ones(shape[1])) <= uniforms[:, None]).sum(axis=1)
+        drawn: Ints = (_thresholds(stated * np.ones(shape[1])) <= draws[:, None]).sum(axis=1)
         return drawn
 
 
@@ -120,9 +120,9 @@ def _thresholds(weights: Floats) -> Floats:
     return totals / totals[..., -1:]
 
 
-def _follow_chain(chain: Matrix, totals: Floats, rows: Ints, uniforms: Floats) -> Ints:
+def _follow_chain(chain: Matrix, totals: Floats, rows: Ints, draws: Floats) -> Ints:
     first, stop = chain.starts[rows], chain.starts[rows + 1]
-    entries = totals.searchsorted(totals[first] + uniforms, side="right") - 1
+    entries = totals.searchsorted(totals[first] + draws, side="right") - 1
     return chain.targets[np.minimum(entries, stop - 1)].astype(np.int64)
 
 
