@@ -11,7 +11,7 @@ import pytest
 from random_models import random_world, tiny_table
 
 import mdpkit as mk
-from mdpkit.formats.numerals import read_number
+from mdpkit.model.tabular.numerals import read_number
 
 HEADER = "state,action,next_state,probability,reward\n"
 BODY = """\
@@ -70,6 +70,9 @@ FORMS = {
     "letter case": CLEAN.replace("wait,élevé", "WAIT,Élevé"),
     "decomposed accents": CLEAN.replace("wait,élevé", "wait,e\u0301leve\u0301"),
     "merged cells": CLEAN.replace("low,wait,élevé", ",,élevé").replace("low,search", ",search"),
+    "full-width letters and a full stop": CLEAN.replace("low,wait,é", "\uff4cow,wait.,é"),
+    "minus after the number": CLEAN.replace("-1500", "1500-"),
+    "a row of units": HEADER + ",,,-,(EUR)\n" + BODY,
     "trailing delimiters": HEADER + BODY.replace("\n", ",,\n"),
     "other columns": "note," + HEADER + "".join(f'"a,\nb",{it}\n' for it in BODY.split()),
 }
@@ -92,7 +95,7 @@ def test_ordinary_forms_give_the_same_model(load, form):
         (HEADER + "a,x,a,1,1\nb,,a,1,1\n", "Line 3 has no action"),
         (HEADER + 'a,x,a,1,1\n"b,x,a,1,1\n', "Line 3 cannot be read"),
         (HEADER + "a,x,a,1,1\na,,,,5\n", "Line 3 has no next state"),
-        (HEADER + "a,x,A,1,1\n", "Line 2: 'A' has no rows, but 'a' has"),
+        (HEADER + "a,x,A,1,1\n", "Line 2: 'A' and 'a' may be one label or two"),
         (HEADER.replace(",", ";") + "a;x;a;1;1,500\n", "thousands or decimals"),
         (HEADER.replace(",", ";") + "a;x;a;1;1.500\n", "thousands or decimals"),
         (HEADER.replace("probability", "probabilty") + BODY, "no probability column"),

@@ -230,6 +230,17 @@ def test_an_archive_that_would_inflate_too_far_is_refused_unread(tmp_path):
         mk.load(tmp_path / "a.umb")
 
 
+def test_umbi_reads_what_is_saved(tmp_path):
+    umbi = pytest.importorskip("umbi")
+    model = next(models())  # which has outcomes' own rewards, and one that is done
+    mk.save(model, tmp_path / "a.umb")
+    read = umbi.ats.read(tmp_path / "a.umb")
+    assert (read.num_states, sorted(read.annotations)) == (4, ["aps", "rewards"])
+    umbi.ats.write(read, tmp_path / "b.umb")
+    loaded = mk.load(tmp_path / "b.umb", discount=0.9, minimize=True)
+    assert mk.solve(loaded).values[:3] == pytest.approx(mk.solve(model).values, abs=1e-5)
+
+
 def test_storm_agrees_in_both_directions(tmp_path):
     stormpy = pytest.importorskip("stormpy")
     ours, theirs = tmp_path / "ours.umb", tmp_path / "theirs.umb"

@@ -4,7 +4,9 @@ A subcommand asks for all of these flags with one parameter, `source: ModelOptio
 `source.load()`.
 """
 
+import csv
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,22 +17,37 @@ import typer
 from .. import envs, examples
 from ..formats import load_model
 from ..formats.policies import load_policy
-from ..formats.settings import DEFAULT_DISCOUNT, FOR_MAPS, FOR_NAVIGATION, FOR_UMB
+from ..formats.settings import (
+    DEFAULT_DISCOUNT,
+    FOR_ARRAYS,
+    FOR_LOGS,
+    FOR_MAPS,
+    FOR_NAVIGATION,
+    FOR_TABLES,
+    FOR_UMB,
+)
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY, Cells
+from ..model.tabular.samples import FewSamplesWarning
 from .options import given, panel, refuse_with
 from .progress import waiting
 from .scripts import build, literal, load_script, names_a_script, read_arguments
+from .terminal import complain
 
 POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
 
 _GYM = "gym:"
 # The start is set last, since its label can be read only once the states are known.
-_SETTINGS = [name for name in (*FOR_MAPS, *FOR_NAVIGATION, *FOR_UMB) if name != "start"]
+_SETTINGS = [
+    name
+    for name in (*FOR_MAPS, *FOR_NAVIGATION, *FOR_TABLES, *FOR_LOGS, *FOR_ARRAYS, *FOR_UMB)
+    if name != "start"
+]
 
 
 _setting = panel("Model")
+_table = panel("Tables and arrays")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +104,28 @@ class ModelOptions:
     terminal: Annotated[
         str | None, _setting(text="The label of a UMB file's terminal states.", metavar="LABEL")
     ] = None
+    columns: Annotated[
+        str | None,
+        _table(text="Name the columns, or list their roles in order.", metavar="ROLE=NAME,..."),
+    ] = None
+    rewards: Annotated[
+        str | None, _table(text="A second table, which holds the rewards.", metavar="FILE")
+    ] = None
+    labels: Annotated[
+        Literal["exact", "ignore-case"] | None, _table(text="How to read labels that are alike.")
+    ] = None
+    terminals: Annotated[
+        str | None, _table(text="The states where the process ends.", metavar="STATE,...")
+    ] = None
+    samples: Annotated[
+        bool, _table("--samples", text="Estimate the model from observed steps, or counts.")
+    ] = False
+    unseen: Annotated[
+        Literal["terminal", "drop"] | None, _table(text="What to do where the samples stop.")
+    ] = None
+    layout: Annotated[
+        Literal["asn", "san", "sna"] | None, _table(text="The order of P's axes in .npz or .mat.")
+    ] = None
 
     def load(self, read: Callable[..., Model] = load_model) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error."""
@@ -106,8 +145,15 @@ class ModelOptions:
                 settings["exits"] = [self._cell("--exit", cell) for cell in self.exits]
             if self.legend:
                 settings["legend"] = ",".join(self.legend)
-            with waiting("Loading"):
+            if self.terminals:
+                settings["terminals"] = next(
+                    csv.reader(self.terminals.splitlines(), skipinitialspace=True)
+                )
+            with warnings.catch_warnings(record=True) as remarks, waiting("Loading"):
+                warnings.simplefilter("always", FewSamplesWarning)
                 model = read(self._path(), **settings)
+            for remark in remarks:
+                complain(remark.message)
         if model.layout is None:
             refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:

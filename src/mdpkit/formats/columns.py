@@ -2,39 +2,33 @@
 
 import glob
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, Ints
+from ..kernels.arrays import Floats
 from ..kernels.threads import thread_count
 from ..model import ModelError
+from ..model.tabular.columns import BLANK, LARGEST_COUNTED, MAX_ROWS, NUMERIC_ROLES, Coded, Columns
+from ..model.tabular.header import Header, Naming
+from ..model.tabular.numerals import decimal_mark
 from .files import read_text
-from .numerals import DECIMAL_COMMA, DECIMAL_POINT, read_number
-from .sheets import Table, find_columns
+from .sheets import Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-MAX_ROWS = 100_000_000
 # Cells beyond the header's are read too, to tell trailing delimiters from rows that are too long.
 _SPARE_COLUMNS = 4
-# Labels that are whole numbers up to this are counted, which is quicker than hashing them.
-_LARGEST_COUNTED = 1 << 26
 _COUNTABLE = ("VARCHAR", "INTEGER", "BIGINT", "UINTEGER", "UBIGINT", "DOUBLE")
-
-
-class Coded(NamedTuple):
-    """A column of labels: its different entries, and which of them each row has."""
-
-    texts: list[str] | Ints  # the latter if the column holds only whole numbers
-    codes: Ints
+# How the header of a Parquet file that mdpkit saved begins.
+_SAVED = ["state", "action", "next_state", "probability"]
 
 
 @contextmanager
@@ -49,34 +43,38 @@ def database() -> Iterator[tuple["DuckDBPyConnection", Path]]:
             yield connection, Path(folder)
 
 
-class Columns:
+class _DatabaseColumns(Columns):
     """The DuckDB table `cells`, whose columns are named by their roles."""
 
     def __init__(
         self,
         connection: "DuckDBPyConnection",
-        names: Mapping[str, str],
+        header: Header,
         locate: Callable[[int], str],
         delimiter: str = "",
     ) -> None:
-        self._sql, self.names, self.locate = connection.execute, names, locate
+        self._sql, self.header, self._locate = connection.execute, header, locate
         self._types = dict(row[:2] for row in self._sql("DESCRIBE cells").fetchall())
-        self._decimal = self._decimal_mark(delimiter)
+        self._decimal = decimal_mark(self._shown, delimiter)
 
-    def labels(self, role: str) -> Coded:
+    def locate(self, row: int) -> str:
+        return self._locate(int(row))
+
+    def coded(self, role: str) -> Coded:
         if self._types[role] not in _COUNTABLE:
             return self._coded(role)
-        cast = f"(SELECT {role} AS cell, TRY_CAST({role} AS INTEGER) AS whole FROM cells)"
-        exact = f"CASE WHEN CAST(whole AS {self._types[role]}) = cell THEN whole ELSE -1 END"
+        cast = f'(SELECT "{role}" AS cell, TRY_CAST("{role}" AS INTEGER) AS whole FROM cells)'
+        exact = (
+            f"CASE WHEN whole >= 0 AND CAST(whole AS {self._types[role]}) = cell THEN whole "
+            f"WHEN cell IS NULL THEN {BLANK} ELSE {BLANK - 1} END"
+        )
         for rows in (f"(FROM {cast} LIMIT 1000)", cast):  # a glance rules out most text
             numbers = self._array(exact, rows)
-            if numbers.min(initial=0) < 0 or numbers.max(initial=0) > _LARGEST_COUNTED:
+            if numbers.min(initial=0) < BLANK or numbers.max(initial=0) > LARGEST_COUNTED:
                 return self._coded(role)
-        present = np.bincount(numbers) > 0
-        return Coded(np.flatnonzero(present), (present.cumsum() - 1)[numbers])
+        return Coded.counted(numbers)
 
     def numbers(self, role: str) -> Floats:
-        """NaN where a cell is blank."""
         text = role
         if self._types[role] == "VARCHAR" and self._decimal != ".":
             # Only Python weighs a mark that may stand for thousands.
@@ -84,53 +82,32 @@ class Columns:
             text = f"CASE WHEN NOT contains({role}, '.') THEN {swapped} END"
         quick = f"coalesce(TRY_CAST({text} AS DOUBLE), 'nan')"
         numbers = np.array(self._array(quick))
-        left = np.flatnonzero(np.isnan(numbers))
-        if len(left):
-            texts, codes = self._coded(role, f"isnan({quick})")
-            read, faults = np.full(len(texts), np.nan), {}
-            for code, each in enumerate(map(str, texts)):
-                try:
-                    read[code] = read_number(each, self._decimal) if each.strip() else np.nan
-                except ValueError as error:
-                    faults[code] = f"the {role} {each.strip()[:40]!r} {error}."
-            for at in np.flatnonzero(np.isin(codes, list(faults)))[:1]:
-                raise ModelError(f"{self.locate(int(at))}: {faults[codes[at]]}")
-            numbers[left] = read[codes[left]]
+        written = f"isnan({quick}) AND {role} IS NOT NULL"
+        if self._types[role] not in ("DOUBLE", "FLOAT") and np.isnan(numbers).any():
+            read = self._read_numbers(role, self._coded(role, written), self._decimal)
+            return np.where(np.isnan(numbers), read, numbers)
         return numbers
 
-    def _decimal_mark(self, delimiter: str) -> str | None:
-        """The mark that the numbers show, or None if they leave it open."""
-        numeric = {"probability", "reward", "cost"}
-        roles = [role for role in numeric & self.names.keys() if self._types[role] == "VARCHAR"]
-
-        def shown(mark: str, pattern: str = "") -> bool:
-            tests = (
-                f"contains({it}, '{mark}') AND regexp_matches({it}, '{pattern}')" for it in roles
-            )
-            return any(map(self._any, tests))
-
-        if delimiter != ";" and not shown(","):
-            return "."
-        comma, point = shown(",", DECIMAL_COMMA), shown(".", DECIMAL_POINT)
-        if comma and not point:
-            return "," if delimiter == ";" or not shown(".") else None
-        return "." if not comma and (point or delimiter == ",") else None
-
-    def _any(self, test: str) -> bool:
-        return bool(self._sql(f"SELECT 1 FROM cells WHERE {test} LIMIT 1").fetchall())
+    def _shown(self, mark: str, pattern: str) -> bool:
+        queries = (
+            f"SELECT 1 FROM cells WHERE contains({role}, ?) AND regexp_matches({role}, ?) LIMIT 1"
+            for role in NUMERIC_ROLES
+            if self._types.get(role) == "VARCHAR"
+        )
+        return any(self._sql(query, [mark, pattern]).fetchall() for query in queries)
 
     def _array(self, value: str, table: str = "cells") -> NDArray[Any]:
         return np.asarray(self._sql(f"SELECT {value} AS it FROM {table}").fetchnumpy()["it"])
 
     def _coded(self, role: str, where: str = "true") -> Coded:
-        """Rows that `where` leaves out get the code -1."""
+        """Rows that `where` leaves out are blank."""
         text = f"coalesce(CAST({role} AS VARCHAR), '')"
         rows = f"(SELECT rowid AS place, {text} AS text FROM cells WHERE {where})"
         self._sql(f"CREATE OR REPLACE TABLE texts AS SELECT DISTINCT text FROM {rows} ORDER BY 1")
         query = f"SELECT place, texts.rowid AS code FROM {rows} JOIN texts USING (text)"
         found = self._sql(query).fetchnumpy()
         [(count,)] = self._sql("SELECT count(*) FROM cells").fetchall()
-        codes = np.full(count, -1)
+        codes = np.full(count, BLANK)
         codes[found["place"]] = found["code"]
         return Coded(self._array("text", "texts").tolist(), codes)
 
@@ -144,11 +121,11 @@ def from_text(table: Table) -> Iterator[Columns]:
 
     _check_rows(table.body.count("\n"))
     table.check_quotes()
-    width = len(table.names)
+    width = len(table.header.names)
     kinds = {f"c{at}": "VARCHAR" for at in range(width + _SPARE_COLUMNS)}
     spare = ", ".join([*kinds][width:])
     beyond = f"CASE WHEN coalesce({spare}) IS NOT NULL THEN trim(concat({spare})) != '' END"
-    wanted = ", ".join(f'c{at} AS "{role}"' for role, at in table.columns.items())
+    wanted = ", ".join(f'c{at} AS "{role}"' for role, at in table.header.positions.items())
     with database() as (connection, folder):
         (folder / "body.csv").write_text(table.body, "utf-8", newline="\n")
         try:
@@ -176,19 +153,24 @@ def from_text(table: Table) -> Iterator[Columns]:
                 f"{locate(row)} has more cells than the header's {width}. Put quotes around any "
                 f"label or number that has a {table.delimiter!r} in it."
             )
-        names = {role: table.names[at] for role, at in table.columns.items()}
-        yield Columns(connection, names, locate, table.delimiter)
+        cells = _DatabaseColumns(connection, table.header, locate, table.delimiter)
+        cells.notes = table.notes
+        yield cells
 
 
 @contextmanager
-def from_parquet(path: Path, check_header: Callable[[list[str]], None]) -> Iterator[Columns]:
+def from_parquet(path: Path, naming: Naming, *, partly: bool = False) -> Iterator[Columns]:
     with database() as (connection, _), _parquet(connection, path) as source:
-        check_header(source.columns)
-        columns = find_columns(source.columns)
-        wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in columns.items())
+        header = naming.header(source.columns, partly=partly)
+        header.require("state")
+        wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in header.positions.items())
         source.project(wanted).create("cells")
-        names = {role: source.columns[at] for role, at in columns.items()}
-        yield Columns(connection, names, lambda row: f"Row {row + 1}")
+        cells = _DatabaseColumns(connection, header, lambda row: f"Row {row + 1}")
+        [(writer,)] = connection.execute(
+            "SELECT created_by FROM parquet_file_metadata(?)", [glob.escape(str(path.resolve()))]
+        ).fetchall()
+        cells.saved = header.names[:4] == _SAVED and str(writer).startswith("DuckDB")
+        yield cells
 
 
 def parquet_as_text(path: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model import GridWorld, Model, ModelError
 from . import (
+    arrays,
     columns,
     grid_map,
     images,
@@ -13,10 +14,9 @@ from . import (
     npz,
     ros,
     table_writing,
+    tables,
     toml_world,
-    transitions,
     umb,
-    workbooks,
 )
 from .files import PathLike, as_path, atomic_write, check_readable, naming, read_text
 from .results import Answer, Result, from_json, result_of, to_json
@@ -37,16 +37,19 @@ def load(path: PathLike, **settings: Any) -> Any:
         slip, moves, reward_on, step_reward, bump_reward: For grids.
         legend, numbers, exits, skip_lines: For drawn maps, as in `GridWorld.from_text`.
         goal: For navigation maps, which need it: a `(row, column)` cell or a list of cells.
-        normalize: For tables and UMB: rescale probabilities that do not sum to 1.
+        normalize: For tables, arrays and UMB: rescale probabilities that do not sum to 1.
+        columns, labels, terminals, rewards: For tables, as in `MDP.from_frame`, but with files.
+        samples, unseen: With `samples=True`, a table is read as by `MDP.from_samples`.
+        layout: For `P` and `R` in `.npz` or `.mat`, as in `MDP.from_arrays`.
         reward, terminal: For UMB: the reward structure, and the label of the terminal states.
     """
     file = as_path(path)
-    if file.suffix.lower() not in RESULT_SUFFIXES:
-        return load_model(path, **settings)
     with naming(path):
         check_readable(file)
-        accept(_given(settings), (), "a saved result")
-        return load_result(file)
+        if _holds_result(file):
+            accept(_given(settings), (), "a saved result")
+            return load_result(file)
+    return load_model(path, **settings)
 
 
 def load_model(path: PathLike, **settings: Any) -> Model:
@@ -54,7 +57,7 @@ def load_model(path: PathLike, **settings: Any) -> Model:
     file = as_path(path)
     with naming(path):
         check_readable(file)
-        if file.suffix.lower() in RESULT_SUFFIXES:
+        if _holds_result(file):
             load_result(file)
             raise ModelError("This is a saved result. Give the model that it came from.")
         return _READERS.get(file.suffix.lower(), _load_text)(file, _given(settings))
@@ -68,8 +71,7 @@ def read_any_text(path: Path) -> str:
     """The text of a text file, of a workbook's sheet, or of a Parquet table as CSV."""
     if path.suffix.lower() == ".parquet":
         return columns.parquet_as_text(path)
-    is_workbook = path.suffix.lower() in workbooks.SUFFIXES
-    return workbooks.read_sheet(path) if is_workbook else read_text(path)
+    return tables.read_texts(path)[0]
 
 
 def save(thing: Model | Answer | Result, path: PathLike) -> None:
@@ -109,19 +111,26 @@ def check_result_name(path: PathLike) -> None:
         )
 
 
+def _holds_result(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return npz.holds_result(path) if suffix == ".npz" else suffix in RESULT_SUFFIXES
+
+
 def _given(settings: Settings) -> Settings:
     return {name: value for name, value in settings.items() if value is not None}
 
 
 def _load_text(path: Path, settings: Settings) -> Model:
-    text = read_any_text(path)
+    names = tables.naming_in(settings)
+    text, *other_sheets = tables.read_texts(path, names)
     if movingai.recognises(text):
         return movingai.loads(text, settings)
-    table = find_table(text)
-    if table is None or grid_map.is_row(table):
+    table = find_table(text, names)
+    told = "columns" in settings or settings.get("samples")
+    if not told and (table is None or grid_map.is_row(table)):
         return grid_map.loads(text, settings)
     del text  # the table has its own copy of what may be gigabytes
-    return transitions.read_table(table, settings)
+    return tables.load_table(table, other_sheets, settings)
 
 
 def _load_toml(path: Path, settings: Settings) -> Model:
@@ -137,7 +146,10 @@ def _write_text(text: str, path: PathLike) -> None:
 _READERS: dict[str, Callable[[Path, Settings], Model]] = {
     ".toml": _load_toml,
     ".umb": umb.load,
-    ".parquet": transitions.load_parquet,
+    ".parquet": tables.load_parquet,
+    ".npz": arrays.load,
+    ".mat": arrays.load,
+    ".npy": arrays.refuse_lone_array,
     **dict.fromkeys(ros.SUFFIXES, ros.load),
     **dict.fromkeys(images.SUFFIXES, images.load),
 }

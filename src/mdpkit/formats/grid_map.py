@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..model import GridWorld, ModelError
 from ..model.grid.legend import is_mark
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
-from .numerals import read_number
+from ..model.tabular.numerals import read_number
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, Settings, accept
 from .sheets import Table
 
@@ -35,9 +35,9 @@ def loads(text: str, settings: Settings) -> GridWorld:
 
 def is_row(table: Table) -> bool:
     """Whether what passed for a header is a row of a map, such as S,.,A."""
-    cells = list(filter(None, table.names))
+    cells = list(filter(None, table.header.names))
     are_tokens = all(len(cell) == 1 or _number(cell) is not None for cell in cells)
-    return are_tokens and "next_state" not in table.columns
+    return are_tokens and "next_state" not in table.header.positions
 
 
 def _head_rows(text: str) -> list[list[str]]:

@@ -1,16 +1,12 @@
-"""Labels as JSON, and as the text of a table's cell."""
+"""Labels as JSON."""
 
-import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 
 from ..model import ModelError
 from ..model.labels import Cells, Labels
-
-_FORMULA = re.compile(r"'*\s*[-+=@]|'*[\t\r]")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[+-][0-9][0-9])?")
+from ..model.tabular.cells import exact_label, literal
 
 
 def jsonable(label: Any) -> Any:
@@ -23,15 +19,27 @@ def jsonable(label: Any) -> Any:
 
 
 def hashable(stored: Any) -> Any:
-    """The inverse of `jsonable`."""
+    """The inverse of `jsonable`, and of `_exactly`."""
+    if isinstance(stored, dict) and isinstance(stored.get("literal"), str):
+        return exact_label(stored["literal"])
     return tuple(map(hashable, stored)) if isinstance(stored, list) else stored
 
 
-def pack(labels: Labels) -> Any:
-    """Labels as JSON, in which numbers and cells take no room."""
+def pack(labels: Labels, *, exactly: bool = False) -> Any:
+    """Labels as JSON, in which numbers and cells take no room.
+
+    With `exactly`, a label that would not come back as itself is refused.
+    """
     if isinstance(labels, Cells):
         return {"height": labels.height, "width": labels.width}
-    return len(labels) if labels.plain else [jsonable(label) for label in labels]
+    return len(labels) if labels.plain else [*map(_exactly if exactly else jsonable, labels)]
+
+
+def _exactly(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return [*map(_exactly, label)]
+    stored = jsonable(label)
+    return stored if stored == label else {"literal": literal(label)}
 
 
 def unpack(kind: str, stored: Any, count: int) -> Labels:
@@ -47,25 +55,3 @@ def unpack(kind: str, stored: Any, count: int) -> Labels:
             except (TypeError, RecursionError):
                 pass
     raise ModelError(f"The file is damaged: its {kind} labels do not fit its {count} {kind}s.")
-
-
-def cell_text(label: Any) -> str:
-    """A label for a table's cell. An apostrophe keeps a spreadsheet from taking it as a formula."""
-    text = str(label.item() if isinstance(label, np.generic) else label)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def cell_label(text: str) -> Any:
-    """The label in a table's cell: a number if it is plainly one, or else its trimmed text."""
-    text = text.strip()
-    if not _NUMBER.fullmatch(text):
-        if text.startswith('"') and text.endswith('"'):  # spaces before a quote make it literal
-            return cell_label(text[1:-1])
-        guarded = text.startswith("'") and _FORMULA.match(text)
-        return unicodedata.normalize("NFC", text[1:] if guarded else text)
-    if text.lstrip("-").isdigit():
-        return int(text)
-    number = float(text)
-    if number.is_integer():  # pandas writes 3.0, and R writes 1e+05
-        return int(number)
-    return number if repr(number) == text else text  # 1.1 and 1.10 may be different codes

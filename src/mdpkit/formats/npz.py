@@ -17,6 +17,10 @@ from .files import MAX_INFLATED_BYTES, PathLike, atomic_write, check_size
 from .results import Result
 
 VERSION = 1
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError),
+    *(ValueError, KeyError, TypeError, OverflowError),
+)
 _ARRAYS = ("values", "policy", "bias", "policy_by_step")
 
 
@@ -29,13 +33,20 @@ def save(result: Result, path: PathLike) -> None:
         np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
 
 
+def holds_result(path: Path) -> bool:
+    """False for an archive of someone's own arrays."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"version.npy", "about.npy"} <= set(archive.namelist())
+    except DAMAGE:
+        return True  # and `load` says what is wrong
+
+
 def load(path: Path) -> Result:
     try:
-        arrays = _read_arrays(path)
+        arrays = read_arrays(path)
         if not {"version", "about"} <= arrays.keys():
-            raise ModelError(
-                "mdpkit did not write this. Build a model from arrays with from_arrays."
-            )
+            raise ModelError("This is not a result that mdpkit saved.")
         if arrays["version"] != VERSION:
             raise ModelError("Another version of mdpkit wrote this file. Upgrade to read it.")
         about = json.loads(arrays["about"].item())
@@ -50,14 +61,11 @@ def load(path: Path) -> Result:
         ).checked()
     except ModelError:
         raise
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError),
-        *(ValueError, KeyError, TypeError, OverflowError),
-    ) as error:
+    except DAMAGE as error:
         raise ModelError(f"This is not a whole saved result ({error}). Save it again.") from None
 
 
-def _read_arrays(path: Path) -> dict[str, Any]:
+def read_arrays(path: Path) -> dict[str, Any]:
     """As `np.load`, but no array is made before its header is known to be true to its size."""
     arrays = {}
     with zipfile.ZipFile(path) as archive:

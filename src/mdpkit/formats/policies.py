@@ -8,15 +8,16 @@ from typing import Any
 from ..kernels.arrays import Floats, Ints
 from ..kernels.grid.moves import MOVES
 from ..model import GridWorld, Model, ModelError
+from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
 from ..model.labels import Cells, Labels
+from ..model.tabular.cells import cell_label, exact_label, folded, tidy
+from ..model.tabular.numerals import read_number
 from ..solvers.policies import policy_to_choices, read_policy
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, as_path, check_readable, naming
-from .names import cell_label
-from .numerals import read_number
 from .results import Result
-from .sheets import Table, cell_delimiter, drawn_cells, find_table
+from .sheets import Table, find_table
 
 # A state's label, and the probability of each action's label.
 Entries = dict[Any, dict[Any, float]]
@@ -64,32 +65,36 @@ def _from_result(model: Model, result: Result) -> Any:
 
 def _finder(labels: Labels) -> Callable[[str], Any]:
     """What gives the label that a cell's text stands for, whatever its case and spaces."""
-    loose: dict[str, Any] = {}
+    loose: dict[str, list[Any]] = {}
 
     def key(label: object) -> str:
-        return re.sub(r"""[\s()\[\]'"]""", "", str(label)).casefold()
+        return re.sub(r"""[\s()\[\]'"]""", "", folded(tidy(str(label))))
 
     def find(text: str) -> Any:
-        if isinstance(labels, Cells) and (cell := _CELL.fullmatch(text)):
+        if isinstance(labels, Cells) and (cell := _CELL.fullmatch(tidy(text))):
             return labels[labels.number((int(cell[1]), int(cell[2])))]
         label = cell_label(text)
-        if label not in labels:
-            if not loose:
-                loose.update((key(each), each) for each in labels)
-            label = loose.get(key(label), label)
-        return labels[labels.number(label)]
+        if label in labels:
+            return labels[labels.number(label)]
+        for each in () if loose else labels:
+            loose.setdefault(key(each), []).append(each)
+        alike = loose.get(key(label), [label])
+        alike = [each for each in alike if each in (text, exact_label(text))] or alike
+        if len(alike) > 1:
+            raise ModelError(f"{text!r} may be {alike[0]!r} or {alike[1]!r}. Spell it as one is.")
+        return labels[labels.number(alike[0])]
 
     return find
 
 
 def _from_table(model: Model, table: Table) -> Entries:
-    columns, entries = table.columns, Entries()
+    columns, entries = table.header.positions, Entries()
     by_cell = isinstance(model.states, Cells) and {"row", "column"} <= columns.keys()
     if "action" not in columns or not (by_cell or "state" in columns) or "next_state" in columns:
         raise ModelError(
             "A policy's table has the columns state, action and, if wanted, probability."
         )
-    if "action_at_step_1" in table.names:
+    if "action_at_step_1" in table.header.names:
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     find_state, find_action = _finder(model.states), _finder(model.actions)
     read_probability = cache(read_number)
@@ -100,9 +105,9 @@ def _from_table(model: Model, table: Table) -> Entries:
         return list(map(find_action, arrows or [text]))
 
     for line, cells in table.records():
-        if any(cells[len(table.names) :]):
+        if any(cells[len(table.header.names) :]):
             raise ModelError(f'Line {line} has more cells than the header. Quote a cell: "(0, 1)".')
-        given = {role: "".join(cells[at : at + 1]) for role, at in columns.items()}
+        given = {role: tidy("".join(cells[at : at + 1])) for role, at in columns.items()}
         if not given["action"]:
             continue
         try:

@@ -20,9 +20,11 @@ _COMMON = ("discount", "start", "minimize")
 FOR_GRIDS = (*_COMMON, "slip", "moves", "reward_on", "step_reward", "bump_reward")
 FOR_MAPS = (*FOR_GRIDS, *MAP_SETTINGS)
 FOR_NAVIGATION = (*FOR_GRIDS, "goal")
-FOR_TABLES = (*_COMMON, "normalize")
-FOR_UMB = (*FOR_TABLES, "reward", "terminal")
-_ALL = (*FOR_MAPS, *FOR_NAVIGATION, *FOR_UMB)
+FOR_TABLES = (*_COMMON, "normalize", "columns", "labels", "terminals", "rewards")
+FOR_LOGS = (*_COMMON, "samples", "columns", "labels", "terminals", "unseen")
+FOR_ARRAYS = (*_COMMON, "normalize", "layout")
+FOR_UMB = (*_COMMON, "normalize", "reward", "terminal")
+_ALL = (*FOR_MAPS, *FOR_NAVIGATION, *FOR_TABLES, *FOR_LOGS, *FOR_ARRAYS, *FOR_UMB)
 
 
 def accept(settings: Settings, allowed: Collection[str], kind: str) -> None:

@@ -2,48 +2,33 @@
 
 import csv
 import re
-import unicodedata
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from ..model import ModelError
+from ..model.tabular.cells import PLAIN_SPACES
+from ..model.tabular.columns import NUMERIC_ROLES
+from ..model.tabular.header import Header, Naming
+from ..model.tabular.numerals import read_number
+from ..model.tabular.stated import DISCOUNT_NOTE
 
 _DELIMITERS = "\t;,|"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # A header is looked for this far into a file, below any titles and notes.
 _HEAD_LINES, _HEAD_CHARACTERS = 100, 100_000
-_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
-
-# The spellings of each column's name, in lower case and without spaces or punctuation.
-SPELLINGS = {
-    "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate src origin "
-    "current currentstate startstate stateid states",
-    "action": "action a idaction actionid act decision choice control policy actions",
-    "next_state": "nextstate next to tostate stateto idstateto sprime stateprime sp s2 snext nexts "
-    "statenext target targetstate destination destinationstate dest dst successor successorstate "
-    "newstate endstate nextstateid nextstates",
-    "probability": "probability prob p pr proba chance transitionprobability transitionprob "
-    "probabilities probs",
-    "reward": "reward r rewards payoff profit immediatereward expectedreward",
-    "cost": "cost c costs immediatecost expectedcost",
-    "done": "done terminated terminal isterminal isdone",
-    "idoutcome": "idoutcome",
-    "row": "row",
-    "column": "column col",
-}
-_ROLES = {spelling: role for role, listed in SPELLINGS.items() for spelling in listed.split()}
+_TAIL_CHARACTERS = 2000
 
 
 class Table(NamedTuple):
     """Delimited text below a header."""
 
-    names: list[str]
-    columns: Mapping[str, int]  # the position of each column of `SPELLINGS` that is there
+    header: Header
     delimiter: str
     header_line: int
     body: str
+    notes: list[str]  # the text above, beside and below it
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         return records(self.body, self.delimiter, self.header_line + 1)
@@ -69,59 +54,99 @@ def records(text: str, delimiter: str, first_line: int = 1) -> Iterator[tuple[in
         raise ModelError(f"Line {at} cannot be read ({error}). Check its quotes.") from None
 
 
-def find_table(text: str) -> Table | None:
+def find_table(text: str, naming: Naming | None = None, *, partly: bool = False) -> Table | None:
     """The table under the line that names the most known columns, if one names two or more."""
-    most, best = 1, None
-    lines = islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), _HEAD_LINES)
-    for at, line in enumerate(lines, 1):
-        for delimiter in filter(line[0].__contains__, _DELIMITERS + " "):
-            _, names = next(records(line[0], delimiter, at))
-            known = len({_role(name) for name in names} - {None})
-            # Spaces part the words of a title too, so every one of those must be a column's name.
-            if known > most and (delimiter != " " or known == len(line[0].split())):
-                most, best = known, (names, delimiter, at, line.end())
-    if best is None:
+    naming = naming or Naming()
+    lines = [*islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), _HEAD_LINES)]
+    found = _first_row(lines, naming) if naming.by_position else _header_line(lines, naming)
+    if found is None:
         return None
-    names, delimiter, at, end = best
+    names, delimiter, at, end = found
+    header = naming.header(names, partly=partly)
+    if (below := _LINE.match(text, end)) and _gives_units(_cells(below[0], delimiter, at), header):
+        at, end = at + 1, below.end()
     body = text[end:]
     if delimiter == " ":
-        names, delimiter = list(filter(None, names)), "\t"
-        body = "\n".join("\t".join(line.split()) for line in body.split("\n"))
-    return Table(names, find_columns(names), delimiter, at, body)
+        delimiter, body = "\t", "\n".join("\t".join(it.split()) for it in body.split("\n"))
+    body, last = _without_notes_below(body, delimiter)
+    beside = [
+        "\t".join(cell for place, cell in enumerate(cells) if not any(names[place : place + 1]))
+        for _, cells in islice(records(body[:_HEAD_CHARACTERS], delimiter), _HEAD_LINES)
+    ]
+    return Table(header, delimiter, at, body, [text[:end], *beside, *last])
 
 
-def find_columns(names: list[str]) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for at, name in enumerate(names):
-        role = _role(name)
-        if role in columns:
-            raise ModelError(
-                f"The columns {names[columns[role]]!r} and {name!r} could each be the {role}. "
-                "Rename or remove one."
-            )
-        if role is not None:
-            columns[role] = at
-    return columns
+def _cells(line: str, delimiter: str, at: int) -> list[str]:
+    if delimiter == " ":
+        line = line.translate(PLAIN_SPACES).strip()
+    return next(records(line, delimiter, at), (at, []))[1]
 
 
-def _role(name: str) -> str | None:
-    name = unicodedata.normalize("NFKD", _UNIT.sub("", name[:100])).casefold().strip()
-    return _ROLES.get(re.sub(r"[^a-z0-9]", "", re.sub("^(s|state)['\u2019\u2032]", "sp", name)))
+def _header_line(
+    lines: list[re.Match[str]], naming: Naming
+) -> tuple[list[str], str, int, int] | None:
+    """The names, the delimiter, the line's number and where it ends."""
+    most, best = 1, None
+    for at, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS + " ":
+            names = _cells(line[0], delimiter, at)
+            known = len(naming.roles_among(names))
+            # Spaces part the words of a title too, so every one of those must be a column's name.
+            if known > most and (delimiter != " " or all(map(naming.knows, names))):
+                most, best = known, (names, delimiter, at, line.end())
+        if most >= 5:
+            break
+    return best
 
 
-def cell_delimiter(text: str) -> str | None:
-    """What parts the cells of a drawing, or None if it is typed with spaces or with nothing.
+def _first_row(
+    lines: list[re.Match[str]], naming: Naming
+) -> tuple[list[str], str, int, int] | None:
+    """As `_header_line`, for columns given by position: the table starts where its numbers do."""
+    width = max(naming.positions().values()) + 1
+    numeric = [at for role, at in naming.positions().items() if role in NUMERIC_ROLES]
+    readings = {
+        delimiter: [_cells(line[0], delimiter, at) for at, line in enumerate(lines, 1)]
+        for delimiter in _DELIMITERS + " "
+    }
+    delimiter = max(readings, key=lambda it: sum(len(cells) >= width for cells in readings[it]))
+    count = max(map(len, readings[delimiter]), default=0)
+    if count < width:
+        raise ModelError(f"columns needs {width} cells in a row, and no row has as many.")
+    for at, cells in enumerate(readings[delimiter]):
+        numbers = [cells[place] for place in numeric if place < len(cells)]
+        counts_columns = cells == [*map(str, range(count))]  # as pandas heads them
+        if (any(map(_is_number, numbers)) or not numeric) and any(cells) and not counts_columns:
+            names = [f"column {place + 1}" for place in range(max(width, len(cells)))]
+            for place, cell in enumerate(cells[width:], width):
+                names[place] *= bool(cell)
+            return names, delimiter, at, lines[at].start()
+    raise ModelError("No row has numbers where columns puts them. Check the order of the roles.")
 
-    The last line decides, since the first may be a title.
-    """
-    last = text.rstrip(" \n").rpartition("\n")[2]
-    if "\t" in last and len(last.split()) <= last.count("\t") + 1:
-        return "\t"
-    if "," in last and re.search(r"[^,;\s] +[^,;\s]", last):  # as in ". . -0,5"
-        return None
-    return next((each for each in ";,|" if each in last), None)
+
+def _gives_units(cells: list[str], header: Header) -> bool:
+    """Whether a row has no digits, and no state or action, as a row of units has not."""
+    labels = [at for role, at in header.positions.items() if role in ("state", "action")]
+    unlabelled = all(cell in ("", "-") for at in labels for cell in cells[at : at + 1])
+    return bool(labels) and unlabelled and not re.search(r'[\d"]', "".join(cells))
 
 
-def drawn_cells(text: str, delimiter: str) -> dict[int, list[str]]:
-    """The cells of each line of a drawing, which may be blank, without spaces in them."""
-    return {at: ["".join(it.split()) for it in cells] for at, cells in records(text, delimiter)}
+def _is_number(text: str) -> bool:
+    try:
+        read_number(text, ".")
+    except ValueError:
+        return False
+    return True
+
+
+def _without_notes_below(body: str, delimiter: str) -> tuple[str, list[str]]:
+    """A last line such as `discount,0.9` is a note, though it has two cells like a row."""
+    cut = body.rfind("\n", 0, max(len(body) - _TAIL_CHARACTERS, 0)) + 1
+    lines, notes = body[cut:].split("\n"), []
+    for at, line in enumerate(lines):
+        cells = _cells(line, delimiter, at) if DISCOUNT_NOTE.search(line) else []
+        filled = [place for place, cell in enumerate(cells) if cell]
+        if filled and filled[-1] - filled[0] <= 1:
+            notes.append(line)
+            lines[at] = ""
+    return body[:cut] + "\n".join(lines) if notes else body, notes

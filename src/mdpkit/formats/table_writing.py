@@ -1,6 +1,6 @@
 """Write a model or a result as a table: CSV, TSV or Parquet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,19 @@ from numpy.typing import NDArray
 from ..kernels.arrays import owners_of
 from ..model import Model, ModelError
 from ..model.labels import Labels
+from ..model.tabular.cells import (
+    SPREADSHEET_ERROR,
+    TOTALS,
+    WILDCARD,
+    cell_label,
+    cell_text,
+    exact_text,
+    folded,
+)
+from ..model.tabular.header import EXACT_MARK
+from ..model.tabular.lines import first_seen
 from .columns import database
 from .files import PathLike, atomic_write
-from .names import cell_label, cell_text
 from .results import Result
 
 _OPTIONS = {
@@ -26,10 +36,31 @@ _MAX_STEPS = 16_000  # about the columns that a spreadsheet has
 
 def save_model(model: Model, path: PathLike) -> None:
     """A row for each outcome, and one with only a state and its value for each terminal state."""
-    for labels in (model.states, model.actions):
-        read = labels if labels.plain else {cell_label(cell_text(it)) for it in labels} - {""}
-        if len(read) < len(labels):
-            raise ModelError(f"Some {labels.kind} labels are blank or alike as text. Save as .umb.")
+    table = _outcomes(model)
+    if (table["action"] < 0).all():
+        raise ModelError("Every state is terminal, so a table would be empty. Save as .umb.")
+    as_text = _plain_text(path)
+    met = first_seen(len(model.actions), table["action"])
+    as_met = bool(np.isfinite(met).all() and (met[1:] > met[:-1]).all())
+    if not (
+        np.isfinite(met).all()
+        and _reads_back(model.states, as_text, as_met=True)
+        and _reads_back(model.actions, as_text, as_met=as_met)
+    ):
+        as_text = exact_text
+        table = table if as_met else _below_actions(table, len(model.actions))
+    table["discount"] = np.full(len(table["state"]), model.discount)
+    if model.start_distribution is not None:
+        starting, probabilities = model.start_distribution
+        table["start_probability"] = np.full(len(table["state"]), np.nan)
+        table["start_probability"][table["state"].searchsorted(starting)] = probabilities
+    if as_text is exact_text:
+        table[EXACT_MARK] = np.full(len(table["state"]), True)
+    labels = {"state": model.states, "action": model.actions, "next_state": model.states}
+    _write(path, table, labels, as_text)
+
+
+def _outcomes(model: Model) -> dict[str, NDArray[Any]]:
     rows = model.rows
     row_of = owners_of(rows.row_starts)
     # An unavailable action has no rows, and an outcome that cannot happen needs none.
@@ -49,9 +80,38 @@ def save_model(model: Model, path: PathLike) -> None:
     }
     if rows.done is not None:
         table["done"] = np.insert(rows.done[kept], places, False)
-    _write(
-        path, table, {"state": model.states, "action": model.actions, "next_state": model.states}
+    return table
+
+
+def _reads_back(labels: Labels, as_text: Callable[[Any], str], *, as_met: bool) -> bool:
+    """Whether a reader of typed tables would find these labels, with their types and order."""
+    if labels.plain:
+        return True
+    kinds = set(map(type, labels))
+    if not kinds <= {str, int, float}:
+        return False
+    words = [label for label in labels if isinstance(label, str)]
+    read = [cell_label(as_text(label)) for label in labels]
+    return (
+        (as_met if words else read == sorted(labels))
+        and labels == read
+        and all(type(one) is type(other) for one, other in zip(labels, read, strict=True))
+        and len({*map(folded, words)} - {"", WILDCARD, *TOTALS}) == len(words)
+        and all(map(str.isprintable, words))
+        and not any(SPREADSHEET_ERROR.fullmatch(it) for it in words)
     )
+
+
+def _below_actions(table: dict[str, NDArray[Any]], count: int) -> dict[str, NDArray[Any]]:
+    """The table below a row for each action, since its own rows do not show their order."""
+    blanks = {"i": -1, "f": np.nan, "b": False}
+    listed = {name: np.full(count, blanks[column.dtype.kind]) for name, column in table.items()}
+    listed["action"] = np.arange(count)
+    return {name: np.append(listed[name], column) for name, column in table.items()}
+
+
+def _plain_text(path: PathLike) -> Callable[[Any], str]:
+    return str if Path(path).suffix.lower() == ".parquet" else cell_text
 
 
 def save_result(result: Result, path: PathLike) -> None:
@@ -68,15 +128,20 @@ def save_result(result: Result, path: PathLike) -> None:
         later = enumerate(result.policy_by_step[1:], 1)
         policies |= {f"action_at_step_{step}": policy for step, policy in later}
     table |= policies | {"error_bound": np.full(len(result.states), result.error_bound)}
-    _write(path, table, {"state": result.states} | dict.fromkeys(policies, result.actions))
+    labels = {"state": result.states} | dict.fromkeys(policies, result.actions)
+    _write(path, table, labels, _plain_text(path))
 
 
-def _write(path: PathLike, table: Mapping[str, NDArray[Any]], labels: Mapping[str, Labels]) -> None:
+def _write(
+    path: PathLike,
+    table: Mapping[str, NDArray[Any]],
+    labels: Mapping[str, Labels],
+    as_text: Callable[[Any], str],
+) -> None:
     """Columns in `labels` hold the numbers of labels. A number of -1, or a NaN, is left blank."""
     import duckdb
 
     suffix = Path(path).suffix.lower()
-    as_text = str if suffix == ".parquet" else cell_text
     named = {each.kind: each for each in labels.values() if not each.plain}
     texts = {kind: np.array([*map(as_text, each), ""], object) for kind, each in named.items()}
     columns, selected = {}, []

@@ -2,85 +2,154 @@
 
 import csv
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 from ..model import ModelError
 from ..model.grid.textmap import is_title
-from .files import check_size
-from .sheets import find_table
+from ..model.tabular.header import Naming, role_of
+from .sheets import Table, find_table
+from .workbook_xml import MAX_CELLS, Place, cell_name, check_extent, uncalculated_cells
 
 SUFFIXES = (".xlsx", ".xlsm")
-MAX_BYTES = 512 << 20  # once inflated; a full sheet of transitions takes about half of it
-# A sheet is held as a rectangle from A1 to its furthest cell, however few are filled.
-MAX_CELLS = 50_000_000
+_HEAD_ROWS = 200
+
+_UNCALCULATED = "a formula that was never calculated. Open the workbook, and save it again"
 
 
-def read_sheet(path: Path) -> str:
-    """The visible sheet that holds a table or, if none does, the first that is not just notes."""
+class _Sheet(NamedTuple):
+    name: str
+    text: str
+    table: Table | None
+    fault: str | None  # the first cell that looks blank but is not
+
+
+def read_sheets(path: Path, naming: Naming | None = None) -> list[str]:
+    """The visible sheets. First is the one with the table or else the first that is not notes."""
     import python_calamine as calamine
 
     try:
-        _check_size(path)
+        check_extent(path)
+        uncalculated = uncalculated_cells(path)
         with calamine.CalamineWorkbook.from_path(path) as book:
-            sheets = {
-                sheet.name: _as_text(
-                    book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                        skip_empty_area=False
-                    )
+            sheets = [
+                _read(
+                    book.get_sheet_by_name(sheet.name, load_merged_cells=True),
+                    uncalculated.get(sheet.name, []),
+                    naming,
                 )
                 for sheet in book.sheets_metadata
                 if sheet.visible == calamine.SheetVisibleEnum.Visible
                 and sheet.typ == calamine.SheetTypeEnum.WorkSheet
-            }
+            ]
     except (
-        *(calamine.CalamineError, zipfile.BadZipFile, zlib.error),
-        *(EOFError, RuntimeError, UnicodeError),
+        *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError),
+        *(EOFError, RuntimeError, UnicodeError, LookupError),
     ) as error:
         raise ModelError(
             f"This is not a whole workbook, or it has a password ({error}). Save it again as .xlsx."
         ) from None
-    tables = {name: len(it.columns) for name, text in sheets.items() if (it := find_table(text))}
-    fullest = [
-        name for name, known in tables.items() if min(known, 4) >= min(max(tables.values()), 4)
+    sheets = [sheet for sheet in sheets if sheet.text.strip() or sheet.fault]
+    if not sheets:
+        raise ModelError("The workbook is empty.")
+    chosen = _chosen(sheets)
+    for sheet in sheets:
+        pays = sheet.table and chosen.table and are_rewards_of(sheet.table, chosen.table)
+        discounts = not sheet.table and "discount" in map(role_of, sheet.text[:10_000].split())
+        if sheet.fault and (sheet is chosen or pays or discounts):
+            raise ModelError(sheet.fault)
+    return [chosen.text, *(sheet.text for sheet in sheets if sheet is not chosen)]
+
+
+def are_rewards_of(table: Table, transitions: Table) -> bool:
+    """Whether one table has the rewards that the other lacks, and no transitions of its own."""
+    own, other = table.header.positions.keys(), transitions.header.positions.keys()
+    paid = {"reward", "cost"}
+    wanted = "next_state" in other and not paid & other
+    return wanted and bool(paid & own) and "state" in own and "probability" not in own
+
+
+def _chosen(sheets: list[_Sheet]) -> _Sheet:
+    tables = [sheet.table for sheet in sheets if sheet.table]
+    known = [
+        (min(len(sheet.table.header.positions), 4), sheet)
+        for sheet in sheets
+        if sheet.table and not any(are_rewards_of(sheet.table, other) for other in tables)
     ]
+    fullest = [sheet for count, sheet in known if count == max(count for count, _ in known)]
     if len(fullest) > 1:
         raise ModelError(
-            f"The sheets {fullest[0]!r} and {fullest[1]!r} each hold a table. "
+            f"The sheets {fullest[0].name!r} and {fullest[1].name!r} each hold a table. "
             "Hide all but one, or save that one as a file of its own."
         )
-    filled = [text for text in sheets.values() if text.strip()]
+    return fullest[0] if fullest else min(sheets, key=lambda sheet: _is_prose(sheet.text))
+
+
+def _read(sheet: Any, uncalculated: list[Place], naming: Naming | None) -> _Sheet:
+    from python_calamine import CellError
+
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    faults = dict.fromkeys(uncalculated, _UNCALCULATED)
+    for row, cells in enumerate(rows):
+        if CellError in map(type, cells):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, CellError):
+                    faults[row, column] = f"the error {cell.value}. Mend its formula"
+                    cells[column] = ""
+    try:
+        table = find_table(_as_text(rows[:_HEAD_ROWS]), naming, partly=True)
+    except ModelError:  # said later, if this is the sheet that is read
+        table = None
+    _fill_merged(rows, sheet.merged_cell_ranges, table)
+    if table is not None:  # below the header, a named column with no role is not read
+        names, used = table.header.names, table.header.positions.values()
+        unread = {at for at, name in enumerate(names) if name and at not in used}
+        faults = {
+            (row, column): fault
+            for (row, column), fault in faults.items()
+            if row < table.header_line or column not in unread
+        }
+    fault = None
+    for row, column in sorted(faults)[:1]:
+        cell = cell_name(row, column)
+        fault = f"Cell {cell} of sheet {sheet.name!r} holds {faults[row, column]}."
+    return _Sheet(sheet.name, _as_text(rows), table, fault)
+
+
+def _fill_merged(
+    rows: list[list[Any]], ranges: list[tuple[Place, Place]], table: Table | None
+) -> None:
+    """Give each cell of a merged range its value, unless that is a title, a header or a note."""
+    filled = []
+    for (top, left), (bottom, right) in ranges:
+        if top >= len(rows) or left >= len(rows[top]) or (value := rows[top][left]) == "":
+            continue
+        alone = right > left and sum(cell != "" for cell in rows[top]) == 1
+        if table is not None and (alone or top < table.header_line):
+            continue
+        if not (alone and isinstance(value, str) and is_title(value, {})):
+            filled.append((range(top, bottom + 1), range(left, right + 1), value))
     if not filled:
-        raise ModelError("The workbook is empty.")
-    return sheets[fullest[0]] if fullest else min(filled, key=_is_prose)
+        return
+    height = max(len(rows), *(down.stop for down, _, _ in filled))
+    width = max(len(rows[0]), *(across.stop for _, across, _ in filled))
+    if max(height * width, sum(len(down) * len(across) for down, across, _ in filled)) > MAX_CELLS:
+        raise ModelError(f"Merged cells reach past the limit of {MAX_CELLS:,}. Unmerge them.")
+    rows += [[] for _ in range(height - len(rows))]
+    for cells in rows:
+        cells += [""] * (width - len(cells))
+    for down, across, value in filled:
+        for row in down:
+            rows[row][across.start : across.stop] = [value] * len(across)
 
 
 def _is_prose(text: str) -> bool:
     lines = [line for line in text.split("\n") if line.strip()]
     return 2 * sum(is_title(line, {}) for line in lines) > len(lines)
-
-
-def _check_size(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        check_size("The workbook inflates to", size, MAX_BYTES, "Save it as CSV.")
-        for member in archive.namelist():
-            if "worksheets/" in member:
-                xml = archive.read(member)
-                height = max(map(int, re.findall(rb"""\sr=["'][A-Z]*(\d{1,18})""", xml)), default=0)
-                width = max(map(_column, set(re.findall(rb"""\sr=["']([A-Z]+)""", xml))), default=0)
-                if height * width > MAX_CELLS:
-                    raise ModelError(
-                        f"A sheet reaches to row {height:,} and column {width:,}, past the limit "
-                        f"of {MAX_CELLS:,} cells. Delete the rows and columns beyond your data."
-                    )
-
-
-def _column(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[:8][::-1]))
 
 
 def _as_text(rows: Iterable[Iterable[object]]) -> str:

@@ -2,7 +2,7 @@
 
 Other tools see a plain MDP with the same values. A terminal state has one choice: a loop or, if it
 has a value, a step that pays it and leads to one extra last state. So do outcomes that end the
-episode. What it takes to undo that is in `mdpkit.json` and the annotations of group `mdpkit`.
+episode. What it takes to undo that is in `mdpkit.json` and the folder `mdpkit`.
 """
 
 from .reading import UmbFile, load

@@ -23,7 +23,7 @@ class Index:
             raise ModelError(f"This is not a UMB file: the archive has no {layout.INDEX}.")
         document = archive.json(layout.INDEX)
         version = field(document, "format-version", int)
-        if version != 1:
+        if version not in (0, 1):  # umbi 0.2 writes version 1 and calls it 0
             raise ModelError(f"The file is in UMB version {version}, and mdpkit reads version 1.")
         system = field(document, "transition-system", dict)
         _refuse_other_models(system)

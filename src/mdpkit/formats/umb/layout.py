@@ -17,9 +17,14 @@ def annotation(group: str, name: str, entities: str) -> str:
 
 # What mdpkit adds.
 NOTES = "mdpkit.json"
-NOTES_VERSION = 1
+NOTES_VERSION = 2
 REWARDS = annotation("rewards", "reward", "choices")
 TERMINAL = annotation("aps", "terminal", "states")
-OUTCOME_REWARDS = annotation("mdpkit", "reward", "branches")
-# 0, or 1 plus the next state of an outcome that ends the episode.
-ENDS_IN = annotation("mdpkit", "ends-in", "branches")
+# The index does not list these two, so other tools pass over them.
+OUTCOME_REWARDS = "mdpkit/branch-to-reward.bin"
+ENDS_IN = "mdpkit/branch-ends-in.bin"  # 0, or 1 plus the next state of an outcome that is done
+# Where each version of the notes has those two.
+BRANCH_EXTRAS = {
+    1: (annotation("mdpkit", "reward", "branches"), annotation("mdpkit", "ends-in", "branches")),
+    2: (OUTCOME_REWARDS, ENDS_IN),
+}

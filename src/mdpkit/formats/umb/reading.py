@@ -60,6 +60,7 @@ class UmbFile:
             label = index.annotation("aps", "terminal" if terminal is None else terminal, "label")
             self._terminal = self._states_in(label.members.get("states", ""))
         self.discount, self.minimize = DEFAULT_DISCOUNT, False
+        self._outcome_rewards, self._ends_in = layout.BRANCH_EXTRAS[layout.NOTES_VERSION]
         if self._notes is None:
             self._describe_plain_file()
         else:
@@ -81,8 +82,8 @@ class UmbFile:
         spans = {"states": states, "choices": choices, "branches": branches}
         rewards, paid = self._rewards(spans, state_starts, row_starts, probabilities)
         done = None
-        if layout.ENDS_IN in self._archive:
-            ends_in = self._column(layout.ENDS_IN, "<u8", "branches", branches)
+        if self._ends_in in self._archive:
+            ends_in = self._column(self._ends_in, "<u8", "branches", branches)
             done, targets = np.asarray(ends_in) > 0, editable(targets)
             targets[done] = ends_in[done] - 1
         rows = Rows(
@@ -130,8 +131,9 @@ class UmbFile:
         return self._index.annotation("rewards", name, "reward structure")
 
     def _describe_from_notes(self, notes: Any) -> None:
-        if field(notes, "version", int) != layout.NOTES_VERSION:
+        if field(notes, "version", int) not in layout.BRANCH_EXTRAS:
             raise ModelError("A newer mdpkit wrote this file. Upgrade to read it.")
+        self._outcome_rewards, self._ends_in = layout.BRANCH_EXTRAS[notes["version"]]
         self._archive.expect(layout.ACTION_NAME_STARTS, 8 * (self._index.action_count + 1))
         count = self.counts["states"] - field(notes, "extra_state", bool)
         self.states = names.unpack("state", notes.get("states"), count)
@@ -216,9 +218,9 @@ class UmbFile:
             if name in self._archive  # one that is left out is all zeros
         }
         rewards = parts.get("choices", np.zeros(len(spans["choices"])))
-        if layout.OUTCOME_REWARDS in self._archive:
+        if self._outcome_rewards in self._archive:
             return rewards, self._column(
-                layout.OUTCOME_REWARDS, "<f8", "branches", spans["branches"]
+                self._outcome_rewards, "<f8", "branches", spans["branches"]
             )
         with np.errstate(all="ignore"):  # the model's checks name a reward that is not a number
             if "states" in parts:

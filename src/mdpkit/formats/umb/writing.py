@@ -58,6 +58,10 @@ def write_blocks(
     Only one block is in memory at a time. A tar member's size comes before its data, so the arrays
     wait in a temporary folder beside `path`, and the disk needs room for 1.5 times the file.
     """
+    labels = {
+        "states": names.pack(states, exactly=True),
+        "actions": names.pack(actions, exactly=True),
+    }
     with (
         atomic_write(path) as temporary,
         TemporaryDirectory(prefix=".mdpkit-", dir=temporary.parent) as folder,
@@ -73,8 +77,7 @@ def write_blocks(
             "minimize": bool(minimize),
             "start": start
             and {"states": start.states.tolist(), "chances": start.probabilities.tolist()},
-            "states": names.pack(states),
-            "actions": names.pack(actions),
+            **labels,
         }
         # Storm checks no property of a model without an initial state.
         spool.finish(notes, actions, [0] if start is None else start.states)
@@ -173,18 +176,11 @@ class _Spool:
                 file.unlink()
 
     def _index(self, initial_count: int) -> dict[str, Any]:
-        kinds = {
-            layout.REWARDS: _DOUBLE,
-            layout.TERMINAL: {"type": "bool", "size": 1},
-            layout.OUTCOME_REWARDS: _DOUBLE,
-            layout.ENDS_IN: {"type": "uint", "size": 64},
-        }
+        kinds = {layout.REWARDS: _DOUBLE, layout.TERMINAL: {"type": "bool", "size": 1}}
         annotations: dict[str, dict[str, Any]] = {}
         for member, kind in kinds.items():
-            if member in self._files:
-                _, group, name, entities, _ = member.split("/")
-                entry = {"alias": name, "applies-to": [entities], "type": kind}
-                annotations.setdefault(group, {})[name] = entry
+            _, group, name, entities, _ = member.split("/")
+            annotations[group] = {name: {"alias": name, "applies-to": [entities], "type": kind}}
         system = {
             "time": "discrete",
             "#players": 1,

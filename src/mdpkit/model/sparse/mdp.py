@@ -1,4 +1,4 @@
-"""A model given by its transitions, and the four ways to state them."""
+"""A model given by its transitions, and the ways to state them."""
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -16,6 +16,10 @@ from ..inputs import number
 from ..labels import Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows
+from ..tabular.frames import FrameColumns
+from ..tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, ColumnSetting, Naming
+from ..tabular.samples import counts_by_pair, read_samples
+from ..tabular.transitions import read_transitions
 from . import matrices, tables
 from .checks import checked
 from .loan import Loan, borrowed_in
@@ -39,6 +43,7 @@ class MDP(Model):
 
     _loan: Loan | None = None
     _rows: Rows
+    _counts: Floats | None = None  # how often each row was seen, if the model is an estimate
     _largest_reward: float
 
     def __init__(
@@ -52,10 +57,11 @@ class MDP(Model):
         minimize: bool = False,
         normalize: bool = False,
         locate: Callable[[int], str] | None = None,
+        counts: Floats | None = None,
     ) -> None:
         if len(states) == 0:
             raise ModelError("The model has no states.")
-        self._set(states=states, actions=actions, minimize=bool(minimize))
+        self._set(_counts=counts, states=states, actions=actions, minimize=bool(minimize))
         self._set(
             discount=number("discount", discount, 0, 1), start_distribution=self._read_start(start)
         )
@@ -170,6 +176,68 @@ class MDP(Model):
             discount=discount,
             **settings,
         )
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        discount: float | None = None,
+        columns: ColumnSetting = None,
+        rewards: Any = None,
+        terminals: tables.Terminals = None,
+        labels: Literal["exact", "ignore-case"] | None = None,
+        **settings: Unpack[ModelSettings],
+    ) -> Self:
+        """Build from a pandas, Polars or Arrow table with a row for each outcome, as `load` does.
+
+        The columns are `state`, `action`, `next_state`, `probability`, and `reward` or `cost`.
+        `columns={"state": "Stock"}` names others, and `rewards` is a second table that holds the
+        rewards. `discount` may be left out if a column states it.
+        """
+        refuse_unknown(settings, (*SETTINGS, "columns", "rewards", "terminals", "labels"))
+        naming = Naming(FOR_TRANSITIONS, columns)
+        if rewards is not None:
+            rewards = FrameColumns(rewards, naming.for_other_table(), partly=True)
+        parts, chosen = read_transitions(
+            FrameColumns(frame, naming),
+            {"discount": discount, "terminals": terminals, "labels": labels, **settings},
+            rewards,
+        )
+        return cls(*parts, **chosen)
+
+    @classmethod
+    def from_samples(
+        cls,
+        frame: Any,
+        *,
+        discount: float | None = None,
+        columns: ColumnSetting = None,
+        terminals: tables.Terminals = None,
+        unseen: Literal["terminal", "drop"] | None = None,
+        labels: Literal["exact", "ignore-case"] | None = None,
+        start: Any = None,
+        minimize: bool | None = None,
+    ) -> Self:
+        """Estimate from a table with a row for each observed step, or with a `count` of them.
+
+        A state in which no action was seen must be among `terminals`, or be reached only by steps
+        that are `done`. Otherwise say what to do: `unseen="terminal"` ends there, and `"drop"`
+        leaves out the steps that lead there. Pairs that were seen only a few times get a warning.
+        """
+        settings = {"discount": discount, "start": start, "minimize": minimize}
+        parts, chosen = read_samples(
+            FrameColumns(frame, Naming(FOR_SAMPLES, columns)),
+            settings | {"terminals": terminals, "unseen": unseen, "labels": labels},
+        )
+        return cls(*parts, **chosen)
+
+    @property
+    def sample_counts(self) -> dict[tuple[Any, Any], float] | None:
+        """How often `from_samples` saw each `(state, action)`, the rarest first. Otherwise None."""
+        if self._counts is None:
+            return None
+        return counts_by_pair((self.rows, self.states, self.actions), self._counts)
 
     @property
     def rows(self) -> Rows:

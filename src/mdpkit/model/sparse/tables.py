@@ -29,7 +29,7 @@ ActionOutcomes = Iterable[tuple[Hashable, Iterable[Sequence[Any]]]]
 
 def read_table(table: Any, terminals: Terminals) -> Parts:
     entries = dict(_items(table, "P"))
-    fixed = _fixed_values(terminals)
+    fixed = fixed_values(terminals)
     _refuse_bare_tuple(terminals, entries)
     states = [*entries, *(state for state in fixed if state not in entries)]
 
@@ -63,7 +63,7 @@ def explore(
         for action in listed:
             yield action, outcomes(state, action)
 
-    parts = _collect(states, choices, _fixed_values(terminals), whole("max_states", max_states, 1))
+    parts = _collect(states, choices, fixed_values(terminals), whole("max_states", max_states, 1))
     _refuse_bare_tuple(terminals, states)
     return parts
 
@@ -109,7 +109,7 @@ def _items(level: Any, name: str) -> Iterable[tuple[Hashable, Any]]:
     )
 
 
-def _fixed_values(terminals: Any) -> dict[Hashable, float]:
+def fixed_values(terminals: Any) -> dict[Hashable, float]:
     if terminals is None:
         return {}
     if isinstance(terminals, str) or not isinstance(terminals, Iterable):

@@ -3,12 +3,13 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 
 # These tell which mark a file uses for decimals. 1,234 and 1.234 match neither.
-DECIMAL_COMMA = (
+_DECIMAL_COMMA = (
     r"(^|[^0-9,.])(0?|[0-9]{4,}|[0-9]+\.[0-9]{3}),[0-9]|,([0-9]{1,2}|[0-9]{4,})([^0-9]|$)"
 )
-DECIMAL_POINT = (
+_DECIMAL_POINT = (
     r"(^|[^0-9,.])(0?|[0-9]{4,}|[0-9]+,[0-9]{3})\.[0-9]|\.([0-9]{1,2}|[0-9]{4,})([^0-9]|$)"
 )
 
@@ -17,11 +18,26 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*(?P<fraction>(?!\1
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d+[-. ]+[a-z]{3}|[a-z]{3}-\d+", re.IGNORECASE)
 
 
+def decimal_mark(shown: Callable[[str, str], bool], delimiter: str = "") -> str | None:
+    """The mark that a table's numbers show, or None if they leave it open.
+
+    `shown(mark, pattern)` tells whether any of them has that mark and matches that pattern.
+    """
+    if delimiter != ";" and not shown(",", ""):
+        return "."
+    comma, point = shown(",", _DECIMAL_COMMA), shown(".", _DECIMAL_POINT)
+    if comma and not point:
+        return "," if delimiter == ";" or not shown(".", "") else None
+    return "." if not comma and (point or delimiter == ",") else None
+
+
 def read_number(text: str, decimal: str | None) -> float:
     """`decimal` is the file's decimal mark, if known. A `ValueError` says what is wrong."""
     plain = unicodedata.normalize("NFKC", text).strip().translate(_SIGNS)
     if plain.startswith("(") and plain.endswith(")"):  # as accountants write a loss
         plain = "-" + plain[1:-1]
+    if plain.endswith("-"):  # as some ledgers do
+        plain = "-" + plain[:-1]
     top, slash, bottom = plain.removesuffix("%").partition("/")
     if re.search(r"\d\s+\d+/|\d[¼-¾⅐-⅞]", text):
         raise ValueError("is a mixed fraction. Write it as one fraction, or with decimals")

@@ -1,0 +1,104 @@
+"""A model as the arrays `P` and `R`, in NumPy's `.npz` or MATLAB's `.mat`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..model import MDP, ModelError
+from . import npz
+from .files import MAX_INFLATED_BYTES, check_size
+from .settings import DEFAULT_DISCOUNT, FOR_ARRAYS, Settings, accept
+
+# Each variable's names, in lower case, the likeliest first.
+_NAMES = {
+    "P": ("p", "transitions", "transition", "t"),
+    "R": ("r", "rewards", "reward"),
+    "C": ("costs", "cost"),
+    "discount": ("discount", "discount_factor", "gamma", "beta"),
+}
+
+
+def load(path: Path, settings: Settings) -> MDP:
+    accept(settings, FOR_ARRAYS, "a file of arrays")
+    variables = _read_mat(path) if path.suffix.lower() == ".mat" else _read_npz(path)
+    P, R, costs = (next(iter(_called(variables, name)), None) for name in "PRC")
+    if P is None or (R is None) == (costs is None):
+        raise ModelError(
+            f"A model needs the arrays P and R (or cost), and this file has "
+            f"{', '.join([*variables][:12]) or 'none'}. Save them under those names, or pass "
+            "them to MDP.from_arrays or MDP.from_pairs."
+        )
+    if "layout" not in settings:
+        raise ModelError(
+            "Say how P is laid out: --layout asn for P[action][state, next], as in a cell array; "
+            "san for P[state, action, next]; or sna for P(state, next, action), as in MATLAB and "
+            'R. In Python, use load(path, layout="asn") or MDP.from_arrays.'
+        )
+    chosen = {"minimize": R is None, **settings}
+    if "discount" not in chosen:
+        chosen["discount"] = _discount(_called(variables, "discount"))
+    R = _listed(costs if R is None else R)
+    if isinstance(R, np.ndarray) and R.ndim == 2 and 1 in R.shape:  # MATLAB has no vectors
+        R = R.ravel()
+    return MDP.from_arrays(_listed(P), R, **chosen)
+
+
+def refuse_lone_array(path: Path, settings: Settings) -> MDP:
+    raise ModelError(
+        "A .npy file holds one array, and a model needs two. Save both with "
+        'np.savez("model.npz", P=P, R=R), or pass them to MDP.from_arrays.'
+    )
+
+
+def _called(variables: dict[str, Any], role: str) -> list[Any]:
+    """The variables with one of a role's names. P comes before p, which may be a parameter."""
+    named = [key for name in _NAMES[role] for key in sorted(variables) if key.lower() == name]
+    return [variables[key] for key in named]
+
+
+def _discount(stated: list[Any]) -> float:
+    scalars = (each for each in map(np.asarray, stated) if each.dtype.kind in "iuf")
+    values = {float(value) for each in scalars for value in np.unique(each)}
+    if len(values) > 1 or (stated and not values):
+        raise ModelError("The file does not state one discount. Give it with --discount.")
+    return min(values, default=DEFAULT_DISCOUNT)
+
+
+def _listed(array: Any) -> Any:
+    """A cell array as a list of its matrices."""
+    return list(array.ravel()) if array.dtype == object else array
+
+
+def _read_npz(path: Path) -> dict[str, Any]:
+    try:
+        return npz.read_arrays(path)
+    except ModelError:
+        raise
+    except npz.DAMAGE as error:
+        raise ModelError(
+            f"The arrays cannot be read ({error}). Save plain arrays of numbers with np.savez or, "
+            "for sparse matrices, use scipy.io.savemat or MDP.from_arrays."
+        ) from None
+
+
+def _read_mat(path: Path) -> dict[str, Any]:
+    from scipy import io
+
+    known = {name for names in _NAMES.values() for name in names}
+    try:
+        listed = io.whosmat(path)
+        wanted = [each for each in listed if each[0].lower() in known]
+        size = 8 * sum(math.prod(shape) for _, shape, kind in wanted if kind != "sparse")
+        limit = max(MAX_INFLATED_BYTES, path.stat().st_size)
+        check_size("The arrays inflate to", size, limit, "Save them as sparse matrices.")
+        found = io.loadmat(path, variable_names=[name for name, _, _ in wanted])
+    except (ModelError, MemoryError):
+        raise
+    except Exception as error:  # SciPy's reader has no one class for a damaged file
+        raise ModelError(
+            f"This is not a whole MAT-file up to version 7 ({str(error)[:100]}). "
+            "Save it with: save('model.mat', 'P', 'R', '-v7')"
+        ) from None
+    return {name: found.get(name) for name, _, _ in listed}

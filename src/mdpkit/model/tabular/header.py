@@ -1,0 +1,173 @@
+"""Which column of a table plays which role, by its name or as the user says."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from ..errors import ModelError, suggestion
+from .cells import folded, tidy
+
+# Each role's name or position, or else the role of each column in order; or either, as typed.
+ColumnSetting: TypeAlias = Mapping[str, Any] | Sequence[str | None] | str | None
+
+# A saved table has this column if its labels are literals, listed in their order.
+EXACT_MARK = "mdpkit_labels"
+
+# The spellings of each role, in lower case and without spaces or punctuation.
+_SPELLINGS = {
+    "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate src origin "
+    "current currentstate startstate stateid states obs observation",
+    "action": "action a idaction actionid act decision choice control policy actions",
+    "next_state": "nextstate next to tostate stateto idstateto sprime stateprime sp s2 snext nexts "
+    "statenext target targetstate destination destinationstate dest dst successor successorstate "
+    "newstate endstate nextstateid nextstates nextobs nextobservation",
+    "probability": "probability prob p pr proba chance transitionprobability transitionprob "
+    "probabilities probs",
+    "reward": "reward r rewards payoff profit immediatereward expectedreward",
+    "cost": "cost c costs immediatecost expectedcost",
+    "done": "done terminated terminal isterminal isdone",
+    "idoutcome": "idoutcome",
+    "row": "row",
+    "column": "column col",
+    "discount": "discount discountfactor gamma",
+    "discount_rate": "discountrate",
+    "start_probability": "startprobability startprob initialprobability initialprob",
+    "count": "count counts n freq frequency weight times",
+    "episode": "episode episodeid trajectory trajectoryid",
+    "truncated": "truncated istruncated",
+}
+_ROLE_OF = {spelling: role for role, listed in _SPELLINGS.items() for spelling in listed.split()}
+# These name a role only if no other column does, since a table may have them beside it.
+_LAST_RESORTS = ("obs", "observation", "nextobs", "nextobservation")
+
+_STEP = ("state", "action", "next_state", "reward", "cost", "done")
+_STATED = ("discount", "discount_rate", "start_probability")
+FOR_TRANSITIONS = (*_STEP, "probability", *_STATED, "idoutcome")
+FOR_SAMPLES = (*_STEP, "probability", *_STATED, "count", "episode", "truncated")
+FOR_POLICIES = (*_STEP, "probability", "row", "column")
+
+_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_SKIPPED = (None, "", "-", "_")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    positions: dict[str, int]  # of each role that is there
+
+    def name(self, role: str) -> str:
+        return self.names[self.positions[role]]
+
+    def others(self) -> list[str]:
+        """The names of the columns that have no role."""
+        used = set(self.positions.values())
+        return [name for at, name in enumerate(self.names) if name and at not in used]
+
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if role not in self.positions:
+                cure = (
+                    ", or give a table of rewards with --rewards FILE" if role == "reward" else ""
+                )
+                raise ModelError(
+                    f"The table has no {role} column among {', '.join(map(repr, self.names[:12]))}."
+                    f' Say which it is with --columns "{role}=NAME" '
+                    f'(in Python, columns={{"{role}": "NAME"}}){cure}.'
+                )
+
+
+class Naming:
+    """The roles that a kind of table has, and the user's `columns` setting."""
+
+    def __init__(self, roles: Sequence[str] = FOR_POLICIES, columns: ColumnSetting = None) -> None:
+        self._roles = roles
+        given = _parsed(columns) if isinstance(columns, str) else columns or {}
+        if not isinstance(given, Mapping | list | tuple):
+            raise ModelError(f'columns must be a dict such as {{"state": "Stock"}}, not {given!r}.')
+        if isinstance(given, Mapping):
+            pairs = [*given.items()]
+        else:
+            pairs = [(role, at) for at, role in enumerate(given) if role not in _SKIPPED]
+        self._given = {self._known(role, name): name for role, name in pairs}
+        if len(self._given) < len(pairs):
+            raise ModelError("columns gives one role to two columns. Skip one of them with -.")
+        self.by_position = bool(pairs) and all(type(name) is int for _, name in pairs)
+
+    def positions(self) -> dict[str, int]:
+        return {role: at for role, at in self._given.items() if type(at) is int}
+
+    def roles_among(self, names: Iterable[str]) -> set[str]:
+        """The roles that show these cells to be a header."""
+        listed = [*names]
+        stated = {role for role, name in self._given.items() if _find(name, listed) is not None}
+        spelled = {role_of(name) for name in listed}
+        return stated | {role for role in (*FOR_POLICIES, "idoutcome") if role in spelled}
+
+    def knows(self, name: str) -> bool:
+        return role_of(name) is not None or bool(self.roles_among([name]))
+
+    def header(self, names: list[str], *, partly: bool = False) -> Header:
+        """With `partly`, the setting may name columns that this table lacks."""
+        positions = {}
+        for role, name in self._given.items():
+            at = name if type(name) is int and 0 <= name < len(names) else _find(name, names)
+            if at is not None:
+                positions[role] = at
+            elif name not in _SKIPPED and not partly:
+                raise ModelError(f"The table has no column {name!r}. {suggestion(name, names)}")
+        if len(set(positions.values())) < len(positions):
+            raise ModelError("columns gives two roles to one column. Give each its own.")
+        settled = {*positions, *(role for role, name in self._given.items() if name in _SKIPPED)}
+        if {"reward", "cost"} & positions.keys():
+            settled |= {"reward", "cost"}
+        for at in sorted(range(len(names)), key=lambda at: _key(names[at]) in _LAST_RESORTS):
+            spelled = role_of(names[at]) or ""
+            if spelled not in self._roles or spelled in settled or at in positions.values():
+                continue
+            if spelled in positions and _key(names[at]) not in _LAST_RESORTS:
+                raise ModelError(
+                    f"The columns {names[positions[spelled]]!r} and {names[at]!r} could each be "
+                    f'the {spelled}. Rename one, or choose with --columns "{spelled}={names[at]}".'
+                )
+            positions.setdefault(spelled, at)
+        return Header(names, positions)
+
+    def for_other_table(self) -> "Naming":
+        """Names carry over to a table of rewards, and positions do not."""
+        named = {role: name for role, name in self._given.items() if name not in _SKIPPED}
+        return Naming(self._roles, None if self.by_position else named)
+
+    def _known(self, role: object, name: object) -> str:
+        known = role_of(str(role))
+        if known is None or known not in self._roles:
+            swapped = role_of(str(name)) in self._roles
+            hint = f"Write {name}={role}." if swapped else suggestion(role, self._roles)
+            raise ModelError(f"columns: there is no role {role!r}. {hint}")
+        return known
+
+
+def role_of(name: str) -> str | None:
+    return _ROLE_OF.get(_key(name))
+
+
+def _key(name: str) -> str:
+    name = unicodedata.normalize("NFKD", _UNIT.sub("", name[:100])).casefold().strip()
+    name = re.sub("^(s|state)['\u2019\u2032]", "sp", name).replace("\u03b3", "gamma")
+    return re.sub(r"[^a-z0-9]", "", name)
+
+
+def _find(name: object, names: list[str]) -> int | None:
+    if not isinstance(name, str) or name in _SKIPPED:
+        return None
+    if name in names:
+        return names.index(name)
+    wanted = folded(tidy(name))
+    return next((at for at, each in enumerate(names) if folded(tidy(each)) == wanted), None)
+
+
+def _parsed(text: str) -> dict[str, str] | list[str]:
+    """`state=Stock,action=Order`, in which a name may have commas, or `state,action,...`."""
+    if "=" not in text:
+        return [role.strip() for role in text.split(",")]
+    pairs = (pair.partition("=") for pair in re.split(r",(?=[^,=]*=)", text))
+    return {role.strip(): name.strip() for role, _, name in pairs}

@@ -1,0 +1,186 @@
+"""Estimate a model from observed steps, or from counts of them, by maximum likelihood."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Ints, Mask, frozen
+from ..errors import ModelError
+from ..sparse.tables import Parts
+from .assembly import Arguments, assemble, label_reading, with_named_terminals
+from .columns import BLANK, Columns
+from .lines import Lines, read_columns, refuse_blanks, reward_role, totals_row
+from .spelling import one_spelling
+
+# A pair that is seen fewer times than this is reported.
+FEW = 5
+
+
+class FewSamplesWarning(UserWarning):
+    """Some pairs' probabilities rest on only a few observations."""
+
+
+def read_samples(
+    cells: Columns, settings: Mapping[str, Any], default_discount: float | None = None
+) -> Arguments:
+    unseen = settings.get("unseen")
+    if unseen not in (None, "terminal", "drop"):
+        raise ModelError(f'unseen must be "terminal" or "drop", not {unseen!r}.')
+    if "probability" in cells:
+        raise ModelError(
+            "The table has probabilities, so it is a model already. Leave out --samples (in "
+            'Python, use from_frame), or skip the column with --columns "probability=-".'
+        )
+    cells.header.require("state", "action", reward_role(cells))
+    # Until they are tallied, the lines hold counts in place of probabilities.
+    steps = one_spelling(
+        _read_steps(cells), label_reading(cells, settings.get("labels")), any_sum=True
+    )
+    steps = _tallied(with_named_terminals(steps, settings.get("terminals")))
+    if unseen == "drop":
+        steps = _without_loose_ends(steps)
+    elif unseen is None:
+        _refuse_loose_ends(steps)
+    pairs = np.unique(steps.pairs(), return_inverse=True)[1]
+    totals = _sums(pairs, steps.probabilities * steps.is_outcome)[pairs]
+    shares = steps.probabilities / np.where(steps.is_outcome, totals, 1)
+    steps = replace(steps, probabilities=shares)
+    (parts, chosen), firsts = assemble(cells, steps, settings, default_discount)
+    _warn_of_rare(parts, totals[firsts])
+    return parts, chosen | {"counts": frozen(totals[firsts])}
+
+
+def counts_by_pair(parts: Parts, counts: Floats, most: int | None = None) -> dict[Any, float]:
+    """The count of each `(state, action)`, or of the `most` rarest, from the rarest on."""
+    rows, states, actions = parts
+    order = np.argsort(counts, kind="stable")[:most]
+    listed = (each[order].tolist() for each in (rows.owners(), rows.row_actions(), counts))
+    return {
+        (states[state], actions[action]): int(count) if count.is_integer() else count
+        for state, action, count in zip(*listed, strict=True)
+    }
+
+
+def _warn_of_rare(parts: Parts, counts: Floats) -> None:
+    if rare := int((counts < FEW).sum()):
+        rarest = counts_by_pair(parts, counts, min(rare, 5))
+        listed = ", ".join(f"{pair!r}: {count:g}" for pair, count in rarest.items())
+        warnings.warn(
+            f"State-action pairs seen fewer than {FEW} times, {rare:,} of {len(counts):,}: "
+            f"{listed}{', ...' if rare > 5 else '.'} The error bound is for the estimated model, "
+            "and does not cover sampling error.",
+            FewSamplesWarning,
+            stacklevel=4,
+        )
+
+
+def _read_steps(cells: Columns) -> Lines:
+    lines, role = read_columns(cells), reward_role(cells)
+    counts = cells.numbers("count") if "count" in cells else np.ones(len(lines.rows))
+    used = (lines.states != BLANK) | (lines.actions != BLANK) | lines.is_outcome
+    used[totals_row(lines)] = False
+    lines = replace(lines, probabilities=counts)
+    if "next_state" not in cells:
+        lines = _followed(cells, lines, used)
+    # A line with a state alone is where an episode stopped, and a step to nowhere says nothing.
+    paid = ~np.isnan(lines.rewards) & (lines.rewards != 0)
+    acted = used & ((lines.actions != BLANK) | paid | (lines.is_outcome & ("next_state" in cells)))
+    lines = replace(
+        lines, targets=np.where(lines.done & ~lines.is_outcome, lines.states, lines.targets)
+    )
+    steps = acted & lines.is_outcome & (counts != 0)
+    blanks = {
+        "state": acted & (lines.states == BLANK),
+        "action": acted & (lines.actions == BLANK),
+        role: steps & np.isnan(lines.rewards),
+        "count": steps & np.isnan(counts),
+    }
+    refuse_blanks(lines, blanks)
+    for line in np.flatnonzero(steps & ~((counts > 0) & np.isfinite(counts)))[:1]:
+        raise ModelError(f"{lines.locate(line)}: a count must be 0 or more, not {counts[line]:g}.")
+    if not steps.any():
+        raise ModelError("The table has no steps. Give a row for each, below the header.")
+    return lines.take(steps)
+
+
+def _followed(cells: Columns, lines: Lines, used: Mask) -> Lines:
+    """In a log without next states, each is the state of the episode's next line."""
+    if "count" in cells or not any(role in cells for role in ("episode", "done", "truncated")):
+        raise ModelError(
+            "The table has no next_state column, nor an episode column that would show which "
+            'line follows which. Add one, or name it with --columns "next_state=NAME".'
+        )
+    episodes = cells.labels("episode")[1][0] if "episode" in cells else np.zeros_like(lines.rows)
+    refuse_blanks(lines, {"episode": used & (episodes == BLANK)})
+    stops = lines.done | (lines.actions == BLANK)
+    if "truncated" in cells:
+        stops = stops | cells.truths("truncated", used)
+    order = np.flatnonzero(used)[np.argsort(episodes[used], kind="stable")]
+    before, after = order[:-1], order[1:]
+    # A line with no action gives the last state, even of an episode that has just stopped.
+    follows = (episodes[before] == episodes[after]) & (
+        ~stops[before] | (lines.actions[after] == BLANK)
+    )
+    targets = np.full(len(used), BLANK)
+    targets[before[follows]] = lines.states[after[follows]]
+    return replace(lines, targets=targets)
+
+
+def _tallied(steps: Lines) -> Lines:
+    """One line for each different outcome, with its count and its mean reward."""
+    pairs = np.unique(steps.pairs(), return_inverse=True)[1]
+    keys = (pairs * (len(steps.state_labels) + 1) + steps.targets + 1) * 2 + steps.done
+    _, firsts, outcomes = np.unique(keys, return_index=True, return_inverse=True)
+    counts, rewards = _sums(outcomes, steps.probabilities), steps.rewards[firsts]
+    # Measured from the first, so that a reward which never varies is kept to the last bit.
+    with np.errstate(invalid="ignore"):
+        gaps = np.where(steps.rewards == rewards[outcomes], 0, steps.rewards - rewards[outcomes])
+        rewards = rewards + _sums(outcomes, steps.probabilities * gaps) / counts
+    tallies = replace(steps.take(firsts), probabilities=counts, rewards=rewards)
+    return tallies.take(np.argsort(firsts))
+
+
+def _sums(groups: Ints, numbers: Floats) -> Floats:
+    return np.asarray(np.bincount(groups, numbers), np.float64)
+
+
+def _loose_ends(steps: Lines) -> Mask:
+    """The steps that go on to a state in which no action was seen."""
+    return np.isin(steps.targets, steps.rowless()) & ~steps.done
+
+
+def _refuse_loose_ends(steps: Lines) -> None:
+    loose = np.flatnonzero(_loose_ends(steps))
+    if len(loose):
+        states = [steps.state_labels[at] for at in dict.fromkeys(steps.targets[loose].tolist())]
+        listed = ", ".join(map(repr, states[:5])) + ", ..." * (len(states) > 5)
+        raise ModelError(
+            f"{steps.locate(loose[0])}: no action was seen in {listed}, where the process may "
+            "end or the log may just stop. Name those where it ends with --terminals (in Python, "
+            "terminals=[...]). Or add --unseen drop to leave out the steps that lead to such "
+            'states, or --unseen terminal to end in all of them (unseen="drop" or "terminal").'
+        )
+
+
+def _without_loose_ends(steps: Lines) -> Lines:
+    """Dropping a state's only steps makes it a loose end in turn."""
+    dropped = np.zeros(len(steps.rows), bool)
+    left = np.bincount(steps.states, minlength=len(steps.state_labels))
+    arrivals = np.flatnonzero(steps.is_outcome & ~steps.done)
+    arrivals = arrivals[np.argsort(steps.targets[arrivals])]
+    starts = steps.targets[arrivals].searchsorted(np.arange(len(left) + 1))
+    pending = steps.rowless().tolist()
+    for state in pending:
+        lines = arrivals[starts[state] : starts[state + 1]]
+        dropped[lines] = True
+        np.subtract.at(left, steps.states[lines], 1)
+        pending += {it for it in steps.states[lines].tolist() if left[it] == 0}
+    if not (steps.is_outcome & ~dropped).any():
+        raise ModelError(
+            "Every step leads on to a state where the log stops, so dropping those leaves none. "
+            "Name the states where the process ends with --terminals (in Python, terminals=[...])."
+        )
+    return steps.take(~dropped)

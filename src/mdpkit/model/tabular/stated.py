@@ -1,0 +1,77 @@
+"""The discount and the start that a table states, in a column or in the text round it."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ...kernels.arrays import EPS, Ints, frozen
+from ..base import Start
+from ..errors import ModelError
+from ..labels import Labels
+from .columns import Columns
+from .lines import Lines
+from .numerals import read_number
+
+DISCOUNT_NOTE = re.compile(
+    r"(?<![^\W_])(?P<name>discount(?:[ _-]?(?:factor|rate))?|gamma|\u03b3)"
+    r"(?:\s*\(\w{1,8}\)|\s+(?:gamma|\u03b3))?(?:[\s:=,;|\"]|\bis\b|\bof\b){1,200}?"
+    r"(?P<number>(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-?\d+|/\d+|\s?%)?)(?!\w)",
+    re.IGNORECASE,
+)
+_CURE = "Give the factor with --discount (in Python, discount=)."
+
+
+def stated_discount(cells: Columns, lines: Lines, default: float | None) -> float:
+    if "discount_rate" in cells:
+        raise ModelError(f"{cells.header.name('discount_rate')!r} may be a rate. {_CURE}")
+    stated = {_from_note(found) for note in cells.notes for found in DISCOUNT_NOTE.finditer(note)}
+    if "discount" in cells:
+        column = cells.numbers("discount")
+        if not np.isnan(column[lines.rows]).all():  # a row of totals has their sum
+            column = column[lines.rows]
+        column = column[~np.isnan(column)]
+        stated |= {float(column.min()), float(column.max())} if len(column) else set()
+    if len(stated) > 1:
+        raise ModelError(
+            f"The table states the discounts {min(stated):g} and {max(stated):g}, and a model has "
+            f"one. {_CURE}"
+        )
+    if not 0 <= min(stated, default=0) <= 1:
+        raise ModelError(f"The table's discount, {min(stated):g}, is not from 0 to 1. {_CURE}")
+    if stated:
+        return min(stated)
+    if default is None:
+        raise ModelError("The table states no discount. Give one, as in discount=0.95.")
+    return default
+
+
+def _from_note(found: re.Match[str]) -> float:
+    text = found["number"]
+    try:
+        value = read_number(text, "," if "," in text else ".")
+    except ValueError:
+        raise ModelError(f"{found[0]!r} is not a discount. {_CURE}") from None
+    if found["name"].lower().endswith("rate") or (text.endswith("%") and value < 0.5):
+        raise ModelError(f"{found[0]!r} may be a factor or a rate of interest. {_CURE}")
+    return value
+
+
+def stated_start(cells: Columns, lines: Lines, states: Labels, numbers: Ints) -> Any:
+    """`numbers` gives the state for each position among the labels of `lines`."""
+    if "start_probability" not in cells:
+        return None
+    stated = cells.numbers("start_probability")[lines.rows]
+    own = np.flatnonzero(~np.isnan(stated) & (lines.states >= 0))
+    owners, probabilities = numbers[lines.states[own]], np.zeros(len(states))
+    probabilities[owners] = stated[own]
+    for line in own[probabilities[owners] != stated[own]][:1]:
+        raise ModelError(
+            f"{lines.locate(line)}: a later line gives this state another start probability."
+        )
+    starting = np.flatnonzero(probabilities)
+    if not len(starting):
+        return None
+    if probabilities.min() >= 0 and abs(probabilities.sum() - 1) <= len(starting) * EPS:
+        return Start(frozen(starting), frozen(probabilities[starting]))  # kept to the last bit
+    return {states[state]: probabilities[state] for state in starting.tolist()}

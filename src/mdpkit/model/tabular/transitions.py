@@ -1,0 +1,94 @@
+"""Read a table with a row for each outcome: state, action, next state, probability and reward."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import ModelError
+from . import wildcards
+from .assembly import Arguments, assemble, label_reading, with_named_terminals
+from .columns import BLANK, Columns
+from .header import role_of
+from .lines import Lines, fill_down, read_columns, refuse_blanks, reward_role, totals_row
+from .rewards import read_rewards, with_rewards
+from .spelling import one_spelling, refuse_typos
+
+_SAMPLES = "If the rows are observed steps or counts, add --samples (in Python, use from_samples)."
+
+
+def read_transitions(
+    cells: Columns,
+    settings: Mapping[str, Any],
+    rewards: Columns | None = None,
+    default_discount: float | None = None,
+) -> Arguments:
+    """`rewards` is a table that holds them, if `cells` does not."""
+    _check_header(cells, rewards is not None)
+    reading, any_sum = label_reading(cells, settings.get("labels")), bool(settings.get("normalize"))
+    lines = one_spelling(_read_lines(cells), reading, any_sum=any_sum)
+    if "probability" not in cells and not any_sum:
+        _refuse_repeats(lines)
+    if reading != "exact":
+        lines = wildcards.expand(lines)
+    if rewards is not None:
+        lines = with_rewards(lines, read_rewards(rewards))
+        settings = {"minimize": "cost" in rewards, **settings}
+    lines = with_named_terminals(lines, settings.get("terminals"))
+    if settings.get("labels") != "exact":
+        refuse_typos(lines)
+    return assemble(cells, lines, settings, default_discount)[0]
+
+
+def _check_header(cells: Columns, rewards_apart: bool) -> None:
+    header, role = cells.header, reward_role(cells)
+    if "idoutcome" in cells:
+        raise ModelError(
+            "The idoutcome column means that the file holds several models. "
+            "Keep the rows of one of them, and remove the column."
+        )
+    if "probability" not in cells and {"count", "episode"} & {*map(role_of, header.others())}:
+        raise ModelError(f"The table has no probability column. {_SAMPLES}")
+    header.require("state", "action", "next_state", *[role] * (not rewards_apart))
+    if header.others():  # moves are certain without probabilities, unless those may be misnamed
+        header.require("probability")
+    if rewards_apart and role in cells:
+        raise ModelError(
+            f"There is a table of rewards, and a column {header.name(role)!r} too. Leave out the "
+            f'table, or skip the column with --columns "{role}=-".'
+        )
+
+
+def _read_lines(cells: Columns) -> Lines:
+    lines, role = read_columns(cells), reward_role(cells)
+    if "probability" not in cells:
+        lines = replace(lines, probabilities=np.where(lines.is_outcome, 1.0, np.nan))
+    lines = fill_down(lines, lines.is_outcome)
+    no_state, no_action = lines.states == BLANK, lines.actions == BLANK
+    no_probability, no_reward = np.isnan(lines.probabilities), np.isnan(lines.rewards)
+    no_numbers = ~lines.is_outcome & no_probability & no_reward
+    unused = no_numbers & no_action  # blank, or a note
+    if not (cells.saved or cells.literal):
+        unused[totals_row(lines)] = True
+    whole = ~unused & ~(no_numbers & no_state & cells.literal)  # the latter lists an action
+    outcome = whole & ~(no_action & ~lines.is_outcome & no_probability)
+    blanks = {
+        "state": whole & no_state,
+        "action": outcome & no_action,
+        "next state": outcome & ~lines.is_outcome,
+        "probability": outcome & no_probability,
+        role: outcome & no_reward & (role in cells),
+    }
+    refuse_blanks(lines, blanks)
+    return lines.take(~unused) if unused.any() else lines
+
+
+def _refuse_repeats(lines: Lines) -> None:
+    outcomes = np.flatnonzero(lines.is_outcome)
+    firsts = np.unique(lines.pairs()[outcomes], return_index=True)[1]
+    for line in np.delete(outcomes, firsts)[:1]:
+        raise ModelError(
+            f"{lines.locate(line)} repeats a state and action, and the table has no probability "
+            f"column. Add one. {_SAMPLES}"
+        )
