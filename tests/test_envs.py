@@ -119,6 +119,7 @@ def test_the_environment_has_its_models_optimum(cells, slip, moves, reward_on, m
     world = mk.GridWorld.from_text(
         ["S " + " ".join(cells[:2]), " ".join(cells[2:])],
         **{"slip": slip, "moves": moves, "reward_on": reward_on, "minimize": minimize},
+        numbers="exits",
         step_reward=-0.1,
         discount=0.8,
     )

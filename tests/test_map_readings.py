@@ -173,6 +173,12 @@ def test_a_bad_setting_is_named(settings, message):
         drawn("S . G", **settings)
 
 
+@pytest.mark.parametrize("text", ["", "\N{NO-BREAK SPACE}\n", ',,\n""'])
+def test_a_map_of_only_padding_is_empty(text):
+    with pytest.raises(mk.ModelError, match="empty"):
+        drawn(text)
+
+
 @pytest.mark.parametrize("token", ["#REF!", "(1.5)"])
 def test_a_damaged_cell_is_not_offered_as_a_wall(token):
     with pytest.raises(mk.ModelError, match="Line 1, column 3") as caught:
@@ -186,6 +192,7 @@ def test_a_damaged_cell_is_not_offered_as_a_wall(token):
         ("0.5;0.5;\n;0,25;0,75\n1;;", "transition matrix.*from_arrays"),
         ("1/3 2/3\n90% 10%", "transition matrix"),
         ("Weather\n,sun,rain\nsun,0.8,0.2\nrain,0.5,0.5", "transition matrix"),
+        (",G,F\nG,0.7,0.3\nF,0.1,0.9", "transition matrix"),
         ("up,0.7,0.3\ndown,0.1,0.9", "transition matrix"),
         ("on,wait,off,1,-2\noff,fix,on,1,3", '"state,action,next_state,probability,reward"'),
         ("0 0 0.5 1 4\n0 0 0.5 0 2\n1 0 1 0 0", '"state,action,probability,next_state,reward"'),
@@ -196,3 +203,21 @@ def test_a_file_that_is_no_map_is_called_what_it_seems(path, text, message):
     path.write_text(text)
     with pytest.raises(mk.ModelError, match=message):
         mk.load(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "on,wait,off,1,-2\noff,fix,on,1,3",
+        "0 0 0.5 1 4\n0 0 0.5 0 2\n1 0 1 0 0",
+        "de;que;vers;gain\na;x;b;5\nb;x;a;2",
+        "de;que;vers;note;taux;gain\na;x;b;slow;1;5\nb;x;a;;1;2",
+    ],
+)
+def test_the_columns_that_are_offered_load_the_table(path, text):
+    path.write_text(text)
+    message = run("solve", path, status=2).stderr
+    flags, columns = re.findall(r"(--columns .*)\n    in Python, columns=(.*)", message)[0]
+    model = mk.load(path, columns=ast.literal_eval(columns))
+    assert len(model.states) == 2
+    assert solved(flags, path)["values"] == pytest.approx(mk.solve(model).values)

@@ -11,7 +11,7 @@ from .sheets import Table
 
 _HEAD_CHARACTERS = 1 << 20  # enough of a file to tell what it is
 _ROUNDING = 0.02  # of a row's sum, as when thirds are typed 0.33
-_MOST_COLUMNS = 12
+_MOST_COLUMNS, _MOST_MARKS = 12, 8
 _NEITHER = (
     "This is neither a transition table, which has a header such as state, action, next_state, "
     "probability, reward, nor a map with . for floor."
@@ -25,12 +25,19 @@ _MATRIX = (
 
 def loads(text: str, settings: Settings) -> GridWorld:
     accept(settings, FOR_MAPS, "a grid map")
+    is_surely_a_map = settings.keys() - {*FOR_GRIDS}  # it has a legend, or the like
     try:
-        return GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+        world = GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
     except ModelError as error:
-        if settings.keys() - {*FOR_GRIDS}:  # the user has said that this is a map
+        if is_surely_a_map:
             raise
         raise ModelError(_diagnosis(_head_rows(text), str(error))) from None
+    height, width = world.shape
+    if not is_surely_a_map and 2 < height == width <= _MOST_MARKS:
+        top, *rows = _head_rows(text) or [[]]
+        if top[1:] == [cells[0] for cells in rows] and _is_matrix([it[1:] for it in rows]):
+            raise ModelError(_MATRIX)  # whose states have names such as G and F
+    return world
 
 
 def is_row(table: Table) -> bool:

@@ -73,7 +73,7 @@ def numbers_are_exits(tokens: Tokens) -> bool:
 
 
 def zero_is_floor(tokens: Tokens) -> bool:
-    """Whether 0 is the only number, and as an exit would shut others off, and the map has a goal."""
+    """Whether 0 is the only number in a map with a goal, and as an exit would shut others off."""
     only_zero = not any(tokens.numbers.values()) and FLOOR not in tokens.marks.values()
     return only_zero and tokens.has_goal and not _exits_are_open(tokens)
 

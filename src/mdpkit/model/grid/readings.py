@@ -26,10 +26,9 @@ class Reading(NamedTuple):
     def over(self, earlier: "Reading") -> "Reading":
         """This reading, with any settings of an earlier one that it does not replace."""
         own = {name: it for name, it in self._asdict().items() if it not in (None, (), [])}
-        meaning = f"{earlier.meaning}. {self.meaning}".removeprefix(". ")
-        return earlier._replace(
-            **own | {"meaning": meaning, "legend": {**earlier.legend, **self.legend}}
-        )
+        own["meaning"] = f"{earlier.meaning}. {self.meaning}".removeprefix(". ")
+        own["legend"] = {**earlier.legend, **self.legend}
+        return earlier._replace(**own)
 
 
 class UnclearMapError(Exception):

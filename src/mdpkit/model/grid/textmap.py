@@ -15,6 +15,7 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 _SIZE = re.compile(r"([1-9]\d{0,4})(?:\s*[\s,;|x\N{MULTIPLICATION SIGN}]\s*([1-9]\d{0,4}))?", re.I)
 _FENCE = re.compile(r"^ *```.*", re.MULTILINE)
 _BRACKETS = re.compile(r"^ *\[+|\]+,? *$", re.MULTILINE)
+_FILLED = re.compile(r'[^\s,;"]')
 _PADDING = " \t,;|"
 
 
@@ -88,13 +89,13 @@ def tidy_cells(rows: dict[int, list[str]], symbols: Symbols) -> Rows:
 
 def _from_line(lines: Lines, first: int) -> Lines:
     """The lines from the first that has anything on it, at or after this one."""
-    filled = (at for at, line in lines.items() if at >= first and line.strip(' \t,;"'))
+    filled = (at for at, line in lines.items() if at >= first and _FILLED.search(line))
     top = next(filled, None)
     return {} if top is None else {at: line for at, line in lines.items() if at >= top}
 
 
 def _below_titles(lines: Lines, symbols: Symbols) -> Lines:
-    filled = [at for at, line in lines.items() if line.strip(_PADDING)] or [*lines]
+    filled = [at for at, line in lines.items() if _FILLED.search(line)]
     last = lines[filled[-1]]
     delimiter = cell_delimiter(last, symbols)
 
