@@ -141,12 +141,18 @@ def back_up(
 
 @kernel(_NO_NAN)
 def best_rewards(
-    first: int, stop: int, rewards: Summed, count: int, terminal: Mask, out: Floats
+    first: int,
+    stop: int,
+    rewards: Summed,
+    count: int,
+    terminal: Mask,
+    out: Floats,
+    choices: Choices,
 ) -> float:
-    """Each state's best reward, or 0 at a terminal. Returns the largest finite |reward|."""
+    """Each state's best reward and its choice. Returns the largest finite |reward|."""
     largest, row = 0.0, np.empty(count)
     for state in range(unsigned(first), unsigned(stop)):
-        out[state] = 0.0
+        out[state], choices[state] = 0.0, -1
         if not terminal[state]:
             _add_tables(rewards, state, count, row)
             best = -np.inf
@@ -154,8 +160,21 @@ def best_rewards(
                 size = abs(row[action]) if row[action] > -np.inf else 0.0
                 best = row[action] if row[action] > best else best
                 largest = size if size > largest else largest
-            out[state] = best
+            choice = unsigned(0)
+            while row[choice] < best:
+                choice += unsigned(1)
+            out[state], choices[state] = best, choice
     return largest
+
+
+@kernel()
+def list_pairs(summed: Summed, count: int, terminal: Mask, out: NDArray[Any]) -> None:
+    """Fill `out` with the number of every pair, in order."""
+    filled = 0
+    for state in range(len(terminal)):
+        if not terminal[state]:
+            _add_tables(summed, state, count, out[filled:])
+            filled += count
 
 
 @kernel()

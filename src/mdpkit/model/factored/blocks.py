@@ -40,7 +40,7 @@ def cut(shape: Sequence[int], pair_axes: int, arrays: Collection[Axes]) -> Itera
             open_axes = [a for a in largest if a < pair_axes and pieces[a] < shape[a] // shortest]
             if not open_axes:
                 break
-            axis = min(open_axes, key=lambda each: (repeated(each) // (_CACHED // 16), each))
+            axis = min(open_axes, key=lambda each: (16 * repeated(each) // _CACHED, each))
             wasteful = repeated(axis) > size(largest) / 2
             if wasteful and size(largest) <= _LARGEST:
                 break

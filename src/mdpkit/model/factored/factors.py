@@ -160,11 +160,11 @@ class Factors:
     def _survey_rewards(self) -> None:
         parts: list[Table] = self.parts if self.sign > 0 else [0.0 - part for part in self.parts]
         self.rewards = summed(parts, self.shape, self.action_shape, float)
-        best = np.empty(self.state_count)
+        best, choices = np.empty(self.state_count), np.empty(self.state_count, np.int32)
         cuts = even_cuts(self.state_count, self.state_count * self.action_count // 4)
         inputs = self.rewards, self.action_count, self.terminal
-        self.largest_reward = float(max(spread(kernels.best_rewards, cuts, *inputs, best)))
-        self.best_rewards = frozen(best)
+        self.largest_reward = float(max(spread(kernels.best_rewards, cuts, *inputs, best, choices)))
+        self.best_rewards, self.myopic_choices = frozen(best), frozen(choices)
 
 
 def picked(summed: Summed, states: Ints, actions: Ints) -> NDArray[Any]:

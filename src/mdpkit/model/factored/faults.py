@@ -42,7 +42,9 @@ class _Pair:
         for axis in self._statement.probability_functions:
             yield from self._probability_faults(axis)
         word = "reward" if sign > 0 else "cost"
-        for output, array in self._block.outputs.items():
+        # Rewards come first, since the wrong infinity leaves an action's next values exposed.
+        outputs = sorted(self._block.outputs.items(), key=lambda each: each[0].role != "reward")
+        for output, array in outputs:
             if output.role == "next":
                 yield from self._next_value_faults(output)
             elif output.role != "probability":

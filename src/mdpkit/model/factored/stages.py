@@ -23,7 +23,7 @@ from .tables import Axes, Table, axes_of, shape_along, summed, total
 # A tensor of up to so many entries a state is not worth making smaller.
 _SMALL_GROWTH = 2
 # A matrix with this share of its entries is quicker to multiply in dense form.
-_DENSE_SHARE, _LARGEST_DENSE = 0.15, 2**23
+_DENSE_SHARE, _LARGEST_DENSE = 0.1, 2**23
 _COLUMNS_A_TRANSITION = 4  # an entry's columns lie side by side, and so cost less each
 
 
@@ -84,10 +84,7 @@ class Stages:
         tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
         for stage, dense in zip(self.stages[:stop], self._dense, strict=False):
             if dense is not None and (centre or np.isfinite(tensor).all()):
-                if stage.inner == 1:
-                    tensor = (tensor.reshape(-1, stage.size) @ dense.T).ravel()
-                else:
-                    tensor = (dense @ tensor.reshape(-1, stage.size, stage.inner)).ravel()
+                tensor = _dense_product(stage, dense, tensor)
             else:
                 source, tensor = frozen(tensor), np.empty(_result_size(stage))
                 cuts = even_cuts(len(tensor) // stage.inner, _work(stage))
@@ -178,12 +175,21 @@ def _work(stage: Stage) -> int:
 
 
 def _dense_form(stage: Stage) -> Floats | None:
-    """The matrix as BLAS takes it, if every parent meets every row and that is quicker."""
+    """Each group's rows as BLAS takes them, if that is quicker."""
     starts, targets, probabilities = stage.matrix
     shape = len(starts) - 1, stage.size
-    full = len(targets) >= _DENSE_SHARE * math.prod(shape) and math.prod(shape) <= _LARGEST_DENSE
-    if len(stage.rows) > 1 or not full:
+    uses = stage.parents.shape[1] * stage.inner  # of each entry, once it has been read
+    share = _DENSE_SHARE + 0.5 / uses
+    if len(targets) < share * math.prod(shape) or stage.rows.size * stage.size > _LARGEST_DENSE:
         return None
     dense = np.zeros(shape)
     dense[owners_of(starts), targets] = probabilities
-    return frozen(dense)
+    return frozen(dense[stage.rows])
+
+
+def _dense_product(stage: Stage, dense: Floats, source: Floats) -> Floats:
+    parents = source.reshape(-1, stage.size, stage.inner)
+    parents = parents[stage.parents] if len(dense) > 1 else parents[None]
+    if stage.inner == 1:
+        return (parents[..., 0] @ dense.transpose(0, 2, 1)).ravel()
+    return (dense[:, None] @ parents).ravel()
