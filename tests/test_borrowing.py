@@ -173,3 +173,17 @@ def test_the_users_own_mapped_arrays_are_watched_too(tmp_path):
     os.truncate(tmp_path / "data.npy", 0)
     with pytest.raises(mk.ModelError, match="has changed"):
         mk.solve(model)
+
+
+@given(st.integers(0, 3 * STATES * WIDTH - 1), st.booleans(), st.sampled_from([np.int32, np.int64]))
+def test_the_pass_that_sums_finds_a_stray_entry_anywhere(monkeypatch, entry, negative, kind):
+    monkeypatch.setattr("mdpkit.model.sparse.checks.even_cuts", lambda n, _: [0, 5, n // 2, n])
+    matrix, *others = ring(3 * STATES)
+    matrix.indices = matrix.indices.astype(kind)
+    assert mk.MDP.from_pairs(matrix, *others, discount=0.5).rows
+    if negative:  # and the row still sums to 1
+        matrix.data[[entry, entry + (1 if entry % WIDTH == 0 else -1)]] += [-1, 1]
+    else:
+        matrix.indices[entry] = 3 * STATES
+    with pytest.raises(mk.ModelError, match=f"State {entry // WIDTH},"):
+        mk.MDP.from_pairs(matrix, *others, discount=0.5)

@@ -1,25 +1,50 @@
 """A checksum that is as quick as memory, to tell whether an array has been edited."""
 
+import hashlib
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import unsigned
-from .jit import kernel
+from .arrays import frozen, unsigned
+from .jit import inlined, kernel
 
 Words = NDArray[np.uint64]
 
+CHUNK_WORDS = 1024
+CHUNK_BYTES = 8 * CHUNK_WORDS
+
+_KEYS = np.frombuffer(hashlib.shake_128().digest(CHUNK_BYTES), np.uint64)
 _HALF, _LOW = unsigned(32), unsigned(2**32 - 1)
 
 
-@kernel()
-def sum_chunks(first: int, stop: int, words: Words, keys: Words, out: Words) -> None:
-    """Sum each run of `len(keys)` words, keyed by position, so that their order counts too.
+class Checksums(NamedTuple):
+    """An array's whole words, and room for a sum of each chunk of them."""
+
+    words: Words
+    sums: Words
+
+
+def unsummed(array: NDArray[Any]) -> Checksums:
+    words = frozen(array.view(np.uint8)[: array.nbytes // 8 * 8].view(np.uint64))
+    return Checksums(words, np.empty(-(-len(words) // CHUNK_WORDS), np.uint64))
+
+
+@inlined()
+def fill_sums(first: int, stop: int, checksums: Checksums) -> None:
+    """Sum these chunks, if there are so many. Words are keyed by position, so their order counts.
 
     It follows the NH hash of Black, Halevi, Krawczyk, Krovetz and Rogaway, "UMAC" (1999).
     """
-    for chunk in range(first, stop):
-        run, total = words[chunk * len(keys) : (chunk + 1) * len(keys)], unsigned(0)
-        for at in range(len(run)):
-            keyed = run[at] ^ keys[at]
+    words, sums = checksums
+    for chunk in range(first, min(stop, len(sums))):
+        begin, total = chunk * CHUNK_WORDS, unsigned(0)
+        for at in range(unsigned(min(CHUNK_WORDS, len(words) - begin))):
+            keyed = words[unsigned(begin) + unsigned(at)] ^ _KEYS[at]
             total += (keyed & _LOW) * (keyed >> _HALF)
-        out[chunk] = total
+        sums[chunk] = total
+
+
+@kernel()
+def sum_chunks(first: int, stop: int, checksums: Checksums) -> None:
+    fill_sums(first, stop, checksums)

@@ -4,7 +4,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import EPS, Floats, Indices, Ints, signed, unsigned
+from ..checksum import CHUNK_BYTES, Checksums, fill_sums
 from ..jit import ANY_ORDER, inlined, kernel
+from ..machine import prefetch
+
+# So many entries stay in the cache, and fill whole chunks of a checksum whatever their type.
+_RUN = CHUNK_BYTES // 4
+
+
+@inlined()
+def _has_stray(
+    begin: int, end: int, targets: Indices, probabilities: Floats, state_count: int
+) -> bool:
+    if begin >= end:
+        return False
+    negatives, largest = 0, targets[begin]
+    for entry in range(unsigned(begin), unsigned(end)):
+        negatives += probabilities[entry] < 0
+        largest = max(largest, targets[entry])
+    return bool(negatives > 0 or largest >= unsigned(state_count))
 
 
 @kernel(ANY_ORDER)
@@ -18,21 +36,37 @@ def survey_rows(
     sign: float,
     state_count: int,
     leeway: float,
+    checksums: tuple[Checksums, Checksums],
 ) -> tuple[int, bool, int, float]:
-    """Check rows `first` to `stop`.
+    """Check rows `first` to `stop`, and fill in the checksums of their targets and probabilities.
 
     Returns the first faulty row or -1, whether any sum is off by more than rounding, how many
     rows are unavailable, and the largest finite |reward|.
     """
     rescale, unavailable, largest = False, 0, 0.0
+    # Entries are scanned a run ahead of their rows, since one long loop beats many short ones.
+    run, doubted_until = 0 if first == 0 else signed(row_starts[first]) // _RUN, 0
     for row in range(unsigned(first), unsigned(stop)):
         begin, end = row_starts[row], row_starts[row + unsigned(1)]
         if begin > end or end > len(targets):
             return signed(row), rescale, unavailable, largest
-        total, faulty = 0.0, False
+        while run * _RUN < signed(end):
+            run_end = min((run + 1) * _RUN, len(targets))
+            if _has_stray(run * _RUN, run_end, targets, probabilities, state_count):
+                doubted_until = run_end
+            chunks = targets.itemsize // 4
+            fill_sums(run * chunks, (run + 1) * chunks, checksums[0])
+            fill_sums(run * 2, (run + 1) * 2, checksums[1])
+            run += 1
+        faulty = signed(begin) < doubted_until and _has_stray(
+            begin, end, targets, probabilities, state_count
+        )
+        for ahead in range(signed(begin) + _RUN, signed(end) + _RUN, 8):
+            prefetch(probabilities, ahead)
+            prefetch(targets, ahead)
+        total = 0.0
         for entry in range(begin, end):
             total += probabilities[entry]
-            faulty |= (probabilities[entry] < 0) | (targets[entry] >= unsigned(state_count))
         reward, off = sign * rewards[row], abs(total - 1)
         if reward == -np.inf and not faulty and total < np.inf:
             unavailable += 1

@@ -7,15 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from ...kernels.arrays import frozen, starts_of
+from ...kernels.checksum import Checksums, unsummed
 from ...kernels.sparse import building
 from ...kernels.threads import even_cuts, spread
 from ..errors import ModelError
-from ..inputs import SUM_LEEWAY
+from ..inputs import SUM_LEEWAY, lender_of
 from ..labels import Labels
 from ..rows import Rows
 
 # Probabilities that were rounded to one place, such as three of 0.3, miss 1 by less than this.
 ROUNDED_SUM = 0.101
+_NO_CHECKSUMS = unsummed(np.empty(0))
 _ROWS_TO_SEE = 10_000
 _IF_RATES = "If they are rates in continuous time, use MDP.from_rates."
 
@@ -29,8 +31,9 @@ def checked(
     normalize: bool,
     target_count: int | None = None,
     locate: Callable[[int], str] | None = None,
-) -> tuple[Rows, float]:
-    """Valid rows that sum to 1 within rounding, and the largest finite |reward| in them.
+) -> tuple[Rows, float, dict[str, Checksums]]:
+    """Valid rows that sum to 1 within rounding, the largest finite |reward| in them, and the
+    checksums that the pass took of borrowed arrays, by name.
 
     `target_count` is the size of the whole model when `rows` is one block of it, and `locate`
     names the place in a file that a row came from.
@@ -38,11 +41,14 @@ def checked(
     sign = -1.0 if minimize else 1.0
     target_count = rows.state_count if target_count is None else target_count
     cuts = even_cuts(len(rows.rewards), len(rows.targets))
+    scanned = {"targets": rows.targets, "probabilities": rows.probabilities}
+    checksums = {name: unsummed(it) for name, it in scanned.items() if lender_of(it) is not None}
     surveys = spread(
         building.survey_rows,
         cuts,
         *(rows.row_starts, rows.targets, rows.probabilities, rows.rewards),
         *(sign, target_count, math.inf if normalize else SUM_LEEWAY),
+        (checksums.get("targets", _NO_CHECKSUMS), checksums.get("probabilities", _NO_CHECKSUMS)),
     )
     faults, rescale, unavailable, largest = zip(*surveys, strict=True)
     for row in map(int, faults):
@@ -58,7 +64,7 @@ def checked(
         probabilities = np.empty(len(rows.probabilities))
         spread(building.rescale_rows, cuts, rows.row_starts, rows.probabilities, probabilities)
         rows = replace(rows, probabilities=frozen(probabilities))
-    return rows, max(largest)
+    return rows, max(largest), checksums
 
 
 def _fault(rows: Rows, row: int, sign: float, target_count: int) -> str:

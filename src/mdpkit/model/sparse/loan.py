@@ -1,33 +1,29 @@
 """Catch a change to the arrays or the mapped file that a model has borrowed."""
 
-import functools
-import hashlib
 import mmap
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.arrays import frozen
-from ...kernels.checksum import Words, sum_chunks
+from ...kernels.checksum import CHUNK_BYTES, CHUNK_WORDS, Checksums, Words, sum_chunks, unsummed
 from ...kernels.threads import even_cuts, spread
 from ..errors import ModelError
 from ..inputs import lender_of
 from ..rows import Rows
 
-_CHUNK_WORDS = 1024
-_CHUNK_BYTES = 8 * _CHUNK_WORDS
-
 
 class Loan:
     """Checksums of those of a model's arrays that belong to someone else."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, known: Mapping[str, Checksums]) -> None:
         self._rows = rows
-        self._arrays = {name: _Borrowed(array) for name, array in borrowed_in(rows).items()}
+        self._arrays = {
+            name: _Borrowed(array, known.get(name)) for name, array in borrowed_in(rows).items()
+        }
         self._thread = threading.local()
 
     def check(self) -> None:
@@ -87,17 +83,17 @@ def borrowed_in(rows: Rows) -> dict[str, NDArray[Any]]:
 class _Borrowed:
     """An array, and a checksum for each chunk of it."""
 
-    def __init__(self, array: NDArray[Any]) -> None:
+    def __init__(self, array: NDArray[Any], known: Checksums | None) -> None:
         self.holds_indices = array.dtype.kind in "iu"
         self._itemsize, self._count = array.itemsize, len(array)
-        whole = array.nbytes // 8 * 8
-        self._words = frozen(array.view(np.uint8)[:whole].view(np.uint64))
-        self._tail = array.view(np.uint8)[whole:]
+        self._words = unsummed(array).words
+        self._tail = array.view(np.uint8)[self._words.nbytes :]
         self._mapping, self._file_size = lender_of(array), None
         if isinstance(self._mapping, mmap.mmap):
             with suppress(OSError, ValueError):  # shared memory may have no file
                 self._file_size = self._mapping.size()
-        self._sums, self._tail_bytes = self._sum(0, self._count)[1], self._tail.tobytes()
+        self._sums = self._sum(0, self._count)[1] if known is None else known.sums
+        self._tail_bytes = self._tail.tobytes()
 
     def check_length(self) -> None:
         """To read a mapped file past its end would kill the process."""
@@ -111,12 +107,11 @@ class _Borrowed:
 
     def _sum(self, first: int, stop: int) -> tuple[slice, Words]:
         """The chunks that hold these elements, and their checksums."""
-        first = first * self._itemsize // _CHUNK_BYTES
-        stop = -(-min(stop, self._count) * self._itemsize // _CHUNK_BYTES)
-        words = self._words[first * _CHUNK_WORDS : stop * _CHUNK_WORDS]
-        sums = np.empty(stop - first, np.uint64)
-        spread(sum_chunks, even_cuts(len(sums), len(words) // 4), words, _keys(), sums)
-        return slice(first, stop), sums
+        first = first * self._itemsize // CHUNK_BYTES
+        stop = -(-min(stop, self._count) * self._itemsize // CHUNK_BYTES)
+        part = unsummed(self._words[first * CHUNK_WORDS : stop * CHUNK_WORDS])
+        spread(sum_chunks, even_cuts(len(part.sums), len(part.words) // 4), part)
+        return slice(first, stop), part.sums
 
     def _changed(self) -> ModelError:
         if self._file_size is not None:
@@ -128,8 +123,3 @@ class _Borrowed:
             "The matrix that this model was built from has changed since. A large one is borrowed "
             "and not copied. Build the model again, from matrix.copy() if you will edit the matrix."
         )
-
-
-@functools.cache
-def _keys() -> Words:
-    return np.frombuffer(hashlib.shake_128().digest(_CHUNK_BYTES), np.uint64)

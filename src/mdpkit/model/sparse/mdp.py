@@ -65,7 +65,7 @@ class MDP(Model):
         self._set(
             discount=number("discount", discount, 0, 1), start_distribution=self._read_start(start)
         )
-        rows, largest = checked(
+        rows, largest, checksums = checked(
             rows, states, actions, minimize=minimize, normalize=normalize, locate=locate
         )
         largest_terminal = float(np.maximum.reduce(np.abs(rows.terminal_values)))
@@ -73,7 +73,7 @@ class MDP(Model):
             state = states[int(np.argmin(np.isfinite(rows.terminal_values)))]
             raise ModelError(f"State {state!r}: a terminal's value must be a finite number.")
         if borrowed_in(rows):  # set before the rows, so that it is checked before they are pickled
-            self._set(_loan=Loan(rows))
+            self._set(_loan=Loan(rows, checksums))
         self._set(_rows=rows, _largest_reward=max(largest, largest_terminal))
 
     @classmethod
