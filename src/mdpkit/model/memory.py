@@ -39,6 +39,11 @@ def ensure_flattening_fits(states: int, pairs: int, transitions: int) -> None:
     )
 
 
+def ensure_pairs_fit(pairs: int) -> None:
+    what = f"This needs a few numbers for each of {pairs:,} pairs of a state and an action, and so"
+    _ensure_fits(what, 32 * pairs, "Use coarser grids.")
+
+
 def ensure_states_fit(states: int) -> None:
     """For a model whose transitions are borrowed, and so take no more memory."""
     _ensure_fits(f"A model of {states:,} states", _BYTES_A_STATE * states, "Number them densely.")

@@ -39,8 +39,9 @@ class Rounding(NamedTuple):
     """What a backup's errors depend on."""
 
     centre: float
-    share: float  # of the sizes of an advantage's terms
-    hidden: float  # the most by which the mean of the sizes exceeds the size of their mean
+    mean_share: float  # of the mean size of the next values
+    own_share: float  # of the sizes of an advantage's other terms
+    hidden: float  # the most by which that mean size exceeds the size of the mean
 
 
 @inlined(_NO_NAN)
@@ -104,7 +105,7 @@ def back_up(
     high, low, least, most, excess, slack, changed = NO_STATES
     q = np.empty(pairs.action_count)
     places = np.empty(pairs.action_count, pairs.places.entries.dtype)
-    centre, share, hidden = rounding
+    centre, mean_share, own_share, hidden = rounding
     decay = (1 - discount) * centre
     for state in range(unsigned(first), unsigned(stop)):
         here = values[state]
@@ -115,10 +116,11 @@ def back_up(
             if len(out):
                 out[state] = 0.0
             continue
-        best, hopeful = _weigh(pairs, state, onward, discount, 2 * share, q, places)
+        best, hopeful = _weigh(pairs, state, onward, discount, mean_share, q, places)
         level = (here - centre) + decay
-        common = share * (abs(here - centre) + abs(decay) + hidden) + discount_error(discount, here)
-        ceiling = hopeful + share * abs(hopeful) + common
+        common = own_share * (abs(here - centre) + abs(decay)) + mean_share * hidden
+        common += discount_error(discount, here)
+        ceiling = hopeful + own_share * abs(hopeful) + common
         enough = max(best - (ceiling - best) - TIE * abs(here) - window, _LOWEST)
         if len(incumbent) and q[incumbent[state]] >= enough - (ceiling - best):
             choice = unsigned(incumbent[state])
@@ -127,7 +129,7 @@ def back_up(
             while q[choice] < enough:
                 choice += unsigned(1)
         mean = onward[unsigned(_entry(pairs.places, state, signed(choice)))]
-        error = share * (abs(q[choice]) + 2 * abs(mean)) + common
+        error = own_share * abs(q[choice]) + mean_share * abs(mean) + common
         above, below, advantage = ceiling - level, q[choice] - level - error, best - level
         high, low = max(high, above), min(low, below)
         slack = max(slack, above - below + EPS * abs(here + advantage))

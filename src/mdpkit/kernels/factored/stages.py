@@ -115,6 +115,22 @@ class Chain(NamedTuple):
     stride: int
 
 
+@inlined()
+def _chosen_mean(chain: Chain, state: int, source: Floats) -> float:
+    base = unsigned(chain.bases[state])
+    if len(chain.rows):
+        row = unsigned(chain.rows[state])
+        return _mean(chain.matrix, row, source, base, unsigned(chain.stride))
+    mean: float = source[base]
+    return mean
+
+
+@kernel()
+def list_means(first: int, stop: int, chain: Chain, source: Floats, out: Floats) -> None:
+    for state in range(unsigned(first), unsigned(stop)):
+        out[state] = _chosen_mean(chain, state, source)
+
+
 @kernel()
 def follow(
     first: int,
@@ -127,13 +143,9 @@ def follow(
     out: Floats,
 ) -> tuple[float, float]:
     """One sweep of a fixed policy, where `source` is less `centre`. Returns the changes' range."""
-    least, most, decay, stride = np.inf, -np.inf, (1 - discount) * centre, unsigned(chain.stride)
+    least, most, decay = np.inf, -np.inf, (1 - discount) * centre
     for state in range(unsigned(first), unsigned(stop)):
-        here, reward, base = values[state], chain.rewards[state], unsigned(chain.bases[state])
-        if len(chain.rows):
-            mean = _mean(chain.matrix, unsigned(chain.rows[state]), source, base, stride)
-        else:
-            mean = source[base]
+        here, reward, mean = values[state], chain.rewards[state], _chosen_mean(chain, state, source)
         change = reward + discount * mean - (here - centre) - decay if reward == reward else 0.0
         out[state] = here + change
         least, most = change if change < least else least, change if change > most else most

@@ -14,7 +14,7 @@ import numpy as np
 from ...kernels.arrays import Floats, Indices, frozen, index_type, owners_of
 from ...kernels.factored import stages as kernels
 from ...kernels.factored.building import Matrix, rank_members
-from ...kernels.factored.stages import Stage
+from ...kernels.factored.stages import Chain, Stage
 from ...kernels.threads import even_cuts, spread
 from ..memory import ensure_factors_fit
 from .distributions import Factor, frozen_matrix
@@ -24,6 +24,7 @@ from .tables import Axes, Table, axes_of, shape_along, summed, total
 _SMALL_GROWTH = 2
 # A matrix with this share of its entries is quicker to multiply in dense form.
 _DENSE_SHARE, _LARGEST_DENSE = 0.1, 2**23
+_DENSE_SPEED = 16  # products in the time of one scattered one
 _COLUMNS_A_TRANSITION = 4  # an entry's columns lie side by side, and so cost less each
 
 
@@ -65,40 +66,48 @@ class Stages:
         self.size = nodes.total * inner
         largest = max([count, *map(_result_size, self.stages)])
         ensure_factors_fit(8 * largest)
-        self.index_type = index_type(largest)
         terms = [(table, weight * inner) for table, weight in nodes.terms]
         for factor in certain:
             inner //= factor.size
             terms.append((factor.rows, inner))
             self._order += factor.axes
-        self.places = summed(_weighted(terms, largest), states, actions, self.index_type)
+        self.places = summed(_weighted(terms, largest), states, actions, index_type(largest))
         self._dense = [_dense_form(stage) for stage in self.stages]
-        self.work = count + sum(map(_work, self.stages))
+        self._works = list(map(_work, self.stages, self._dense))
+        self.work = count + sum(self._works)
+        # How many products the stages add up on the way to one entry, at most.
+        self.terms = sum(int(np.diff(stage.matrix.starts).max()) for stage in self.stages)
 
     def onward(self, values: Floats, centre: float = 0.0, stop: int | None = None) -> Floats:
-        """The tensor of the means of `values - centre`, after the stages up to `stop`.
-
-        Values that are not finite need a `centre` of 0.
-        """
+        """The tensor of the means of `values - centre`, after the stages up to `stop`."""
         ordered = values.reshape(self._shape).transpose(self._order)
-        tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
-        for stage, dense in zip(self.stages[:stop], self._dense, strict=False):
-            if dense is not None and (centre or np.isfinite(tensor).all()):
-                tensor = _dense_product(stage, dense, tensor)
-            else:
-                source, tensor = frozen(tensor), np.empty(_result_size(stage))
-                cuts = even_cuts(len(tensor) // stage.inner, _work(stage))
-                spread(kernels.average_stage, cuts, stage, source, tensor)
+        with np.errstate(over="ignore", invalid="ignore"):
+            tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
+            for stage, dense, work in zip(
+                self.stages[:stop], self._dense, self._works, strict=False
+            ):
+                if dense is None:
+                    source, tensor = frozen(tensor), np.empty(_result_size(stage))
+                    cuts = even_cuts(len(tensor) // stage.inner, work)
+                    spread(kernels.average_stage, cuts, stage, source, tensor)
+                else:
+                    tensor = _dense_product(stage, dense, tensor)
         return frozen(tensor)
 
-    @property
-    def last_is_wasteful(self) -> bool:
-        """Whether a policy should take just its own entries of the last stage's result."""
-        if not self.stages:
-            return False
-        stage = self.stages[-1]
-        cheaper = 16 if self._dense[-1] is not None else min(stage.inner, _COLUMNS_A_TRANSITION)
-        return self.size > 1.5 * cheaper * math.prod(self._shape)
+    def for_policy(self, rewards: Floats, places: Indices) -> tuple[Chain, int | None, int]:
+        """How to read one place for each state, after the stages up to which, and at what cost.
+
+        Where the last stage makes far more than a policy reads, the policy does that one itself.
+        """
+        if self.stages:
+            stage, last = self.stages[-1], self._works[-1]
+            own = int(len(places) * _mean_width(stage))
+            if 1.5 * own < last:
+                rows, bases = np.empty_like(places), np.empty_like(places)
+                kernels.trace_back(stage, frozen(places), rows, bases)
+                chain = Chain(rewards, frozen(bases), frozen(rows), stage.matrix, stage.inner)
+                return chain, -1, self.work - last + own
+        return Chain(rewards, frozen(places), frozen(places[:0]), _identity(1), 1), None, self.work
 
 
 def _next_stages(
@@ -169,9 +178,17 @@ def _result_size(stage: Stage) -> int:
     return stage.parents.size * len(stage.rows[0]) * stage.inner
 
 
-def _work(stage: Stage) -> int:
-    width = len(stage.matrix.targets) / (len(stage.matrix.starts) - 1)
-    return int(_result_size(stage) * width / min(stage.inner, _COLUMNS_A_TRANSITION))
+def _mean_width(stage: Stage) -> float:
+    return len(stage.matrix.targets) / (len(stage.matrix.starts) - 1)
+
+
+def _work(stage: Stage, dense: Floats | None) -> int:
+    """How many scattered transitions take about as long."""
+    if dense is None:
+        products = _mean_width(stage) / min(stage.inner, _COLUMNS_A_TRANSITION)
+    else:
+        products = stage.size / min(4 * stage.parents.shape[1] * stage.inner, _DENSE_SPEED)
+    return int(_result_size(stage) * (products + 0.5))
 
 
 def _dense_form(stage: Stage) -> Floats | None:
