@@ -1,5 +1,7 @@
 """Tables that could be read in two ways, other headers, and rewards in a table of their own."""
 
+import re
+
 import duckdb
 import pytest
 
@@ -53,10 +55,11 @@ def test_one_slip_of_case_does_not_merge_other_labels(load):
         load(HEADER + "low,x,bb,0.5,1\nLow,x,BB,0.5,1\nbb,x,low,1,2\nBB,y,low,1,3\n")
 
 
-def test_parquet_as_saved_before_the_mark_is_read_exactly(tmp_path):
-    (tmp_path / "a.csv").write_text(HEADER + "Bb,sell,BB,1,1\nBB,keep,Bb,1,2\n")
-    duckdb.read_csv(str(tmp_path / "a.csv")).write_parquet(str(tmp_path / "a.parquet"))
+def test_tables_as_version_1_saved_them_are_read_exactly(load, tmp_path):
+    assert load(HEADER + "Bb,sell,BB,1.0,1.5\nBB,keep,Bb,1.0,2.0\n").states == ["Bb", "BB"]
+    duckdb.read_csv(str(tmp_path / "table.csv")).write_parquet(str(tmp_path / "a.parquet"))
     assert mk.load(tmp_path / "a.parquet").states == ["Bb", "BB"]
+    assert load(HEADER + "a,x,a,1.0,1.0\n*,y,a,1.0,2.0\n").states == ["a"]
 
 
 def with_end(states, end):
@@ -75,10 +78,13 @@ def with_end(states, end):
         (["state 1", "state 2"], "stat 2"),
         (["s1", "s2"], "s 02"),
         ([7, "s"], "07"),
+        ([10, 11], "1O"),
+        (["(0, 1)"], "[0,1]"),
+        (["maintenance"], "maintainance"),
     ],
 )
 def test_a_next_state_that_is_nearly_a_state_is_a_typo(load, states, typo):
-    with pytest.raises(mk.ModelError, match=f"Line 2: '{typo}' has no rows, but"):
+    with pytest.raises(mk.ModelError, match=re.escape(f"Line 2: '{typo}' has no rows, but")):
         load(with_end(states, typo))
 
 
@@ -86,6 +92,7 @@ def test_a_next_state_that_is_nearly_a_state_is_a_typo(load, states, typo):
     ("states", "end"),
     [
         (["new", "old"], "sold"),
+        (["available", "product is in"], "unavailable"),
         (["gold", "mud"], "goal"),
         (["s1", "s2"], "s10"),
         (["level 1", "level 2"], "level -1"),
@@ -112,6 +119,10 @@ def test_unicode_spaces_are_spaces(load, space):
     assert (model.states, values(model)) == (["cold", "red hot"], KILN_VALUES)
 
 
+def test_a_terminal_as_r_writes_it(load):
+    assert values(load(HEADER + '"a","x","end",1,1\n"end",NA,NA,NA,4\n')) == pytest.approx([3, 4])
+
+
 def test_wildcards_stand_for_what_has_no_rows_of_its_own(load):
     model = load(HEADER + "a,run,b,1,4\nb,*,end,1,0\n*,reset,a,1,-1\nend,,,,6\n")
     assert (model.states, model.actions) == (["a", "b", "end"], ["run", "reset"])
@@ -128,6 +139,7 @@ def test_wildcards_stand_for_what_has_no_rows_of_its_own(load):
         HEADER.replace("\n", ",Discount factor\n") + KILN.replace("\n", ",0.5\n"),
         HEADER.replace("\n", ",\u03b3\n") + KILN.replace("\n", ",50%\n", 1),
         HEADER.replace("\n", ",gamma\n") + KILN.replace("\n", ",0.5\n") + "Total,,,3,6,2\n",
+        HEADER + KILN + "Discount,,,,0.5\n",
         "# Kiln, gamma = 0.5\n" + HEADER + KILN,
         "Discount factor:,0.5,,,\n\n" + HEADER + KILN,
         HEADER + KILN + "\ndiscount,1/2,,,\n",
@@ -145,6 +157,7 @@ def test_a_stated_discount_is_honoured(load, text):
     [
         HEADER.replace("\n", ",discount\n") + "a,x,a,1,1,0.5\na,y,a,1,1,0.6\n",
         HEADER.replace("\n", ",discount rate\n") + "a,x,a,1,1,0.05\n",
+        "beta = 0.9\n" + HEADER + KILN,
         "Discount 5%\n" + HEADER + KILN,
         "discount: 95\n" + HEADER + KILN,
     ],
@@ -227,6 +240,16 @@ def test_costs_by_state_give_a_terminal_its_value(load):
 def test_faults_in_a_second_table(load, rewards, message):
     with pytest.raises(mk.ModelError, match=message):
         load(MOVES, "state,action,reward\n" + rewards)
+
+
+def test_a_second_table_may_state_the_discount_but_not_hide_its_actions(load):
+    assert load(MOVES, "state,reward,gamma\n*,1,0.25\n").discount == 0.25
+    with pytest.raises(mk.ModelError, match="In the rewards: The table has no action column"):
+        load(MOVES, "state,Zug,reward\ncold,fire,1\nhot,bake,9\n")
+
+
+def test_a_skipped_column_is_not_taken_for_misnamed_probabilities(load):
+    assert load("s,a,to,r,discount\n0,0,0,1,5\n", columns="discount=-").discount == 0.99
 
 
 def test_rewards_in_both_tables_are_refused(load):

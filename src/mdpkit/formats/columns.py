@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 # Cells beyond the header's are read too, to tell trailing delimiters from rows that are too long.
 _SPARE_COLUMNS = 4
 _COUNTABLE = ("VARCHAR", "INTEGER", "BIGINT", "UINTEGER", "UBIGINT", "DOUBLE")
-# How the header of a Parquet file that mdpkit saved begins.
-_SAVED = ["state", "action", "next_state", "probability"]
+# The headers of saved tables that have no mark for exact labels, as version 1.0's never have.
+_SAVED = re.compile("state,action,next_state,probability,(reward|cost)(,done)?")
 
 
 @contextmanager
@@ -87,6 +87,17 @@ class _DatabaseColumns(Columns):
             read = self._read_numbers(role, self._coded(role, written), self._decimal)
             return np.where(np.isnan(numbers), read, numbers)
         return numbers
+
+    def looks_saved(self) -> bool:
+        if not _SAVED.fullmatch(",".join(self.header.names)):
+            return False
+        # Saving writes 1.0 where people write 1.
+        queries = (
+            f"SELECT 1 FROM cells WHERE NOT regexp_matches({role}, '[.e]') LIMIT 1"
+            for role in NUMERIC_ROLES
+            if self._types.get(role) == "VARCHAR"
+        )
+        return not any(self._sql(query).fetchall() for query in queries)
 
     def _shown(self, mark: str, pattern: str) -> bool:
         queries = (
@@ -165,12 +176,7 @@ def from_parquet(path: Path, naming: Naming, *, partly: bool = False) -> Iterato
         header.require("state")
         wanted = ", ".join(f'#{at + 1} AS "{role}"' for role, at in header.positions.items())
         source.project(wanted).create("cells")
-        cells = _DatabaseColumns(connection, header, lambda row: f"Row {row + 1}")
-        [(writer,)] = connection.execute(
-            "SELECT created_by FROM parquet_file_metadata(?)", [glob.escape(str(path.resolve()))]
-        ).fetchall()
-        cells.saved = header.names[:4] == _SAVED and str(writer).startswith("DuckDB")
-        yield cells
+        yield _DatabaseColumns(connection, header, lambda row: f"Row {row + 1}")
 
 
 def parquet_as_text(path: Path) -> str:

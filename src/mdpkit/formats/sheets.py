@@ -146,7 +146,9 @@ def _without_notes_below(body: str, delimiter: str) -> tuple[str, list[str]]:
     for at, line in enumerate(lines):
         cells = _cells(line, delimiter, at) if DISCOUNT_NOTE.search(line) else []
         filled = [place for place, cell in enumerate(cells) if cell]
-        if filled and filled[-1] - filled[0] <= 1:
+        # Further apart they may be a terminal and its value, if any other line names it.
+        lone = len(filled) == 2 and "discount" in line.lower() and body.count(cells[filled[0]]) == 1
+        if filled and (filled[-1] - filled[0] <= 1 or lone):
             notes.append(line)
             lines[at] = ""
     return body[:cut] + "\n".join(lines) if notes else body, notes

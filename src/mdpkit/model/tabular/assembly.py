@@ -13,7 +13,7 @@ from ..sparse.tables import Parts, fixed_values
 from .columns import BLANK, Columns
 from .lines import Lines, first_seen
 from .spelling import READINGS
-from .stated import stated_discount, stated_start
+from .stated import stated_start
 
 # The arguments of `MDP`: by position, and by name.
 Arguments = tuple[Parts, dict[str, Any]]
@@ -24,7 +24,7 @@ _FOR_THE_MODEL = ("discount", "start", "minimize", "normalize")
 def label_reading(cells: Columns, labels: str | None) -> str | None:
     if labels not in (None, *READINGS):
         raise ModelError(f'labels must be "exact" or "ignore-case", not {labels!r}.')
-    return labels or ("exact" if cells.saved or cells.literal else None)
+    return labels or ("exact" if cells.literal else None)
 
 
 def with_named_terminals(lines: Lines, terminals: Any) -> Lines:
@@ -35,9 +35,7 @@ def with_named_terminals(lines: Lines, terminals: Any) -> Lines:
     return lines.with_terminals({find(label): value for label, value in values.items()})
 
 
-def assemble(
-    cells: Columns, lines: Lines, settings: Mapping[str, Any], default_discount: float | None
-) -> tuple[Arguments, Ints]:
+def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple[Arguments, Ints]:
     """The model, and the first line of each of its pairs. `settings` overrule the table's."""
     outcomes, terminals = np.flatnonzero(lines.is_outcome), np.flatnonzero(lines.is_terminal)
     if not len(outcomes):
@@ -78,8 +76,6 @@ def assemble(
     )
     chosen = {name: settings[name] for name in _FOR_THE_MODEL if settings.get(name) is not None}
     chosen.setdefault("minimize", "cost" in cells)
-    if "discount" not in chosen:
-        chosen["discount"] = stated_discount(cells, lines, default_discount)
     if "start" not in chosen:
         chosen["start"] = stated_start(cells, lines, states, state_numbers)
     chosen["locate"] = lambda row: lines.locate(int(outcomes[firsts[row]]))

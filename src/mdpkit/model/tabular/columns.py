@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
 from ..errors import ModelError
-from .cells import cell_label, exact_label, tidy
+from .cells import MISSING, cell_label, exact_label, tidy
 from .header import EXACT_MARK, Header
 from .numerals import read_number
 
@@ -40,7 +40,6 @@ class Columns(ABC):
 
     header: Header
     notes: Sequence[str] = ()  # any text round the table, such as a title
-    saved = False  # whether it is known that mdpkit wrote it
 
     @abstractmethod
     def locate(self, row: int) -> str:
@@ -60,6 +59,10 @@ class Columns(ABC):
     def literal(self) -> bool:
         """Whether the labels are literals, and the rows list them in their order."""
         return EXACT_MARK in self.header.names
+
+    def looks_saved(self) -> bool:
+        """Whether it has just the form that mdpkit saves, and so was not typed."""
+        return False
 
     def labels(self, *roles: str) -> tuple[list[Any], list[Ints]]:
         """The labels in some columns, and each cell's position among them, or `BLANK`."""
@@ -99,7 +102,7 @@ class Columns(ABC):
         read, faults = np.full(len(coded.entries) + 1, np.nan), {}
         for code, entry in enumerate(coded.entries):
             try:
-                if text := tidy(str(entry)):
+                if (text := tidy(str(entry))) not in ("", MISSING):
                     read[code] = read_number(text, decimal if isinstance(entry, str) else ".")
             except ValueError as error:
                 faults[code] = f"the {role} {text[:40]!r} {error}."

@@ -31,7 +31,7 @@ _SPELLINGS = {
     "row": "row",
     "column": "column col",
     "discount": "discount discountfactor gamma",
-    "discount_rate": "discountrate",
+    "unclear_discount": "discountrate beta",
     "start_probability": "startprobability startprob initialprobability initialprob",
     "count": "count counts n freq frequency weight times",
     "episode": "episode episodeid trajectory trajectoryid",
@@ -42,18 +42,20 @@ _ROLE_OF = {spelling: role for role, listed in _SPELLINGS.items() for spelling i
 _LAST_RESORTS = ("obs", "observation", "nextobs", "nextobservation")
 
 _STEP = ("state", "action", "next_state", "reward", "cost", "done")
-_STATED = ("discount", "discount_rate", "start_probability")
+_STATED = ("discount", "unclear_discount", "start_probability")
 FOR_TRANSITIONS = (*_STEP, "probability", *_STATED, "idoutcome")
 FOR_SAMPLES = (*_STEP, "probability", *_STATED, "count", "episode", "truncated")
 FOR_POLICIES = (*_STEP, "probability", "row", "column")
 
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_GREEK = {0x3B2: "beta", 0x3B3: "gamma"}
 _SKIPPED = (None, "", "-", "_")
 
 
 class Header(NamedTuple):
     names: list[str]
     positions: dict[str, int]  # of each role that is there
+    skipped: tuple[str, ...] = ()  # the columns that the user said to skip
 
     def name(self, role: str) -> str:
         return self.names[self.positions[role]]
@@ -61,7 +63,8 @@ class Header(NamedTuple):
     def others(self) -> list[str]:
         """The names of the columns that have no role."""
         used = set(self.positions.values())
-        return [name for at, name in enumerate(self.names) if name and at not in used]
+        names = (name for at, name in enumerate(self.names) if at not in used)
+        return [name for name in names if name and name not in self.skipped]
 
     def require(self, *roles: str) -> None:
         for role in roles:
@@ -130,12 +133,15 @@ class Naming:
                     f'the {spelled}. Rename one, or choose with --columns "{spelled}={names[at]}".'
                 )
             positions.setdefault(spelled, at)
-        return Header(names, positions)
+        return Header(names, positions, tuple(filter(self._is_skipped, names)))
 
     def for_other_table(self) -> "Naming":
         """Names carry over to a table of rewards, and positions do not."""
         named = {role: name for role, name in self._given.items() if name not in _SKIPPED}
         return Naming(self._roles, None if self.by_position else named)
+
+    def _is_skipped(self, name: str) -> bool:
+        return self._given.get(role_of(name) or "", name) in _SKIPPED
 
     def _known(self, role: object, name: object) -> str:
         known = role_of(str(role))
@@ -152,7 +158,7 @@ def role_of(name: str) -> str | None:
 
 def _key(name: str) -> str:
     name = unicodedata.normalize("NFKD", _UNIT.sub("", name[:100])).casefold().strip()
-    name = re.sub("^(s|state)['\u2019\u2032]", "sp", name).replace("\u03b3", "gamma")
+    name = re.sub("^(s|state)['\u2019\u2032]", "sp", name).translate(_GREEK)
     return re.sub(r"[^a-z0-9]", "", name)
 
 

@@ -123,7 +123,7 @@ def read_columns(cells: Columns) -> Lines:
         rewards=rewards,
         done=done,
     )
-    if not (cells.saved or cells.literal):
+    if not cells.literal:
         _refuse_error_cells(lines)
     return lines
 

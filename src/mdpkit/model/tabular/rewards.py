@@ -18,6 +18,8 @@ def read_rewards(cells: Columns) -> Lines:
     role = reward_role(cells)
     try:
         cells.header.require("state", role)
+        if cells.header.others():  # one may be the actions, under another name
+            cells.header.require("action")
         given = read_columns(cells)
     except ModelError as error:
         raise ModelError(f"In the rewards: {error}") from None

@@ -14,6 +14,7 @@ from .assembly import Arguments, assemble, label_reading, with_named_terminals
 from .columns import BLANK, Columns
 from .lines import Lines, read_columns, refuse_blanks, reward_role, totals_row
 from .spelling import one_spelling
+from .stated import one_discount, stated_discounts
 
 # A pair that is seen fewer times than this is reported.
 FEW = 5
@@ -37,7 +38,7 @@ def read_samples(
     cells.header.require("state", "action", reward_role(cells))
     # Until they are tallied, the lines hold counts in place of probabilities.
     steps = one_spelling(
-        _read_steps(cells), label_reading(cells, settings.get("labels")), any_sum=True
+        cells, _read_steps(cells), label_reading(cells, settings.get("labels")), any_sum=True
     )
     steps = _tallied(with_named_terminals(steps, settings.get("terminals")))
     if unseen == "drop":
@@ -48,7 +49,9 @@ def read_samples(
     totals = _sums(pairs, steps.probabilities * steps.is_outcome)[pairs]
     shares = steps.probabilities / np.where(steps.is_outcome, totals, 1)
     steps = replace(steps, probabilities=shares)
-    (parts, chosen), firsts = assemble(cells, steps, settings, default_discount)
+    (parts, chosen), firsts = assemble(cells, steps, settings)
+    if "discount" not in chosen:
+        chosen["discount"] = one_discount(stated_discounts(cells, steps), default_discount)
     _warn_of_rare(parts, totals[firsts])
     return parts, chosen | {"counts": frozen(totals[firsts])}
 

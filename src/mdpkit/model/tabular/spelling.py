@@ -1,5 +1,6 @@
 """Labels that are nearly the same: in all but letter case, or in all but a slip of the pen."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,7 @@ from ...kernels.arrays import Ints
 from ..errors import ModelError
 from ..inputs import SUM_LEEWAY
 from .cells import folded
-from .columns import BLANK
+from .columns import BLANK, Columns
 from .lines import Lines, first_seen
 
 READINGS = ("exact", "ignore-case")
@@ -22,9 +23,16 @@ AS_WRITTEN = '--labels exact (in Python, labels="exact")'
 _MOST_TYPED = 50_000
 # Spellings that are tried apart, one at a time, in a table that is no model with them all apart.
 _MOST_TRIED = 100
+# Up to this many states, each long label is compared with every other, which finds two slips.
+_MOST_COMPARED = 200
+_LONG_WORD = 8
+_NUMBERS = re.compile(r"[-+]?\d+")
+_LOOKALIKES = str.maketrans("lo", "10")
 
 
-def one_spelling(lines: Lines, reading: str | None, *, any_sum: bool = False) -> Lines:
+def one_spelling(
+    cells: Columns, lines: Lines, reading: str | None, *, any_sum: bool = False
+) -> Lines:
     """Take Low and low for one label only if told to, or if no model has them apart.
 
     With `any_sum`, probabilities need not sum to 1, and so cannot tell the readings apart.
@@ -46,6 +54,8 @@ def one_spelling(lines: Lines, reading: str | None, *, any_sum: bool = False) ->
     if _fault_count(merged, any_sum):
         return min(lines, by_action, by_state, merged, key=lambda it: _fault_count(it, any_sum))
     valid_apart = not _fault_count(lines, any_sum)
+    if valid_apart and not len(lines.rowless()) and cells.looks_saved():
+        return lines
     for line, label, other, apart in islice(_each_apart(lines, merged, valid_apart), _MOST_TRIED):
         if valid_apart or not _fault_count(apart, any_sum):
             raise ModelError(
@@ -79,13 +89,16 @@ def refuse_typos(lines: Lines) -> None:
     if not rowless or len(labels) > _MOST_TYPED:
         return
     index: dict[Any, list[int]] = {}
-    for at in np.flatnonzero(lines.among(lines.states)).tolist():
+    real = np.flatnonzero(lines.among(lines.states)).tolist()
+    for at in real:
         for key in _keys(labels[at]):
             index.setdefault(key, []).append(at)
 
     def near(at: int) -> Iterator[int]:
         candidates = {other for key in _keys(labels[at]) for other in index.get(key, ())} - {at}
-        return (other for other in sorted(candidates) if _is_slip(labels[at], labels[other]))
+        yield from (other for other in sorted(candidates) if _is_slip(labels[at], labels[other]))
+        if len(labels) <= _MOST_COMPARED and len(_word(labels[at])) >= _LONG_WORD:
+            yield from (it for it in real if it != at and _is_misspelt(labels[at], labels[it]))
 
     def is_code(at: int, other: int) -> bool:
         """Whether it is a pattern such as HHT, or one more of a series such as room A, room B."""
@@ -131,14 +144,16 @@ def _fault_count(lines: Lines, any_sum: bool) -> int:
 
 def _word(label: Any) -> str:
     """A label's letters and numbers, without case, spaces, punctuation or leading zeros."""
-    text = re.sub(r"(?<!\d)0+(?=\d)", "", folded(str(label)).strip("*'`"))
+    text = re.sub(r"(?<!\d)0+(?=\d)", "", folded(str(label)).strip("*'`()[]{}."))
+    if re.fullmatch(r"[lo]*\d[\dlo]*", text):  # letters that look like digits
+        text = text.translate(_LOOKALIKES)
     return re.sub(r"(?<!\d)[\s_.-]+(?!\d)|(?<=\d)[\s_]+(?!\d)|(?<!\d)[\s_]+", "", text)
 
 
 def _keys(label: Any) -> set[tuple[str, ...]]:
     """Labels with the same numbers in them, and one slip apart, share one of these."""
     word = _word(label)[:100]
-    numbers = re.findall(r"[-+]?\d+", word)
+    numbers = _NUMBERS.findall(word)
     return {(word[:at] + word[at + 1 :], *numbers) for at in range(len(word) + 1)}
 
 
@@ -148,10 +163,21 @@ def _is_slip(typed: Any, real: Any) -> bool:
     longest = max(len(one), len(other))
     if one == other or longest < 3:
         return one == other
-    if sorted(one) == sorted(other) or longest >= 8:
+    if sorted(one) == sorted(other) or longest >= _LONG_WORD:
         return True
     changed = sum(a != b for a, b in zip(one, other, strict=False))
     return (len(one) != len(other) or changed == 1) and (one[0] == other[0] or longest >= 5)
+
+
+def _is_misspelt(typed: Any, real: Any) -> bool:
+    """Whether two long labels start alike, have the same numbers, and differ in a letter or two."""
+    one, other = _word(typed)[:100], _word(real)[:100]
+    if one[:2] != other[:2] or _NUMBERS.findall(one) != _NUMBERS.findall(other):
+        return False
+    matched = sum(
+        size for *_, size in difflib.SequenceMatcher(None, one, other).get_matching_blocks()
+    )
+    return max(len(one), len(other)) - matched <= 2 and matched >= _LONG_WORD
 
 
 def _slip_place(real: Any, other: Any) -> list[int]:

@@ -14,7 +14,7 @@ from .lines import Lines
 from .numerals import read_number
 
 DISCOUNT_NOTE = re.compile(
-    r"(?<![^\W_])(?P<name>discount(?:[ _-]?(?:factor|rate))?|gamma|\u03b3)"
+    r"(?<![^\W_])(?P<name>discount(?:[ _-]?(?:factor|rate))?|gamma|\u03b3|(?:beta|\u03b2)(?= ?=))"
     r"(?:\s*\(\w{1,8}\)|\s+(?:gamma|\u03b3))?(?:[\s:=,;|\"]|\bis\b|\bof\b){1,200}?"
     r"(?P<number>(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-?\d+|/\d+|\s?%)?)(?!\w)",
     re.IGNORECASE,
@@ -22,9 +22,10 @@ DISCOUNT_NOTE = re.compile(
 _CURE = "Give the factor with --discount (in Python, discount=)."
 
 
-def stated_discount(cells: Columns, lines: Lines, default: float | None) -> float:
-    if "discount_rate" in cells:
-        raise ModelError(f"{cells.header.name('discount_rate')!r} may be a rate. {_CURE}")
+def stated_discounts(cells: Columns, lines: Lines) -> set[float]:
+    if "unclear_discount" in cells and "discount" not in cells:
+        name = cells.header.name("unclear_discount")
+        raise ModelError(f"The column {name!r} may or may not be the discount factor. {_CURE}")
     stated = {_from_note(found) for note in cells.notes for found in DISCOUNT_NOTE.finditer(note)}
     if "discount" in cells:
         column = cells.numbers("discount")
@@ -32,6 +33,10 @@ def stated_discount(cells: Columns, lines: Lines, default: float | None) -> floa
             column = column[lines.rows]
         column = column[~np.isnan(column)]
         stated |= {float(column.min()), float(column.max())} if len(column) else set()
+    return stated
+
+
+def one_discount(stated: set[float], default: float | None) -> float:
     if len(stated) > 1:
         raise ModelError(
             f"The table states the discounts {min(stated):g} and {max(stated):g}, and a model has "
@@ -52,8 +57,9 @@ def _from_note(found: re.Match[str]) -> float:
         value = read_number(text, "," if "," in text else ".")
     except ValueError:
         raise ModelError(f"{found[0]!r} is not a discount. {_CURE}") from None
-    if found["name"].lower().endswith("rate") or (text.endswith("%") and value < 0.5):
-        raise ModelError(f"{found[0]!r} may be a factor or a rate of interest. {_CURE}")
+    is_small_share = text.endswith("%") and value < 0.5  # as a rate of interest is
+    if found["name"].lower().endswith(("rate", "beta", "\u03b2")) or is_small_share:
+        raise ModelError(f"{found[0]!r} may or may not be the discount factor. {_CURE}")
     return value
 
 

@@ -9,11 +9,13 @@ import numpy as np
 from ..errors import ModelError
 from . import wildcards
 from .assembly import Arguments, assemble, label_reading, with_named_terminals
+from .cells import MISSING
 from .columns import BLANK, Columns
 from .header import role_of
 from .lines import Lines, fill_down, read_columns, refuse_blanks, reward_role, totals_row
 from .rewards import read_rewards, with_rewards
 from .spelling import one_spelling, refuse_typos
+from .stated import one_discount, stated_discounts
 
 _SAMPLES = "If the rows are observed steps or counts, add --samples (in Python, use from_samples)."
 
@@ -27,18 +29,25 @@ def read_transitions(
     """`rewards` is a table that holds them, if `cells` does not."""
     _check_header(cells, rewards is not None)
     reading, any_sum = label_reading(cells, settings.get("labels")), bool(settings.get("normalize"))
-    lines = one_spelling(_read_lines(cells), reading, any_sum=any_sum)
+    lines = one_spelling(cells, _read_lines(cells), reading, any_sum=any_sum)
     if "probability" not in cells and not any_sum:
         _refuse_repeats(lines)
     if reading != "exact":
         lines = wildcards.expand(lines)
+    tables = [(cells, lines)]
     if rewards is not None:
-        lines = with_rewards(lines, read_rewards(rewards))
+        given = read_rewards(rewards)
+        tables.append((rewards, given))
+        lines = with_rewards(lines, given)
         settings = {"minimize": "cost" in rewards, **settings}
     lines = with_named_terminals(lines, settings.get("terminals"))
     if settings.get("labels") != "exact":
         refuse_typos(lines)
-    return assemble(cells, lines, settings, default_discount)[0]
+    parts, chosen = assemble(cells, lines, settings)[0]
+    if "discount" not in chosen:
+        stated = {discount for table in tables for discount in stated_discounts(*table)}
+        chosen["discount"] = one_discount(stated, default_discount)
+    return parts, chosen
 
 
 def _check_header(cells: Columns, rewards_apart: bool) -> None:
@@ -64,12 +73,16 @@ def _read_lines(cells: Columns) -> Lines:
     lines, role = read_columns(cells), reward_role(cells)
     if "probability" not in cells:
         lines = replace(lines, probabilities=np.where(lines.is_outcome, 1.0, np.nan))
+    if MISSING in lines.state_labels and MISSING in lines.action_labels:
+        blank = (lines.targets == lines.state_labels.index(MISSING)) & np.isnan(lines.probabilities)
+        blank &= lines.actions == lines.action_labels.index(MISSING)
+        lines.targets[blank] = lines.actions[blank] = BLANK
     lines = fill_down(lines, lines.is_outcome)
     no_state, no_action = lines.states == BLANK, lines.actions == BLANK
     no_probability, no_reward = np.isnan(lines.probabilities), np.isnan(lines.rewards)
     no_numbers = ~lines.is_outcome & no_probability & no_reward
     unused = no_numbers & no_action  # blank, or a note
-    if not (cells.saved or cells.literal):
+    if not cells.literal:
         unused[totals_row(lines)] = True
     whole = ~unused & ~(no_numbers & no_state & cells.literal)  # the latter lists an action
     outcome = whole & ~(no_action & ~lines.is_outcome & no_probability)
