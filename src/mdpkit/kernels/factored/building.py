@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from ..arrays import EPS, Floats, Indices, Ints, Mask, signed, unsigned
 from ..jit import inlined, kernel
+from ..machine import prefetch
 
 Words = NDArray[np.uint64]
 _ONE, _HALF_WORD = unsigned(1), unsigned(32)
+_AHEAD = 24  # rows, in prefetching
 _ODD = unsigned(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
@@ -169,6 +171,8 @@ def keep_distinct(
     its number among them. Returns the new count."""
     mask = unsigned(len(buckets) - 1)
     for row in range(len(hashes)):
+        prefetch(buckets, hashes[min(row + _AHEAD, len(hashes) - 1)] & mask)
+        prefetch(kept_hashes, buckets[hashes[min(row + _AHEAD // 2, len(hashes) - 1)] & mask])
         bucket = hashes[row] & mask
         while buckets[bucket] >= 0 and not (
             kept_hashes[buckets[bucket]] == hashes[row]

@@ -16,7 +16,7 @@ from .tables import Axes, shape_along, total
 from .variables import Array
 
 # Arrays of this many elements hide Python's overhead, and still fit in the cache.
-_CACHED = 2**17
+_CACHED = 200_000
 # Blocks are left as large as this if smaller ones would repeat much of the work.
 _LARGEST = 2**21
 

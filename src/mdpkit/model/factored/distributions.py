@@ -92,7 +92,8 @@ class DistinctRows:
             starts = _grown(starts, count + 1, room + 1)
             self._hashes = _grown(self._hashes, count, room)
         if 2 * (count + rows) > len(self._buckets):
-            self._buckets = np.full(4 << (count + rows).bit_length(), -1)
+            likely = int(min(growth, 4) * (count + rows))
+            self._buckets = np.full(2 << likely.bit_length(), -1)
             building.fill_buckets(frozen(self._hashes[:count]), self._buckets)
         self._kept = Matrix(starts, targets, probabilities)
 

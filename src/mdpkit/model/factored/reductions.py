@@ -100,8 +100,9 @@ class Movement(Reduction):
     def reduce(self, block: Block) -> Any:
         probabilities = block.joint_probabilities(self.axes)
         targets, weights, strays = block.outcomes(self._strides, probabilities)
-        for faults in (np.isnan(probabilities), *(stray & (probabilities > 0) for stray in strays)):
-            self._note_faults(block, faults)
+        self._note_faults(block, np.isnan(probabilities))
+        for stray in strays:
+            self._note_faults(block, stray & (probabilities > 0))
         if self._distinct is None:
             return targets.reshape(targets.shape[: self.table.ndim])
         target_rows = block.as_rows(targets, self.axes, np.int64)

@@ -78,8 +78,13 @@ class Stages:
         # How many products the stages add up on the way to one entry, at most.
         self.terms = sum(int(np.diff(stage.matrix.starts).max()) for stage in self.stages)
 
-    def onward(self, values: Floats, centre: float = 0.0, stop: int | None = None) -> Floats:
-        """The tensor of the means of `values - centre`, after the stages up to `stop`."""
+    def onward(
+        self, values: Floats, centre: float, stop: int | None = None, needed: range | None = None
+    ) -> Floats:
+        """The tensor of the means of `values - centre`, after the stages up to `stop`.
+
+        Only the places that are `needed` are sure to be filled.
+        """
         ordered = values.reshape(self._shape).transpose(self._order)
         with np.errstate(over="ignore", invalid="ignore"):
             tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
@@ -88,7 +93,10 @@ class Stages:
             ):
                 if dense is None:
                     source, tensor = frozen(tensor), np.empty(_result_size(stage))
-                    cuts = even_cuts(len(tensor) // stage.inner, work)
+                    span = range(len(tensor))
+                    span = needed if needed is not None and stage is self.stages[-1] else span
+                    first, end = span.start // stage.inner, -(-span.stop // stage.inner)
+                    cuts = [first + cut for cut in even_cuts(end - first, work)]
                     spread(kernels.average_stage, cuts, stage, source, tensor)
                 else:
                     tensor = _dense_product(stage, dense, tensor)

@@ -97,10 +97,12 @@ class Variable:
     def locate(self, given: Array) -> Located:
         """Match values to this variable's, floats within rounding."""
         if given.dtype.kind == "i" and self.consecutive and not self.continuous:
-            first, last = self.values[[0, -1]].tolist()
-            inside = first <= given.min() and given.max() <= last
-            kept = given if inside else given.clip(first, last)
-            return Located(kept - first if first else kept, None if inside else kept != given)
+            first = int(self.values[0])
+            positions = (given - first if first else given).view(np.uint64)  # -1 turns huge
+            if positions.max() < len(self):
+                return Located(positions.view(np.int64), None)
+            stray = positions >= len(self)
+            return Located(np.where(stray, 0, positions.view(np.int64)), stray)
         if self._is_text != (given.dtype.kind == "U"):
             return Located(np.zeros(given.shape, np.int64), np.ones(given.shape, bool))
         if given.dtype.kind == self.values.dtype.kind != "f" and not self.continuous:
