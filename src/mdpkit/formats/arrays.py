@@ -39,10 +39,10 @@ def load(path: Path, settings: Settings) -> MDP:
     chosen = {"minimize": R is None, **settings}
     if "discount" not in chosen:
         chosen["discount"] = _discount(_called(variables, "discount"))
-    R = _listed(costs if R is None else R)
+    R = costs if R is None else R
     if isinstance(R, np.ndarray) and R.ndim == 2 and 1 in R.shape:  # MATLAB has no vectors
         R = R.ravel()
-    return MDP.from_arrays(_listed(P), R, **chosen)
+    return MDP.from_arrays(P, R, **chosen)
 
 
 def refuse_lone_array(path: Path, settings: Settings) -> MDP:
@@ -64,11 +64,6 @@ def _discount(stated: list[Any]) -> float:
     if len(values) > 1 or (stated and not values):
         raise ModelError("The file does not state one discount. Give it with --discount.")
     return min(values, default=DEFAULT_DISCOUNT)
-
-
-def _listed(array: Any) -> Any:
-    """A cell array as a list of its matrices."""
-    return list(array.ravel()) if array.dtype == object else array
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
