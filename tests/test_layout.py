@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 import mdpkit as mk
 from mdpkit.envs.rendering import frame
+from mdpkit.formats.policies import load_policy
 from mdpkit.kernels.grid.moves import MOVES
 from mdpkit.model.layout import Layout
 from mdpkit.views.text.page import Page
@@ -32,7 +33,7 @@ def shuffled(kind=Paying, extra=None):
         for cell in cells
     }
     table |= {WORLD.states[cell]: {} for cell in np.flatnonzero(WORLD.terminals)}
-    table["away"] = {"up": [(1, "away", 0)]}
+    table["away"] = {}
     table[0, 1] |= extra or {}
     states = np.full(WORLD.shape, -1)
     states.flat[cells] = range(len(cells))
@@ -61,7 +62,7 @@ def test_text_is_that_of_the_grid_world():
 def test_plots_are_those_of_the_grid_world(name):
     model, plot = shuffled(), getattr(mk.plot, name)
     mine, theirs = pixels(plot, mk.solve(model)), pixels(plot, mk.solve(WORLD))
-    if name == "q_values":  # the state with no cell is on the scale, and wedges overlap in order
+    if name == "q_values":  # wedges overlap in the order of the actions
         assert np.abs(mine - theirs).mean() < 1
     else:
         assert (mine == theirs).all()
@@ -94,3 +95,11 @@ def test_cells_need_no_rewards_and_actions_need_no_direction():
     assert frame(model, model.states.number((0, 0)), "ansi").startswith("@ . . .\n. # . E")
     assert (pixels(mk.plot.policy, solution) != pixels(mk.plot.world, model)).any()
     assert mk.plot.q_values(solution, Figure().add_subplot()).get_ylabel() == "Action"
+
+
+def test_a_map_of_arrows_is_read_in_the_models_own_numbering(tmp_path):
+    model, path = shuffled(), tmp_path / "policy.txt"
+    path.write_text("> right 2 v\n^ # 0 .\n> > > .\n")
+    policy = load_policy(model, path)
+    taken = [model.actions[policy[model.states.number(cell)]] for cell in [(0, 2), (0, 3), (1, 2)]]
+    assert taken == ["right", "down", "left"]

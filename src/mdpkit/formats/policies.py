@@ -5,9 +5,11 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
+import numpy as np
+
 from ..kernels.arrays import Floats, Ints
 from ..kernels.grid.moves import MOVES
-from ..model import GridWorld, Model, ModelError
+from ..model import Model, ModelError
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
 from ..model.labels import Cells, Labels
@@ -101,8 +103,7 @@ def _from_table(model: Model, table: Table) -> Entries:
 
     @cache
     def read_actions(text: str) -> list[Any]:
-        arrows = _moves(text) if isinstance(model, GridWorld) else []
-        return list(map(find_action, arrows or [text]))
+        return _drawn_actions(model, text) or [find_action(text)]
 
     for line, cells in table.records():
         if any(cells[len(table.header.names) :]):
@@ -137,15 +138,31 @@ def _moves(token: str) -> list[str]:
     return [_ARROWS[arrow] for arrow in token] if set(token) <= _ARROWS.keys() else []
 
 
+def _drawn_actions(model: Model, token: str) -> list[Any]:
+    """The labels of the actions in a map's cell. Empty unless the model has them all."""
+    layout, actions = model.layout, model.actions
+    if layout is None:
+        return []
+    if (label := cell_label(token)) in actions:
+        return [label]
+    if isinstance(label, int):
+        return [actions[label]] if 0 <= label < len(actions) else []
+    by_move = {move.name: label for move, label in zip(layout.moves, actions, strict=True) if move}
+    moves = _moves(token)
+    return [by_move[move] for move in moves] if by_move.keys() >= {*moves} else []
+
+
 def _from_arrows(model: Model, text: str) -> Entries:
     """Several arrows in a cell are equally likely. Walls and exits may hold anything."""
-    if not isinstance(model, GridWorld):
+    if (layout := model.layout) is None:
         raise ModelError("The file needs a header with the columns state and action.")
-    height, width = model.shape
+    height, width = layout.shape
     rows = _arrow_rows(text, height, width)
     if len(rows) != height:
         raise ModelError(f"The policy has {len(rows)} rows, and the grid {height}. {_ARROW_MAP}")
-    entries = Entries()
+    entries, floor = Entries(), layout.floor
+    states = layout.by_cell(np.arange(len(model.states)))
+    read_actions = cache(lambda cell: dict.fromkeys(_drawn_actions(model, cell)))
     for row, (line, cells) in enumerate(rows):
         if len(cells) != width:
             raise ModelError(
@@ -153,14 +170,14 @@ def _from_arrows(model: Model, text: str) -> Entries:
                 "Give walls and exits a mark too, such as # or a dot."
             )
         for column, cell in enumerate(cells):
-            if not model.terminal[row * width + column]:
-                moves = dict.fromkeys(_moves(cell))
-                if not moves or not all(move in model.actions for move in moves):
+            if floor[row, column]:
+                if not (actions := read_actions(cell)):
                     raise ModelError(
                         f"Line {line}, column {column + 1}: {cell[:40]!r} is not one of this "
-                        f"grid's {model.moves} moves. {_ARROW_MAP}"
+                        f"grid's {len(model.actions)} moves. {_ARROW_MAP}"
                     )
-                entries[row, column] = dict.fromkeys(moves, 1 / len(moves))
+                state = model.states[states.item(row, column)]
+                entries[state] = dict.fromkeys(actions, 1 / len(actions))
     return entries
 
 
