@@ -7,11 +7,11 @@ import pytest
 from block_models import corridor, ring
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mdpkit.cluster.fingerprint import digest, fingerprint
+from mdpkit.cluster.reading import read_blocks
 from random_models import random_world, tiny_table
 
 import mdpkit as mk
-from mdpkit.cluster.fingerprint import digest, fingerprint
-from mdpkit.cluster.reading import read_blocks
 from mdpkit.formats.checkpoint import read_checkpoint
 
 SWEEPS = mk.ValueIteration()

@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .analysis import Simulation, Sweep, Verdict, evaluate, judge, simulate, sweep
-from .cluster import open_model, solve_horizon_mpi, solve_mpi, solve_resumable
+from .checkpoints import solve_resumable
+from .cluster import open_model, solve_horizon_mpi, solve_mpi
 from .envs import from_gymnasium, make_env
 from .examples import example
 from .explorer import explore

@@ -15,7 +15,7 @@ from ..model.inputs import number, positive
 from ..solvers.errors import UnboundedError
 from ..solvers.methods.policy_iteration import PolicyIteration
 from ..solvers.methods.value_iteration import ValueIteration
-from ..solvers.solution import Solution
+from ..solvers.results import Solution
 from ..solvers.solving import iterate, solve
 from .evaluation import evaluate
 from .judging import shortfall

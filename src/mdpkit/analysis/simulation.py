@@ -15,9 +15,9 @@ from ..kernels.threads import even_cuts, spread
 from ..model import Model, ModelError
 from ..model.base import Sampler, watching
 from ..model.inputs import whole
+from ..model.policy import read_policy
 from ..model.starts import Starts
 from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
-from ..solvers.policies import policy_to_choices, read_policy
 from ..upward import upward
 from .evaluation import evaluate
 
@@ -213,10 +213,9 @@ def _read(model: Model, policy: Any) -> tuple[NDArray[np.int32], Floats]:
     if isinstance(policy, HorizonSolution):
         return frozen(policy.policy), frozen(np.empty((0, 0)))
     read = read_policy(model, policy)
-    if read.ndim == 1:
-        policy_to_choices(model, read.astype(np.int64))  # refuses unavailable actions
-        return frozen(read.astype(np.int32)[None]), frozen(np.empty((0, 0)))
-    totals = np.cumsum(read, axis=1, dtype=np.float64)
+    if not read.is_random:
+        return frozen(read.actions[None]), frozen(np.empty((0, 0)))
+    totals = np.cumsum(read.probabilities, axis=1)
     totals /= np.where(totals[:, -1:] > 0, totals[:, -1:], 1)  # the last must be exactly 1
     return frozen(np.empty((0, 0), np.int32)), frozen(totals)
 
@@ -241,7 +240,7 @@ def _valuation(model: Model, policy: Any) -> Valuation | None:
     if isinstance(policy, HorizonSolution):
         return policy
     small = _NEARLY_EXACT * model.largest_reward
-    if isinstance(policy, Solution) and policy.model is model and policy.error_bound <= small:
+    if type(policy) is Solution and policy.model is model and policy.error_bound <= small:
         return policy
     try:
         return evaluate(model, policy)

@@ -4,7 +4,8 @@ import time
 from dataclasses import replace
 
 from .. import solvers
-from ..cluster import open_model, solve_resumable
+from ..checkpoints import solve_resumable
+from ..cluster import open_model
 from ..model import Model
 from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
 from ..solvers.tolerance import default_tolerance
@@ -86,7 +87,10 @@ def _answer(
         tracker = BoundTracker(tol or default_tolerance(model), progress)
         if scale.checkpoint is not None:
             path, every = scale.checkpoint, scale.checkpoint_every
-            return solve_resumable(model, path, method, tol=tol, every=every, on_step=tracker)
+            resumed: Solution = solve_resumable(
+                model, path, method, tol=tol, every=every, on_step=tracker
+            )
+            return resumed
         return solvers.solve(model, method, tol=tol, on_step=tracker)
 
 

@@ -1,7 +1,6 @@
-"""Models that outgrow memory or one machine, and solves that outlive a process."""
+"""Models that outgrow memory or one machine."""
 
 from .files import open_model
-from .resuming import solve_resumable
 from .solving import Progress, solve_horizon_mpi, solve_mpi
 
 __all__ = [
@@ -9,5 +8,4 @@ __all__ = [
     "open_model",
     "solve_horizon_mpi",
     "solve_mpi",
-    "solve_resumable",
 ]

@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 
 from ..kernels.arrays import Choices, Floats, frozen
-from ..solvers.operators.base import NO_CHOICES, Backup, Follower, StepCost, combine
+from ..solvers.operators.backup import NO_CHOICES, Backup, combine
+from ..solvers.operators.base import Follower, Operator, StepCost
 from ..solvers.operators.sparse import SparseOperator
 from .halo import Halo
 
 
-class ShardOperator:
+class ShardOperator(Operator):
     """Arrays hold this rank's states, and numbers are those of the whole model.
 
     `local` does all the arithmetic. Its rows lead to states as `halo` numbers them.
     """
 
+    has_every_state = False
+
     def __init__(self, local: SparseOperator, halo: Halo) -> None:
         self.local, self.halo, self._team = local, halo, halo.team
-        self.discount = local.discount
+        self.discount, self.state_starts = local.discount, local.state_starts
+        self.rewards, self.terminal_values = local.rewards, local.terminal_values
         work, ends = self._team.share(local.work, local.can_end or halo.has_end).sum(axis=0)
         self.work, self.can_end = int(work), bool(ends)
 
@@ -42,8 +46,8 @@ class ShardOperator:
         least, ceiling = self._widest(*own if len(self.local.csr.rewards) else (inf, -inf))
         return StepCost(least if least < inf else 1.0, ceiling) if least > 0 else None
 
-    def pinned(self, values: Floats | float, *, in_place: bool = False) -> Floats:
-        return self.local.pinned(values, in_place=in_place)
+    def expectation(self, values: Floats) -> Floats:
+        return self.local.expectation(self.halo.around(values))
 
     def extremes(self, values: Floats) -> tuple[float, float]:
         return self._widest(values.min(initial=inf), values.max(initial=-inf))
@@ -70,10 +74,12 @@ class ShardOperator:
 
         return follow
 
-    def sweep(self, values: Floats, choices: Choices = NO_CHOICES) -> float:
+    def sweep(
+        self, values: Floats, choices: Choices = NO_CHOICES, backwards: bool = False
+    ) -> float:
         """New values are used at once within a rank, and by other ranks in their next sweep."""
         extended = self.halo.around(values)
-        delta = self.local.sweep(extended, choices)
+        delta = self.local.sweep(extended, choices, backwards)
         values[:] = extended[: len(values)]
         return float(self._team.share(delta).max())
 

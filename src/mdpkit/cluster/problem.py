@@ -7,16 +7,16 @@ import numpy as np
 from ..kernels.arrays import Choices, Floats
 from ..model import Model, ModelError
 from ..model.memory import ensure_rows_fit
+from ..model.pairs import Pairs
 from ..model.rows import Rows
 from ..model.sparse.lazy import LazyModel, join, largest_reward, transition_count
+from ..model.sparse.ranges import cuts_for, read_blocks
 from ..solvers.operators.sparse import SparseOperator
-from ..solvers.policies import choices_to_policy
-from ..solvers.problem import Problem
-from .cores import share_cores
-from .doomed import surely_ending
+from ..solvers.proof.problem import Problem
+from .cores import count_neighbours
+from .dead_ends import surely_ending
 from .halo import Halo
 from .operator import ShardOperator
-from .reading import cuts_for, read_blocks
 from .team import Team
 
 
@@ -42,7 +42,10 @@ class ShardProblem(Problem):
         targets.setflags(write=True)  # `join` made this copy, and there is no room for another
         halo = Halo(team, self.cuts, targets)
         self._shard = SparseOperator.of(rows, model.discount, model.sign)
-        self._hopeful, self._safe = np.ones(halo.own, bool), np.empty(0, np.int64)
+        self._pairs = Pairs(
+            len(model.actions), self._shard.terminal, rows.state_starts, rows.actions
+        )
+        self._finite, self._safe = np.ones(halo.own, bool), np.empty(0, np.int64)
         super().__init__(model, ShardOperator(self._shard, halo))
 
     def prepare_for_no_end(self) -> None:
@@ -56,8 +59,8 @@ class ShardProblem(Problem):
                 "this model has a step that is free or gains. Use a discount under 1 or a "
                 "horizon, or solve it without MPI."
             )
-        self._hopeful, safe = surely_ending(self.operator)
-        if self.team.any(not self._hopeful.all()):
+        self._finite, safe = surely_ending(self.operator)
+        if self.team.any(not self._finite.all()):
             self._safe = np.flatnonzero(safe)
             self.operator = ShardOperator(self._shard.keeping(safe), self.operator.halo)
             self.operator.step_cost = cost
@@ -67,16 +70,16 @@ class ShardProblem(Problem):
         return self.operator.pinned(-min(self.model.largest_reward * len(self.model.states), 1e300))
 
     def own_policy(self, choices: Choices) -> Choices:
-        """The actions of this rank's states. A doomed one takes its first."""
+        """The actions of this rank's states. A dead end takes its first."""
         local = self.operator.local
         if local is not self._shard:
-            acting, rows = ~local.terminal, self._safe[local.chosen_rows(choices)]
+            acting, rows = ~local.terminal, self._safe[local.chosen_pairs(choices)]
             choices = self._shard.first_choices(np.isfinite(self._rows.rewards))
             choices[acting] = rows - self._rows.state_starts[:-1][acting]
-        return choices_to_policy(self._rows, choices)
+        return self._pairs.to_actions(choices)
 
     def user_values(self, values: Floats) -> Floats:
-        own = super().user_values(np.where(self._hopeful, values, -np.inf))
+        own = super().user_values(np.where(self._finite, values, -np.inf))
         return self.team.gather(own, self.cuts)
 
     def user_policy(self, choices: Choices) -> Choices:
@@ -88,7 +91,7 @@ class ShardProblem(Problem):
             f"{count:,} states, {len(model.actions):,} actions, discount {model.discount} and "
             f"minimize={model.minimize}"
         )
-        share = share_cores(team) / team.size
+        share = count_neighbours(team)[0] / team.size
         if team.rank == 0:  # the ranks are balanced, so one can speak for all
             ensure_rows_fit(count, transition_count(model), share)
         return team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]

@@ -7,22 +7,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..checkpoints.fingerprint import digest
+from ..checkpoints.resuming import Checkpoint
 from ..formats.files import PathLike
 from ..kernels.arrays import Choices, Floats
+from ..kernels.threads import sharing_cores
 from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.inputs import positive, whole
+from ..model.policy import Policy
+from ..model.schedule import Schedule
 from ..solvers import HorizonSolution, Method, Solution, Step
-from ..solvers.criteria.horizon import Schedule, induct, read_final_values
-from ..solvers.methods.automatic.method import Automatic
-from ..solvers.operators.base import Backup
-from ..solvers.problem import Problem
-from ..solvers.referee import Referee
-from ..solvers.solving import finish
-from .fingerprint import digest
-from .operator import ShardOperator
+from ..solvers.criteria.horizon import Horizon, read_final_values
+from ..solvers.criteria.total import Total
+from ..solvers.criterion import Snapshot
+from ..solvers.driver import drive, finish
+from ..solvers.methods.automatic import Automatic
+from ..solvers.solving import Question
+from ..solvers.tolerance import Tolerance
+from .cores import count_neighbours
 from .problem import ShardProblem
-from .resuming import Checkpoint
 from .team import together
 
 if TYPE_CHECKING:
@@ -61,7 +65,7 @@ def solve_mpi(
         on_step: Called on this rank after every step.
     """
     began = time.perf_counter()
-    with together(comm) as team:
+    with together(comm) as team, sharing_cores(count_neighbours(team)[1]):
         method = _usable(method)
         tol = None if tol is None else positive("tol", tol)
         team.insist_on_the_same(
@@ -79,9 +83,9 @@ def solve_mpi(
         if values is None and problem.model.discount == 1 and not method.has_own_stop:
             values = problem.low_values()
 
-        def save(values: Floats) -> None:
+        def save(snapshot: Snapshot) -> None:
             if file is not None:
-                file.save(values)
+                file.save(snapshot)
 
         def watch(step: Step) -> None:
             halo = problem.operator.halo
@@ -93,11 +97,12 @@ def solve_mpi(
                 team.signalled = True
             due = team.any(file is not None and file.due)
             if checkpoint is not None and (due or team.stopping):
-                save(step.values)
+                save(step.snapshot())
             team.heed_signals()
 
-        solution = finish(Referee(problem, method, tol, values, None, began).steps(), watch)
-        save(solution.values)
+        criterion = Total(problem, method, Tolerance.of(problem.model, tol), values)
+        solution = finish(drive(criterion, began), watch)
+        save({"values": solution.values})
         reason = f"{solution.reason} ({team.size} MPI rank{'s' * (team.size > 1)})"
         return None if team.rank else replace(solution, reason=reason)
 
@@ -110,29 +115,18 @@ def solve_horizon_mpi(
     comm: "Intracomm | None" = None,
 ) -> HorizonSolution | None:
     """`solve_horizon`, in the manner of `solve_mpi`."""
-    with together(comm) as team:
+    began = time.perf_counter()
+    with together(comm) as team, sharing_cores(count_neighbours(team)[1]):
         team.insist_on_the_same(f"{whole('steps', steps)} steps")
         problem = ShardProblem(team, _obtain(model))
         final = read_final_values(problem.model, final_values)
-        problem.operator = _PolicyOperator(problem)
-        solution = induct(problem, steps, None if final is None else final[problem.own])
-        schedule = _JoinedSchedule(team.collect(solution._schedule))
-        finished = Problem(problem.model, problem.operator)
-        solution = replace(solution, final_values=final, _problem=finished, _schedule=schedule)
-        return None if team.rank else solution
-
-
-class _PolicyOperator(ShardOperator):
-    """Chooses actions and not rows, so that rank 0 can read a schedule without the others' rows."""
-
-    def __init__(self, problem: ShardProblem) -> None:
-        super().__init__(problem.operator.local, problem.operator.halo)
-        self._problem = problem
-
-    def backup(self, *args: Any, **kwargs: Any) -> Backup:
-        backup = super().backup(*args, **kwargs)
-        self._team.heed_signals()
-        return backup._replace(choices=self._problem.own_policy(backup.choices))
+        horizon = Horizon(problem, steps, None if final is None else final[problem.own])
+        for step in drive(horizon, began):  # noqa: B007
+            team.heed_signals()
+        solution = step.solution
+        schedule = _JoinedSchedule(team.collect(horizon.schedule))
+        rule = Policy(problem.model, schedule, steps)
+        return None if team.rank else replace(solution, rule=rule, final_values=final)
 
 
 class _JoinedSchedule(Schedule):
@@ -142,6 +136,9 @@ class _JoinedSchedule(Schedule):
     def at(self, left: int) -> Choices:
         return np.concatenate([part.at(left) for part in self._parts])
 
+    def changes(self) -> list[int]:
+        return sorted({left for part in self._parts for left in part.changes()})
+
 
 def _obtain(given: Model | Callable[[], Model]) -> Model:
     return ensure_model(given() if callable(given) else given)
@@ -149,7 +146,7 @@ def _obtain(given: Model | Callable[[], Model]) -> Model:
 
 def _usable(method: Method | None) -> Method:
     method = Automatic() if method is None else method
-    if not isinstance(method, Method) or method.needs_rows:
+    if not isinstance(method, Method) or method.evaluates_policies:
         raise ModelError(
             f"{method!r} cannot run under MPI, where no rank has the whole model. Use value "
             "iteration or modified policy iteration."
@@ -160,7 +157,9 @@ def _usable(method: Method | None) -> Method:
 def _resume(problem: ShardProblem, file: Checkpoint | None, own_digest: int) -> Floats | None:
     team = problem.team
     digests = team.collect(own_digest)
-    saved = None if file is None else file.resume(problem.model, digests)
+    saved = None if file is None else file.resume(Question(problem.model), digests)
     if not team.any(saved is not None):
         return None
-    return problem.inner_values(team.scatter(saved, problem.cuts))
+    return problem.inner_values(
+        team.scatter(None if saved is None else saved["values"], problem.cuts)
+    )

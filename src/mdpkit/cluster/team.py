@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checkpoints.signals import handling_signals
 from ..kernels.arrays import Floats
 from ..kernels.rounding import NO_STATES
 from ..model import ModelError
 from ..solvers import ConvergenceError
-from .signals import handling_signals
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -15,7 +15,6 @@ from ..model import Model, ModelError
 from ..model.base import Sampler, ensure_model
 from ..model.labels import Labels
 from ..model.starts import Starts
-from ..solvers.policies import available_actions
 from ..upward import upward
 
 T = TypeVar("T")
@@ -165,7 +164,7 @@ class Dynamics:
         pairs = len(model.states) * len(model.actions)
         if not 0 < pairs <= max(_MASK_TABLE_LIMIT, 8 * len(model.states)):
             return None
-        table: NDArray[np.int8] = available_actions(model).view(np.int8)
+        table: NDArray[np.int8] = model.pairs.available().view(np.int8)
         return table
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model import Model
+from ..model.policy import Policy
 from ..solvers import ConvergenceError, Method, Solution, Step, UnboundedError, iterate
 
 MEMORY = 96 << 20
@@ -77,4 +78,4 @@ class History:
 def _first_frame(model: Model) -> Frame:
     values = model.terminal_values()
     undecided = np.full(len(values), -1, np.int32)
-    return Frame(0, "start", 0, nan, Solution(model, values, inf, policy=undecided))
+    return Frame(0, "start", 0, nan, Solution(model, values, inf, Policy(model, undecided)))

@@ -1,24 +1,26 @@
-"""A checkpoint: a NumPy `.npz` archive of every state's value and the model's fingerprint.
+"""A checkpoint: a NumPy `.npz` archive of a step's snapshot and the question's fingerprint.
 
 The archive's checksums show damage, and nothing in it is pickled.
 """
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Floats
 from ..model import ModelError
+from ..solvers.criterion import Snapshot
 from .files import atomic_write
 
 _VERSION = 1
 _CURE = "It was left as it is. Give another path, or delete it to start afresh."
 
 
-def write_checkpoint(path: Path, fingerprint: str, values: Floats) -> None:
+def write_checkpoint(path: Path, fingerprint: str, snapshot: Snapshot) -> None:
+    arrays: dict[str, Any] = {"mdpkit_checkpoint": _VERSION, "fingerprint": fingerprint, **snapshot}
     with atomic_write(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, mdpkit_checkpoint=_VERSION, fingerprint=fingerprint, values=values)
+        np.savez(file, **arrays)
 
 
 def ensure_writable(path: Path) -> None:
@@ -29,8 +31,8 @@ def ensure_writable(path: Path) -> None:
         )
 
 
-def read_checkpoint(path: Path, fingerprint: str, states: int) -> Floats | None:
-    """The saved values, or None if there is no such file."""
+def read_checkpoint(path: Path, fingerprint: str, states: int) -> Snapshot | None:
+    """The saved snapshot, or None if there is no such file."""
     if not path.exists():
         return None
     with path.open("rb") as file:
@@ -38,9 +40,10 @@ def read_checkpoint(path: Path, fingerprint: str, states: int) -> Floats | None:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             version = int(archive["mdpkit_checkpoint"])
             ours = version == _VERSION and str(archive["fingerprint"]) == fingerprint
-            values: Floats | None = np.asarray(archive["values"]) if ours else None
+            snapshot = dict(archive) if ours else {}
+            values = np.asarray(snapshot["values"]) if ours else None
         except Exception:  # zipfile, its codecs and NumPy's header parser each raise their own
-            raise _damaged(path) from None
+            raise damaged(path) from None
     if version != _VERSION:
         raise ModelError(
             f"{path} is a checkpoint of version {version}, and this mdpkit reads version "
@@ -49,9 +52,9 @@ def read_checkpoint(path: Path, fingerprint: str, states: int) -> Floats | None:
     if values is None:
         raise ModelError(f"{path} is the checkpoint of another model, or other settings. {_CURE}")
     if values.shape != (states,) or values.dtype != np.float64 or np.isnan(values).any():
-        raise _damaged(path)
-    return values
+        raise damaged(path)
+    return snapshot
 
 
-def _damaged(path: Path) -> ModelError:
+def damaged(path: Path) -> ModelError:
     return ModelError(f"{path} is damaged, or is not a checkpoint. {_CURE}")

@@ -80,7 +80,7 @@ def result_of(answer: Answer | Result) -> Result:
         arrays = {"policy": answer.policy, "bias": answer.bias}
     else:
         values, start = answer.values, answer.start_value
-    if isinstance(answer, Solution):
+    if type(answer) is Solution:
         details |= {name: getattr(answer, name) for name in ("method", "iterations", "seconds")}
         arrays = {"policy": answer.policy}
     if isinstance(answer, HorizonSolution):

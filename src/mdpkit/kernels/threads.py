@@ -5,11 +5,14 @@ Numba's own `parallel=True` aborts in one of those two cases, whichever layer it
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import pairwise
-from threading import Thread
-from typing import TypeVar
+from threading import Event, Thread
+from typing import Generic, TypeVar
 
 R = TypeVar("R")
 
@@ -17,20 +20,40 @@ R = TypeVar("R")
 _WORK_PER_THREAD = 150_000
 
 
-@functools.cache
-def thread_count() -> int:
-    """`MDPKIT_THREADS` if it is set, or else the cores that this process may use."""
-    asked = os.environ.get("MDPKIT_THREADS", "")
-    if asked.isdecimal() and int(asked) > 0:
-        return int(asked)
+_rivals: ContextVar[int] = ContextVar("rivals", default=1)
+
+
+def usable_cores() -> set[int]:
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def thread_count() -> int:
+    """`MDPKIT_THREADS` if it is set, or else this process's share of the cores that it may use."""
+    asked, cores = _limits()
+    return asked or max(1, cores // _rivals.get())
+
+
+@contextmanager
+def sharing_cores(processes: int) -> Iterator[None]:
+    """For a while, use only one of so many equal shares of the cores."""
+    token = _rivals.set(processes)
+    try:
+        yield
+    finally:
+        _rivals.reset(token)
+
+
+@functools.cache
+def _limits() -> tuple[int, int]:
+    asked = os.environ.get("MDPKIT_THREADS", "")
+    return int(asked) if asked.isdecimal() else 0, len(usable_cores())
 
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="mdpkit")
+    return ThreadPoolExecutor(max(_limits()), thread_name_prefix="mdpkit")
 
 
 if hasattr(os, "register_at_fork"):
@@ -58,15 +81,28 @@ def spread(job: Callable[..., R], cuts: Sequence[int], *args: object) -> list[R]
     return [job(cuts[0], cuts[1], *args), *(other.result() for other in others)]
 
 
-def interruptibly(job: Callable[[], R]) -> R:
-    """Run a long call into a library so that Ctrl-C is heard at once, and abandons it."""
-    future: Future[R] = Future()
+class Confined(Generic[R]):
+    """An object that is made and destroyed on a thread of its own, so that Ctrl-C is heard at once
+    while it is being made. Do not keep what `get` returns."""
 
-    def run() -> None:
-        try:
-            future.set_result(job())
-        except Exception as error:
-            future.set_exception(error)
+    def __init__(self, make: Callable[[], R]) -> None:
+        made: Future[None] = Future()
+        unused, box = Event(), list[R]()
+        self._box = box
+        weakref.finalize(self, unused.set).atexit = False
 
-    Thread(target=run, daemon=True).start()
-    return future.result()
+        def hold() -> None:
+            try:
+                box.append(make())
+            except Exception as error:
+                made.set_exception(error)
+            else:
+                made.set_result(None)
+                unused.wait()
+                box.clear()
+
+        Thread(target=hold, daemon=True).start()
+        made.result()
+
+    def get(self) -> R:
+        return self._box[0]

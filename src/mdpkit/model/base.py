@@ -16,6 +16,7 @@ from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
 from .labels import Labels
 from .layout import Layout
+from .pairs import Pairs
 from .rows import Outcome as Outcome
 from .rows import Rows
 
@@ -44,9 +45,17 @@ class Model(ABC):
     start_distribution: Start | None
 
     @property
-    @abstractmethod
     def rows(self) -> Rows:
-        """The sparse form."""
+        """The sparse form, which a model with an operator of its own need not have."""
+        raise ModelError(f"This needs a list of transitions, and a {type(self).__name__} has none.")
+
+    @functools.cached_property
+    def pairs(self) -> Pairs:
+        """Which actions each state has."""
+        rows = self.rows
+        return Pairs(
+            len(self.actions), self.terminal, rows.state_starts, rows.actions, rows.rewards
+        )
 
     @property
     @abstractmethod
@@ -126,6 +135,9 @@ class Model(ABC):
         if len(labels) == 1:
             return labels[0]
         return dict(zip(labels, self.start_distribution.probabilities.tolist(), strict=True))
+
+    def action_number(self, label: Any) -> int:
+        return self.actions.number(label)
 
     def action_label(self, action: int | np.integer[Any]) -> Any:
         """The label of an entry in a policy; None for the -1 of a terminal state."""

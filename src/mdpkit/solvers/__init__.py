@@ -1,14 +1,14 @@
-"""Methods, criteria and the bound."""
+"""Methods propose values, one proof checks them, and one driver runs every criterion."""
 
-from .criteria.average import AverageSolution, solve_average
-from .criteria.horizon import HorizonSolution, solve_horizon
+from .criteria.average import AverageSolution
+from .criteria.horizon import HorizonSolution
 from .errors import ConvergenceError, Interrupted, UnboundedError
 from .method import Method
 from .methods.modified_policy_iteration import ModifiedPolicyIteration
 from .methods.policy_iteration import PolicyIteration
 from .methods.value_iteration import ValueIteration
-from .solution import Solution, Valuation, greedy_policy, q_values
-from .solving import iterate, solve
+from .results import Optimum, Solution, Valuation, greedy_policy, q_values
+from .solving import iterate, solve, solve_average, solve_horizon
 from .step import Step
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Interrupted",
     "Method",
     "ModifiedPolicyIteration",
+    "Optimum",
     "PolicyIteration",
     "Solution",
     "Step",

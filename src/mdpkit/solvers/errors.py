@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..kernels.arrays import Choices
 from .tolerance import bound_text
 
 
@@ -19,6 +20,13 @@ class UnboundedError(ArithmeticError):
     def __init__(self, message: str, loop: list[Any] | None = None) -> None:
         super().__init__(message)
         self.loop = loop or []
+
+
+class EndlessLoopError(Exception):
+    """At discount 1, improving a policy made it loop for ever, so the loop pays on average."""
+
+    def __init__(self, choices: Choices) -> None:
+        self.choices = choices
 
 
 class Interrupted(KeyboardInterrupt):

@@ -7,7 +7,7 @@ from math import inf
 from typing import ClassVar, NamedTuple
 
 from ..kernels.arrays import Choices, Floats
-from .operators.base import Backup, Operator
+from .operators import Backup, Operator
 
 
 class Claim(Enum):
@@ -19,7 +19,7 @@ class Claim(Enum):
 
 
 class Trial(NamedTuple):
-    """One step of a method, which must never again write to these arrays."""
+    """One step of a method. Its arrays become read-only."""
 
     values: Floats
     phase: str
@@ -42,6 +42,7 @@ class Search:
         self.allowed = allowed  # the residual that should prove the tolerance; it may shrink
         self.choice: tuple[str, str] | None = None
         self._latest: tuple[Floats, Backup] | None = None
+        self._sealed: tuple[Floats, Backup] | None = None
 
     def choose(self, method: str, reason: str) -> None:
         """Record which tool the method has picked, and why."""
@@ -52,37 +53,51 @@ class Search:
         return self.operator.pinned(0.0) if given is None else given
 
     def backup(self, values: Floats) -> Backup:
-        """The backup of `values`, made once for both the method and the proof."""
-        backup = self.known_backup(values)
-        if backup is None:
+        """The backup of `values`, made once however often it is asked for."""
+        if self._latest is None or self._latest[0] is not values:
             values.setflags(write=False)  # or the backup could go stale
-            self._latest = None  # to free its arrays first
+            self._latest = self._sealed = None  # to free their arrays first
             backup = self.operator.backup(values, self.allowed / 2)
             self._latest = values, backup
-        return backup
+            if self.claim(backup.excess) is Claim.CHECK:
+                # The proof may reuse this one, so it gets copies that the method never sees.
+                self._sealed = values.copy(), backup._replace(choices=backup.choices.copy())
+        return self._latest[1]
 
-    def known_backup(self, values: Floats) -> Backup | None:
-        return self._latest[1] if self._latest and self._latest[0] is values else None
+    def take_sealed(self, values: Floats) -> Backup | None:
+        """For the proof: the backup of exactly these values, if one was put aside."""
+        sealed, self._sealed = self._sealed, None
+        if sealed is None or not self.operator.has_every_state:  # ranks could disagree
+            return None
+        return sealed[1] if (sealed[0] == values).all() else None
 
     def claim(self, residual: float) -> Claim:
         """Half of what is allowed is kept back, so that near ties can go to the lowest action."""
         return Claim.CHECK if residual <= self.allowed / 2 else Claim.NOTHING
 
+    def span(self, least: float, most: float) -> float:
+        """The residual that a sweep with changes in this range leaves, once it is `centred`."""
+        return max(most, -least) if self._cannot_centre else (most - least) / 2
+
     def centred(self, values: Floats, least: float, most: float) -> Floats:
         """Given the range of the last sweep's changes, move to the middle of MacQueen's bounds."""
         discount = self.operator.discount
-        if self.operator.can_end or not -inf < least <= most < inf:
+        if self._cannot_centre or not -inf < least <= most < inf:
             return values
-        return values + discount / (1 - discount) * (least + most) / 2
+        shift = discount / (1 - discount) * (least + most) / 2
+        return self.operator.pinned(values + shift, in_place=True)
+
+    @property
+    def _cannot_centre(self) -> bool:
+        return self.operator.can_end or self.operator.discount == 1
 
 
 class Method(ABC):
     name: ClassVar[str]
-
-    @property
-    def needs_rows(self) -> bool:
-        """Whether the operator must be a `SparseOperator`."""
-        return False
+    # Its steps are shown as a textbook would, so it starts on the model as it was stated.
+    is_textbook: ClassVar[bool] = True
+    # It finds each policy's values, which at discount 1 takes a policy that ends.
+    evaluates_policies: ClassVar[bool] = False
 
     @property
     def has_own_stop(self) -> bool:

@@ -2,24 +2,31 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Choices
 from ..model import Model, ModelError
-from ..model.base import ensure_model
-from ..model.inputs import positive
-from .errors import Interrupted
+from ..model.base import ensure_model, watching
+from ..model.inputs import whole
+from ..model.policy import read_policy
+from ..model.values import read_values
+from .criteria.average import Average, AverageSolution
+from .criteria.horizon import Horizon, HorizonSolution, read_final_values
+from .criteria.total import total
+from .criterion import Criterion, Snapshot
+from .driver import drive, finish
 from .method import Method
-from .methods.automatic.method import Automatic
-from .policies import policy_to_choices, random_choices, read_policy, read_values
-from .problem import pose
-from .referee import Referee
-from .solution import Solution
+from .methods.automatic import Automatic
+from .operators import operator_for
+from .proof.problem import Problem
+from .results import Solution
 from .step import Step
+from .tolerance import Tolerance
 
 
+@watching
 def solve(
     model: Model,
     method: Method | None = None,
@@ -43,7 +50,47 @@ def solve(
         UnboundedError: At discount 1, some policy's total has no limit.
         Interrupted: A `KeyboardInterrupt` that carries the solution so far.
     """
-    return finish(iterate(model, method, tol=tol, values=values, policy=policy), on_step)
+    solution: Solution = finish(
+        iterate(model, method, tol=tol, values=values, policy=policy), on_step
+    )
+    return solution
+
+
+@watching
+def solve_horizon(
+    model: Model,
+    steps: int,
+    *,
+    final_values: Any = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> HorizonSolution:
+    """Maximise the discounted reward of exactly `steps` steps, or until the episode ends.
+
+    `final_values` is what each state is worth when time runs out, by default 0. A terminal state
+    keeps its own value. Each step, and so an interrupted solve, holds a shorter horizon's solution.
+    """
+    solution: HorizonSolution = finish(
+        iterate(model, steps=whole("steps", steps), final_values=final_values), on_step
+    )
+    return solution
+
+
+@watching
+def solve_average(
+    model: Model,
+    *,
+    tol: float | None = None,
+    values: Any = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> AverageSolution:
+    """Maximise the long-run reward a step. The discount is ignored, and an end gains 0.
+
+    `tol` is for the gain. `values` is a bias to start from, or an earlier solution.
+    """
+    solution: AverageSolution = finish(
+        iterate(model, average=True, tol=tol, values=values), on_step
+    )
+    return solution
 
 
 def iterate(
@@ -53,44 +100,73 @@ def iterate(
     tol: float | None = None,
     values: Any = None,
     policy: Any = None,
+    steps: int | None = None,
+    final_values: Any = None,
+    average: bool = False,
 ) -> Iterator[Step]:
-    """Solve step by step, as `solve` does. The last step holds the solution."""
+    """Go step by step through `solve`, or with `steps` through `solve_horizon`, or with `average`
+    through `solve_average`. The last step holds the solution."""
     began = time.perf_counter()
-    method = Automatic() if method is None else method
-    ensure_model(model)
-    if not isinstance(method, Method):
-        raise ModelError(f"Expected a method, such as mdpkit.ValueIteration(), not {method!r}.")
-    tol = None if tol is None else positive("tol", tol)
-    first_values = None if values is None else read_values(model, values)
-    first_choices = None if policy is None else _first_choices(model, policy)
-    if method.random_start is not None:
-        rng = np.random.default_rng(method.random_start)
-        first_choices = random_choices(model, rng) if first_choices is None else first_choices
-        first_values = rng.random(len(model.states)) if first_values is None else first_values
-    problem = pose(model, sparse=method.needs_rows)
-    return Referee(
-        *(problem, method, tol),
-        None if first_values is None else problem.inner_values(first_values),
-        None if first_choices is None else problem.inner_choices(first_choices),
-        began,
-    ).steps()
+    question = Question(ensure_model(model), method, tol, steps, final_values, average)
+    return drive(question.criterion(values, policy), began)
 
 
-def finish(steps: Iterator[Step], on_step: Callable[[Step], object] | None = None) -> Solution:
-    """Take all the steps, and return the last one's solution."""
-    step = None
-    try:
-        for step in steps:
-            if on_step is not None:
-                on_step(step)
-    except KeyboardInterrupt:
-        if step is None:
-            raise
-        raise Interrupted(step.solution) from None
-    assert step is not None
-    return step.solution
+@dataclass
+class Question:
+    """A model, and what is asked of it. Settings that do not go together are refused."""
+
+    model: Model
+    method: Method | None = None
+    tol: float | None = None
+    steps: int | None = None
+    final_values: Any = None
+    average: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method is not None and not isinstance(self.method, Method):
+            raise ModelError(
+                f"Expected a method, such as mdpkit.ValueIteration(), not {self.method!r}."
+            )
+        if self.steps is not None:
+            whole("steps", self.steps)
+            _refuse("a horizon", method=self.method, tol=self.tol, average=self.average or None)
+            self.final_values = read_final_values(self.model, self.final_values)
+        else:
+            _refuse("a solve with no steps", final_values=self.final_values)
+        if self.average:
+            _refuse("average reward", method=self.method)
+
+    def criterion(self, values: Any = None, policy: Any = None) -> Criterion[Any]:
+        """The first attempt at an answer, from a warm start if one is given."""
+        model = self.model
+        if self.steps is not None:
+            _refuse("a horizon", values=values, policy=policy)
+            return Horizon(Problem(model, operator_for(model)), self.steps, self.final_values)
+        tolerance = Tolerance.of(model, self.tol)
+        values = getattr(values, "bias", values)
+        first_values = None if values is None else read_values(model, values)
+        if self.average:
+            _refuse("average reward", policy=policy)
+            return Average(
+                Problem(model, operator_for(model.replace(discount=1))), tolerance, first_values
+            )
+        method = self.method or Automatic()
+        choices = None if policy is None else read_policy(model, policy).choices
+        if method.random_start is not None:
+            rng = np.random.default_rng(method.random_start)
+            choices = model.pairs.random_choices(rng) if choices is None else choices
+            first_values = rng.random(len(model.states)) if first_values is None else first_values
+        return total(Problem(model, operator_for(model)), method, tolerance, first_values, choices)
+
+    def resumed(self, saved: Snapshot | None) -> Criterion[Any]:
+        """The attempt that goes on from a step's snapshot."""
+        if self.steps is None:
+            return self.criterion(None if saved is None else saved["values"])
+        problem = Problem(self.model, operator_for(self.model))
+        return Horizon(problem, self.steps, self.final_values, saved)
 
 
-def _first_choices(model: Model, policy: Any) -> Choices:
-    read = read_policy(model, policy)
-    return policy_to_choices(model, read.argmax(axis=1) if read.ndim == 2 else read.astype(int))
+def _refuse(criterion: str, **settings: object) -> None:
+    for name, setting in settings.items():
+        if setting is not None:
+            raise ModelError(f"{name} does not apply to {criterion}. Leave it out.")

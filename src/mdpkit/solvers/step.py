@@ -1,26 +1,11 @@
 """One step of a solve, as the user sees it."""
 
 from functools import cached_property
-from math import inf
-from typing import NamedTuple
+from typing import Any
 
 from ..kernels.arrays import Choices, Floats, frozen
-from .method import Search, Trial
-from .problem import Problem
-from .proof.bound import ANY_BOUND, Proof, prove
-from .solution import Solution
-
-# Up to this many transitions, a step is worth a slow proof where the quick ones find no bound.
-_CHEAP = 100_000
-
-
-class Record(NamedTuple):
-    """How a step came about."""
-
-    method: str
-    reason: str
-    iterations: int
-    seconds: float
+from .criterion import Criterion, Record, Snapshot
+from .method import Trial
 
 
 class Step:
@@ -32,48 +17,37 @@ class Step:
         delta: The largest change in a value, or for an improvement, in a backup of the values.
     """
 
-    def __init__(
-        self, problem: Problem, search: Search, trial: Trial, record: Record, proof: Proof | None
-    ) -> None:
+    def __init__(self, criterion: Criterion[Any], trial: Trial, record: Record, proof: Any) -> None:
         self.phase, self.iteration, self.delta = trial.phase, record.iterations, float(trial.delta)
-        self._problem, self._search, self._trial = problem, search, trial
-        self._record, self._proof = record, proof
+        self._criterion, self._trial, self._record, self._proof = criterion, trial, record, proof
 
     @cached_property
     def values(self) -> Floats:
-        return frozen(self._problem.user_values(self._trial.values))
+        return frozen(self._criterion.values(self._trial, self._prove))
 
     @cached_property
     def policy(self) -> Choices:
-        choices = self._trial.choices if self._proof is None else self._proof.choices
-        return frozen(
-            self._problem.user_policy(self._prove().choices if choices is None else choices)
-        )
+        """An action for each state. With a horizon, it is the one to take first."""
+        return frozen(self._criterion.policy(self._trial, self._prove))
 
     @property
     def error_bound(self) -> float:
         """The promise holds for this step's `values` and `policy`, with this bound."""
-        return self._prove().bound
+        return float(self._prove().bound)
 
     @cached_property
-    def solution(self) -> Solution:
-        """This step as a `Solution`, for its labels, Q-values and ties."""
-        model = self._problem.model
-        return Solution(model, self.values, self.error_bound, *self._record, policy=self.policy)
+    def solution(self) -> Any:
+        """This step as its criterion's kind of `Optimum`, for its labels, Q-values and ties."""
+        proof = self._prove()
+        return self._criterion.result(self.values, self.policy, self._trial, proof, self._record)
 
-    def _prove(self) -> Proof:
+    def snapshot(self) -> Snapshot:
+        """What a checkpoint needs to go on from here."""
+        return self._criterion.snapshot(self._trial, self._proof)
+
+    def _prove(self) -> Any:
         if self._proof is None:
-            operator = self._problem.operator
-            values, choices = self._trial.values, self._trial.choices
-            if choices is None:
-                known = self._search.known_backup(values)
-                backup = known or operator.backup(values, with_values=False)
-            else:
-                backup = operator.backup(values, inf, choices, with_values=False)
-            enough = ANY_BOUND if operator.work < _CHEAP else inf
-            self._proof = prove(
-                operator, values, backup, enough=enough, keep_choices=choices is not None
-            )
+            self._proof = self._criterion.prove(self._trial)
         return self._proof
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ _LINE = _RUN + 16
 _VALUES, _REWARDS, _KINDS = 0, 3, 6
 _WAYS, _KEPT = 9, 10
 # What a cell's backup finds. These lie far from those above, or LLVM would fear a dependence.
-_BEST, _CEILING, _CHOSEN, _GAIN, _ERROR, _NEW_GAIN, _NEW_ERROR = range(16, 23)
+_BEST, _CEILING, _CHOSEN, _ADVANTAGE, _ERROR, _NEW_ADVANTAGE, _NEW_ERROR = range(16, 23)
 # A running maximum for each place in the run. `_LOW` and `_LEAST` are negated.
 _HIGH, _LOW, _LEAST, _MOST, _EXCESS, _SLACK, _CHANGED, _FAULTS = range(26, 34)
 _LINES = 34
@@ -29,14 +29,14 @@ def _advantage(
 ) -> tuple[float, float]:
     """One action's advantage and its rounding error, straight from the table of moves."""
     here = values[cell]
-    gain = -(1 - discount) * here
-    magnitude = abs(gain)
+    advantage = -(1 - discount) * here
+    magnitude = abs(advantage)
     for branch in range(3):
         probability, target, reward = outcome(board, cell, action, branch)
         step = discount * (values[target] - here)
-        gain += probability * (reward + step)
+        advantage += probability * (reward + step)
         magnitude += probability * (abs(reward) + abs(step))
-    return gain, rounding_error(3, magnitude) + discount_error(discount, here)
+    return advantage, rounding_error(3, magnitude) + discount_error(discount, here)
 
 
 @inlined()
@@ -93,7 +93,7 @@ def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floa
         here = scratch[_at(_VALUES + 1, place)]
         decay = (1 - discount) * here
         size = straight * size + astray * (left_size + right_size) + abs(decay)
-        scratch[_at(_NEW_GAIN, place)] = straight * ahead + astray * (left + right) - decay
+        scratch[_at(_NEW_ADVANTAGE, place)] = straight * ahead + astray * (left + right) - decay
         scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size) + discount_error(discount, here)
 
 
@@ -101,18 +101,18 @@ def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floa
 def _compare(action: int, window: float, count: int, scratch: Floats) -> None:
     """Set the action just weighed against those before it. The incumbent wins a tie."""
     for place in range(count):
-        gain, error = scratch[_at(_NEW_GAIN, place)], scratch[_at(_NEW_ERROR, place)]
+        advantage, error = scratch[_at(_NEW_ADVANTAGE, place)], scratch[_at(_NEW_ERROR, place)]
         chosen, kept = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)]
-        its_gain, its_error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        its_advantage, its_error = scratch[_at(_ADVANTAGE, place)], scratch[_at(_ERROR, place)]
         tie = window + TIE * abs(scratch[_at(_VALUES + 1, place)]) + its_error
-        wins = (action == 0) | (gain > its_gain + (-tie if kept == action else tie))
+        wins = (action == 0) | (advantage > its_advantage + (-tie if kept == action else tie))
         best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
-        scratch[_at(_BEST, place)] = _larger(best if action else gain, gain)
+        scratch[_at(_BEST, place)] = _larger(best if action else advantage, advantage)
         # The last term is NaN once anything has overflowed.
-        highest = _larger(gain + error, ceiling if action else -np.inf)
-        scratch[_at(_CEILING, place)] = highest + (gain - gain)
+        highest = _larger(advantage + error, ceiling if action else -np.inf)
+        scratch[_at(_CEILING, place)] = highest + (advantage - advantage)
         scratch[_at(_CHOSEN, place)] = action if wins else chosen
-        scratch[_at(_GAIN, place)] = gain if wins else its_gain
+        scratch[_at(_ADVANTAGE, place)] = advantage if wins else its_advantage
         scratch[_at(_ERROR, place)] = error if wins else its_error
 
 
@@ -126,14 +126,14 @@ def _tally(on_enter: bool, count: int, scratch: Floats) -> None:
     for place in range(count):
         here, kind = scratch[_at(_VALUES + 1, place)], scratch[_at(_KINDS + 1, place)]
         best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
-        gain, error = scratch[_at(_GAIN, place)], scratch[_at(_ERROR, place)]
+        advantage, error = scratch[_at(_ADVANTAGE, place)], scratch[_at(_ERROR, place)]
         chosen, kept, acting = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)], acts(kind)
         _raise(_HIGH, place, acting, ceiling, scratch)
-        _raise(_LOW, place, acting, error - gain, scratch)
+        _raise(_LOW, place, acting, error - advantage, scratch)
         _raise(_LEAST, place, acting, -best, scratch)
         _raise(_MOST, place, acting, best, scratch)
         _raise(_EXCESS, place, acting, abs(best) - 2 * error - NOISE * abs(here), scratch)
-        _raise(_SLACK, place, acting, ceiling - gain + error + EPS * abs(here + best), scratch)
+        _raise(_SLACK, place, acting, ceiling - advantage + error + EPS * abs(here + best), scratch)
         own = _own_value(on_enter, kind, scratch[_at(_REWARDS + 1, place)])
         scratch[_at(_CHANGED, place)] += acting & (kept >= 0) & (chosen != kept)
         scratch[_at(_FAULTS, place)] += ceiling != ceiling if acting else here != own
@@ -188,12 +188,15 @@ def back_up(
         while jump < len(jumps) and jumps[jump] < end:
             place, jump = jumps[jump] - begin, jump + 1
             if place >= 0:  # all a teleport's actions are the same
-                gain, error = _advantage(board, discount, values, begin + place, 0)
-                scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)] = gain
-                scratch[_at(_CEILING, place)], scratch[_at(_ERROR, place)] = gain + error, error
+                advantage, error = _advantage(board, discount, values, begin + place, 0)
+                scratch[_at(_BEST, place)] = scratch[_at(_ADVANTAGE, place)] = advantage
+                scratch[_at(_CEILING, place)], scratch[_at(_ERROR, place)] = (
+                    advantage + error,
+                    error,
+                )
                 scratch[_at(_CHOSEN, place)] = max(scratch[_at(_KEPT, place)], 0.0)
         for place in range(end - begin if window == np.inf and len(out) else 0):
-            scratch[_at(_BEST, place)] = scratch[_at(_GAIN, place)]
+            scratch[_at(_BEST, place)] = scratch[_at(_ADVANTAGE, place)]
         _tally(board.on_enter, end - begin, scratch)
         for place in range(end - begin if len(choices) else 0):
             choices[unsigned(begin + place)] = scratch[_at(_CHOSEN, place)]
@@ -213,10 +216,43 @@ def back_up(
 
 
 @kernel()
-def sweep_in_place(board: Board, discount: float, choices: Choices, values: Floats) -> float:
+def list_expectations(
+    first: int, stop: int, board: Board, state_starts: Ints, values: Floats, means: Floats
+) -> None:
+    for cell in range(first, stop):
+        for pair in range(state_starts[cell], state_starts[cell + 1]):
+            mean = 0.0
+            for branch in range(3):
+                probability, target, _ = outcome(board, cell, pair - state_starts[cell], branch)
+                mean += probability * values[target]
+            means[pair] = mean
+
+
+@kernel()
+def list_advantages(
+    first: int,
+    stop: int,
+    board: Board,
+    discount: float,
+    state_starts: Ints,
+    values: Floats,
+    advantages: Floats,
+    errors: Floats,
+) -> None:
+    for cell in range(first, stop):
+        for pair in range(state_starts[cell], state_starts[cell + 1]):
+            action = pair - state_starts[cell]
+            advantages[pair], errors[pair] = _advantage(board, discount, values, cell, action)
+
+
+@kernel()
+def sweep_in_place(
+    board: Board, discount: float, choices: Choices, values: Floats, backwards: bool
+) -> float:
     """Update each cell in turn, by its best move if `choices` is empty. Returns the delta."""
     delta = 0.0
-    for cell in range(len(values)):
+    for step in range(len(values)):
+        cell = len(values) - 1 - step if backwards else step
         if acts(board.kinds[cell]):
             lowest = choices[cell] if len(choices) else 0
             here, best = values[cell], -np.inf

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Choices, Floats, unsigned
 from ..jit import inlined, kernel
 from ..rounding import TIE
-from ..sparse.rows import Csr, advantage, best_reward, entries_of, rows_of
+from ..sparse.rows import Csr, advantage_of, best_reward, entries_of, rows_of
 
 
 @inlined()
@@ -79,11 +79,11 @@ def solve_small(csr: Csr, choices: Choices, values: Floats, improvements: int) -
             begin, end = rows_of(csr, state)
             if begin < end:
                 here = values[state]
-                best, margin = advantage(csr, begin + unsigned(choices[state]), values, here)
+                best, margin = advantage_of(csr, begin + unsigned(choices[state]), values, here)
                 for row in range(begin, end):
-                    gain, error = advantage(csr, row, values, here)
-                    if gain > best + margin + error + TIE * abs(here):
-                        best, choices[state], stable = gain, row - begin, False
+                    advantage, error = advantage_of(csr, row, values, here)
+                    if advantage > best + margin + error + TIE * abs(here):
+                        best, choices[state], stable = advantage, row - begin, False
         if stable:
             break
     return rounds

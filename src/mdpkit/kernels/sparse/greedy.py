@@ -9,19 +9,25 @@ from .rows import ONE, Csr, prefetch_stream, rows_of
 
 @kernel()
 def choose_greedily(
-    first: int, stop: int, csr: Csr, values: Floats, hope: float, out: Floats, choices: Choices
+    first: int,
+    stop: int,
+    csr: Csr,
+    values: Floats,
+    most_onward: float,
+    out: Floats,
+    choices: Choices,
 ) -> tuple[float, float]:
     """Fill `out` and `choices`, and return the least and the greatest change.
 
-    A row is passed over if its reward plus `hope` is under the state's value, unless it is the
-    one in `choices` already.
+    A row is passed over if its reward plus `most_onward` is under the state's value, unless it
+    is the one in `choices` already.
     """
     least, most = np.inf, -np.inf
     for state in range(unsigned(first), unsigned(stop)):
         (begin, end), here = rows_of(csr, state), values[state]
         best, choice, kept = -np.inf if begin < end else here, -1, choices[state]
         for row in range(begin, end):
-            if csr.rewards[row] + hope >= here or signed(row - begin) == kept:
+            if csr.rewards[row] + most_onward >= here or signed(row - begin) == kept:
                 prefetch_stream(csr, row)
                 entry = csr.row_starts[row] + unsigned(0)
                 last = csr.row_starts[row + ONE]

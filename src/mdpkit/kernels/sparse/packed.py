@@ -61,8 +61,11 @@ def follow_packed(
                 prefetch(values, packed.targets[min(entry + _ENTRIES_AHEAD, last)])
             drift += packed.probabilities[entry] * (values[packed.targets[entry]] - here)
             entry += ONE
-        gain = packed.rewards[state] - (1 - packed.discount) * here + packed.discount * drift
-        gain = gain if packed.rewards[state] == packed.rewards[state] else 0.0
-        out[state] = here + gain
-        least, most = least if least < gain else gain, most if most > gain else gain
+        advantage = packed.rewards[state] - (1 - packed.discount) * here + packed.discount * drift
+        advantage = advantage if packed.rewards[state] == packed.rewards[state] else 0.0
+        out[state] = here + advantage
+        least, most = (
+            least if least < advantage else advantage,
+            most if most > advantage else advantage,
+        )
     return least, most

@@ -62,7 +62,7 @@ def prefetch_stream(csr: Csr, row: int) -> None:
 
 
 @inlined()
-def advantage(csr: Csr, row: int, values: Floats, here: float) -> tuple[float, float]:
+def advantage_of(csr: Csr, row: int, values: Floats, here: float) -> tuple[float, float]:
     """How much better than `here` a row is, and the most by which that is off."""
     drift, spread = 0.0, 0.0
     entries = entries_of(csr, row)
@@ -100,30 +100,30 @@ def back_up(
                 out[state] = csr.terminal_values[state]
             continue
         tie, ceiling = window + TIE * abs(here), -np.inf
-        best, chosen, chosen_gain, chosen_error, poison = -np.inf, begin, -np.inf, 0.0, 0.0
+        best, chosen, chosen_advantage, chosen_error, overflow = -np.inf, begin, -np.inf, 0.0, 0.0
         for row in range(begin, end):
             if csr.rewards[row] == -np.inf:
                 continue
             prefetch_stream(csr, row)
-            gain, error = advantage(csr, row, values, here)
-            poison += 0.0 * gain  # NaN once anything has overflowed
-            ceiling, best = max(ceiling, gain + error), max(best, gain)
-            wins = gain > chosen_gain + chosen_error + tie
+            advantage, error = advantage_of(csr, row, values, here)
+            overflow += 0.0 * advantage  # NaN once anything has overflowed
+            ceiling, best = max(ceiling, advantage + error), max(best, advantage)
+            wins = advantage > chosen_advantage + chosen_error + tie
             chosen = unsigned(row) if wins else chosen
-            chosen_gain = gain if wins else chosen_gain
+            chosen_advantage = advantage if wins else chosen_advantage
             chosen_error = error if wins else chosen_error
         if len(incumbent):
             kept = begin + unsigned(incumbent[state])
-            gain, error = advantage(csr, kept, values, here)
-            if gain >= best - error - chosen_error - tie:
-                chosen, chosen_gain, chosen_error = kept, gain, error
+            advantage, error = advantage_of(csr, kept, values, here)
+            if advantage >= best - error - chosen_error - tie:
+                chosen, chosen_advantage, chosen_error = kept, advantage, error
             else:
                 changed += 1
-        high, low = max(high, ceiling), min(low, chosen_gain - chosen_error)
-        slack = max(slack, ceiling - chosen_gain + chosen_error + EPS * abs(here + best))
+        high, low = max(high, ceiling), min(low, chosen_advantage - chosen_error)
+        slack = max(slack, ceiling - chosen_advantage + chosen_error + EPS * abs(here + best))
         least, most = min(least, best), max(most, best)
         excess = max(excess, abs(best) - 2 * chosen_error - NOISE * abs(here))
-        if poison != 0:
+        if overflow != 0:
             high, low, least, most, excess, slack, _ = UNPROVEN
         choices[state] = chosen - begin
         if len(out):
@@ -168,11 +168,13 @@ def follow(
             row = csr.state_starts[state + AHEAD] + choices[state + AHEAD]
             prefetch_rows(csr, row, row + 1)
         at = unsigned(state)
-        here, gain = values[at], 0.0
+        here, advantage = values[at], 0.0
         if choices[at] >= 0:
-            gain, _ = advantage(csr, unsigned(csr.state_starts[at] + choices[at]), values, here)
-        out[at] = here + gain
-        least, most = min(least, gain), max(most, gain)
+            advantage, _ = advantage_of(
+                csr, unsigned(csr.state_starts[at] + choices[at]), values, here
+            )
+        out[at] = here + advantage
+        least, most = min(least, advantage), max(most, advantage)
     return least, most
 
 
@@ -189,7 +191,7 @@ def sweep_in_place(csr: Csr, choices: Choices, values: Floats, backwards: bool) 
                 end = begin + ONE
             here, best = values[state], -np.inf
             for row in range(begin, end):
-                best = max(best, advantage(csr, row, values, here)[0])
+                best = max(best, advantage_of(csr, row, values, here)[0])
             values[state] = here + best
             delta = max(delta, abs(values[state] - here))
     return delta
@@ -197,24 +199,22 @@ def sweep_in_place(csr: Csr, choices: Choices, values: Floats, backwards: bool) 
 
 @kernel()
 def list_advantages(
-    first: int, stop: int, csr: Csr, values: Floats, gains: Floats, errors: Floats
+    first: int, stop: int, csr: Csr, values: Floats, advantages: Floats, errors: Floats
 ) -> None:
     for state in range(first, stop):
         begin, end = rows_of(csr, state)
         for row in range(begin, end):
-            gain, error = advantage(csr, row, values, values[state])
-            gains[row], errors[row] = gain, error if gain > -np.inf else 0.0
+            advantage, error = advantage_of(csr, row, values, values[state])
+            advantages[row], errors[row] = advantage, error if advantage > -np.inf else 0.0
 
 
 @kernel()
-def list_q_values(first: int, stop: int, csr: Csr, values: Floats, out: Floats) -> None:
-    """Each row's reward plus its discounted next value, where values may be infinite."""
+def list_expectations(first: int, stop: int, csr: Csr, values: Floats, means: Floats) -> None:
     for row in range(first, stop):
         mean = 0.0
         for entry in entries_of(csr, row):
-            if csr.probabilities[entry] > 0 and csr.discount > 0:
-                mean += csr.probabilities[entry] * values[csr.targets[entry]]
-        out[row] = csr.rewards[row] + csr.discount * mean
+            mean += csr.probabilities[entry] * values[csr.targets[entry]]
+        means[row] = mean
 
 
 @kernel()

@@ -6,20 +6,20 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, starts_of
+from ...kernels.arrays import Floats, Ints, Mask, frozen
 from ...kernels.grid import moves as dynamics
 from ...kernels.grid.moves import MOVES, Board
-from ...kernels.threads import even_cuts, spread
 from ...upward import upward
 from ..base import Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
-from ..memory import ensure_rows_fit
-from ..rows import Rows, mean_rewards
+from ..pairs import Pairs
+from ..rows import Rows
 from .drawing import MAP_SETTINGS, read_map
 from .inputs import read_cell, read_dict, read_mask, read_rewards
 from .layout import GridLayout
+from .rows import board_rows, branches_of, exit_values
 
 Cell = tuple[int, int]
 
@@ -206,44 +206,26 @@ class GridWorld(Model):
         )
 
     def terminal_values(self, first: int = 0, stop: int | None = None) -> Floats:
-        pays = self.terminals.ravel()[first:stop] & (self.reward_on == "leave")
-        return frozen(np.where(pays, self.board.rewards[first:stop], 0.0))
+        return exit_values(self.board, first, stop)
 
     @property
     def branches(self) -> Ints:
         """Which can happen, of going as meant (0) and slipping to either side (1 and 2)."""
-        return np.arange(0 if self.slip < 1 else 1, 3 if self.slip > 0 else 1)
+        return branches_of(self.board)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.moves, self.terminal)
 
     @cached_property
     def rows(self) -> Rows:
         return self.block(0, len(self.states))
 
     def block(self, first: int, stop: int) -> Rows:
-        branches = self.branches
-        state_starts = frozen(starts_of(~self.terminal[first:stop]) * self.moves)
-        count = int(state_starts[-1]) * len(branches)
-        ensure_rows_fit(stop - first, count)
-        row_starts = frozen(np.arange(0, count + 1, len(branches), dtype=index_type(count)))
-        targets, probabilities, paid = np.empty(count, np.uint32), np.empty(count), np.empty(count)
-        inputs = (self.board, first, state_starts, branches)
-        spread(
-            dynamics.list_outcomes,
-            even_cuts(stop - first, count),
-            *inputs,
-            targets,
-            probabilities,
-            paid,
-        )
-        probabilities, paid = frozen(probabilities), frozen(paid)
-        return Rows(
-            *(state_starts, row_starts, frozen(targets), probabilities),
-            rewards=mean_rewards(row_starts, probabilities, paid),
-            terminal_values=self.terminal_values(first, stop),
-            outcome_rewards=paid,
-        )
+        return board_rows(self.board, first, stop)
 
-    def sampling_arrays(self) -> tuple[Board, None]:
-        return self.board, None
+    def action_number(self, label: Any) -> int:
+        return int(label) if isinstance(label, int | np.integer) else self.actions.number(label)
 
     def actions_of(self, state: int) -> list[int]:
         return [] if self.terminal[state] else list(range(self.moves))

@@ -1,59 +1,67 @@
-"""Average reward a step, for any model: periodic, multichain or with terminal states.
-
-Every policy ends up in an end component. Each has one best gain, which lies between the least and
-the greatest advantage of any values. Which component to head for is then a problem at discount 1.
-"""
+"""The long-run reward a step. Trials are relative values, from which the proof finds the gains."""
 
 import time
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
-from ...kernels.arrays import EPS, Choices, Floats, Ints, Mask, owners_of
-from ...model import MDP, Model
-from ...model.base import ensure_model
-from ...model.inputs import positive
-from ...model.labels import Labels
-from ...model.rows import Rows
+from ...kernels.arrays import Choices, Floats, Mask, frozen, owners_of
+from ...model.policy import Policy
+from ..criterion import Check, Criterion, Record, Snapshot
+from ..driver import drive, finish
 from ..errors import ConvergenceError
-from ..methods.automatic.method import approximate
-from ..methods.improvement import marked_rows
-from ..operators.sparse import SparseOperator
-from ..policies import choices_to_policy
-from ..proof.loops import merge
-from ..solution import at_start
-from ..solving import solve
-from ..tolerance import LOOSEST, bound_text, default_tolerance
+from ..method import Claim, Search, Trial
+from ..methods.automatic import Automatic, approximate
+from ..methods.relative_values import VanishingDiscount, relative_values
+from ..operators import Operator, OperatorModel, operator_for
+from ..proof.gains import EndComponents, Gains, proven_for
+from ..proof.problem import Problem
+from ..results import Optimum, Solution, q_values, tied_for_best
+from ..tolerance import Tolerance, bound_text
+from .total import Total
 
-# Relative values come from discounted problems, with 1 - discount shrinking as far as is needed.
-_LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)
-_MOST_SOLVES = 8  # at each of those
-# Gains are sought this much more accurately than asked, which the bias needs.
+# What is derived from the gains is found this much more accurately than they are.
 _MARGIN = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
-class AverageSolution:
+@dataclass(frozen=True, eq=False, repr=False)
+class AverageSolution(Solution):
     """From every state, `policy` earns at least `gain - error_bound` a step in the long run, and no
-    policy earns more than `gain + error_bound`.
+    policy earns more than `gain + error_bound`. `values` are the gains."""
 
-    `bias` is what `policy` earns in all beyond its gain. It carries no bound.
-    """
+    _find_bias: Callable[[], Floats] = field(kw_only=True)
 
-    model: Model
-    gain: Floats
-    bias: Floats
-    policy: Choices
-    error_bound: float
-    seconds: float
+    @property
+    def gain(self) -> Floats:
+        return self.values
 
     @property
     def start_gain(self) -> float | None:
-        return at_start(self.model, self.gain)
+        return self.start_value
 
-    def action(self, state: Any) -> Any:
-        return self.model.action_label(self.policy[self.model.states.number(state)])
+    @cached_property
+    def bias(self) -> Floats:
+        """What `policy` earns in all beyond its gain. It carries no bound."""
+        return frozen(self._find_bias())
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Each action's reward, less the gain, plus the bias that follows."""
+        return q_values(self.model.replace(discount=1), self.bias) - self.gain[:, None]
+
+    def _ties(self, within: float) -> Mask:
+        """Among the actions that keep the gain, those with the best Q-value."""
+        model, operator = self.model, operator_for(self.model)
+        gains = np.append(model.sign * self.gain, 0.0)[: operator.size]
+        onward = np.where(np.isfinite(operator.rewards), operator.expectation(gains), -np.inf)
+        keeping = tied_for_best(model.pairs.to_table(onward, -np.inf), within)
+        worth = np.where(keeping, model.sign * self.q_values, -np.inf)
+        return tied_for_best(worth, within + _MARGIN**3 * float(np.abs(self.bias).max()))
+
+    def _ties_at(self, state: int) -> Mask:
+        return self._ties(2 * self.error_bound)[state : state + 1].ravel()
 
     def __repr__(self) -> str:
         gains = f"gain {self.gain.min():.6g} to {self.gain.max():.6g}"
@@ -61,149 +69,112 @@ class AverageSolution:
         return f"<AverageSolution: {size}, {gains}, error bound {bound_text(self.error_bound)}>"
 
 
-class _Gains(NamedTuple):
-    gain: Floats
-    bound: float
-    choices: Choices
-    relative: Floats  # within end components, values relative to the rest of the component
-    staying: Mask  # the states whose own component is the best that they can reach
+class Average(Criterion[Gains]):
+    """The problem's operator has discount 1. `relative` values to start from are the user's."""
 
+    def __init__(self, problem: Problem, tolerance: Tolerance, relative: Floats | None) -> None:
+        self.problem, self._tolerance, operator = problem, tolerance, problem.operator
+        self._components = EndComponents(operator)
+        self.method = VanishingDiscount(self._components)
+        start = None if relative is None else problem.inner_values(relative)
+        self.search = Search(operator, start, None, tolerance.goal / 2)
+        self._may_tabulate = operator.graph is None and operator.can_tabulate
 
-def solve_average(model: Model, *, tol: float | None = None) -> AverageSolution:
-    """Maximise the long-run reward a step. The discount is ignored, and an end gains 0.
+    def check(self, trial: Trial) -> Check[Gains]:
+        if trial.claim is Claim.NOTHING:
+            return Check()
+        operator, tolerance, best = self.problem.operator, self._tolerance, self.prove(trial)
+        if not (best.staying | operator.terminal).all():
+            best = _with_best_transients(operator, best, trial.values, tolerance.goal)
+        rewards = operator.rewards[operator.chosen_pairs(best.choices)]
+        largest = float(np.abs(np.append(best.gains, rewards)).max())
+        final = trial.settled and not self._may_tabulate
+        done = best.bound <= (tolerance.loosest(largest) if final else tolerance.goal)
+        self.search.allowed /= 10
+        return Check(best, done)
 
-    Raises `ConvergenceError` if `tol` cannot be proven for the gain.
-    """
-    began, size = time.perf_counter(), len(ensure_model(model).states)
-    goal = default_tolerance(model) if tol is None else positive("tol", tol)
-    operator = SparseOperator.of(model.rows, 1.0, model.sign)
-    best = _best_gains(operator, goal, np.zeros(operator.size))
-    choices, bound, bias = best.choices, best.bound, _bias(operator, best.choices, best, goal)
-    if not (best.staying | operator.terminal).all():
-        thrifty = _cheapest_way_there(operator, best, bias, goal)
-        earned = _best_gains(operator.chain(thrifty), goal, best.relative)
-        loss = float((best.gain - earned.gain).max()) + earned.bound
-        if loss <= max(goal, bound):
-            choices, bound, bias = thrifty, max(bound, loss), _bias(operator, thrifty, best, goal)
-    gain, bias = model.sign * best.gain[:size] + 0.0, model.sign * bias[:size] + 0.0
-    policy = choices_to_policy(model.rows, choices[:size])
-    solution = AverageSolution(model, gain, bias, policy, bound, time.perf_counter() - began)
-    largest = max(
-        np.abs(gain).max(),
-        np.abs(operator.csr.rewards[operator.chosen_rows(choices)]).max(initial=0),
-    )
-    if not (bound <= goal or (tol is None and bound <= LOOSEST * largest)):
-        raise ConvergenceError(
-            f"A tolerance of {goal:.2g} cannot be proven for the gain in float64: the best bound "
-            f"is {bound_text(bound)}. Ask for a tolerance above that.",
-            solution,
+    def prove(self, trial: Trial) -> Gains:
+        bracket = self._components.bracket(trial.values, self.search.allowed / 4)
+        return self._components.prove(
+            bracket, partial(_solve_total, self._tolerance.goal * _MARGIN)
         )
-    return solution
+
+    def values(self, trial: Trial, proof: Callable[[], Gains]) -> Floats:
+        return self.problem.user_values(proof().gains) + 0.0
+
+    def policy(self, trial: Trial, proof: Callable[[], Gains]) -> Choices:
+        return self.problem.user_policy(proof().choices)
+
+    def result(
+        self, values: Floats, policy: Choices, trial: Trial, proof: Gains, record: Record
+    ) -> AverageSolution:
+        model = self.problem.model
+        bias = partial(_users_bias, self.problem, proof, trial.values, self._tolerance.goal)
+        rule = Policy(model, policy)
+        return AverageSolution(model, values, proof.bound, rule, *record, _find_bias=bias)
+
+    def snapshot(self, trial: Trial, proof: Gains | None) -> Snapshot:
+        return {"values": self.problem.user_values(trial.values)}
+
+    def successor(self, trial: Trial) -> "Average | None":
+        """States may differ in gain, which only the graph can show."""
+        if not self._may_tabulate:
+            return None
+        rows = Problem(self.problem.model, self.problem.operator.tabulated())
+        return Average(rows, self._tolerance, None)
+
+    def failure(self, best: Optimum) -> str:
+        cause = "in float64"
+        if self.problem.operator.graph is None:
+            cause = "in float64, or without a graph if the states differ in gain"
+        return (
+            f"A tolerance of {self._tolerance.goal:.2g} cannot be proven for the gain {cause}: the "
+            f"best bound is {bound_text(best.error_bound)}. Ask for a tolerance above that."
+        )
 
 
-def _best_gains(operator: SparseOperator, tol: float, guess: Floats) -> _Gains:
-    available = np.isfinite(operator.csr.rewards)
-    components, inside = operator.graph.end_components(available)
-    member = components >= 0
-    own, bound, choices, relative = _component_gains(operator, components, inside, tol, guess)
-    choices = np.where(member, choices, operator.first_choices(available))
-    reachable = own[member | operator.terminal]
-    if (member | operator.terminal).all() and (inside == available).all():
-        return _Gains(own, bound, choices, relative, member)
-    if reachable.min() == reachable.max():
-        return _Gains(np.full(operator.size, reachable[0]), bound, choices, relative, member)
-    unpaid = operator.with_rewards(np.where(available, 0.0, -np.inf))
-    stay = np.where(member, own, -np.inf)
-    quotient = merge(unpaid, components, inside, np.ones(operator.size, bool), available, stay)
+def _solve_total(tol: float, operator: Operator) -> tuple[Floats, Choices, float]:
+    problem = Problem(OperatorModel(operator), operator)
     try:
-        heading = solve(_as_model(quotient.operator), tol=tol * _MARGIN)
+        best = finish(drive(Total(problem, Automatic(), Tolerance(tol), None), time.perf_counter()))
     except ConvergenceError as error:
-        heading = error.solution
-    gain = quotient.lift(heading.values)
-    staying = member & (own >= gain - heading.error_bound)
-    choices = np.where(staying, choices, quotient.lift_choices(heading.policy))
-    # Staying in a near tie may lose twice the bound more.
-    return _Gains(gain, bound + 3 * heading.error_bound, choices, relative, staying)
+        best = error.solution
+    return best.values, best.policy, best.error_bound
 
 
-def _component_gains(
-    operator: SparseOperator, components: Ints, inside: Mask, tol: float, relative: Floats
-) -> tuple[Floats, float, Choices, Floats]:
-    """For each state in a component: its gain, a bound for all, a choice and a relative value."""
-    starts = operator.csr.state_starts
-    if not inside.any():
-        return np.zeros(operator.size), 0.0, np.full(operator.size, -1, np.int32), relative
-    inner = operator
-    if not inside.all():
-        inner = operator.keeping(inside)
-    member = ~inner.terminal
-    _, leaders, labels = np.unique(components[member], return_index=True, return_inverse=True)
-    row_labels = np.repeat(labels, np.diff(inner.csr.state_starts)[member])
-
-    def bracket(values: Floats) -> tuple[Floats, float, Choices, Floats]:
-        gains, errors = inner.advantages(values)
-        choices = inner.backup(inner.pinned(values), tol * _MARGIN / 4, with_values=False).choices
-        highs, lows = np.full(len(leaders), -np.inf), np.full(len(leaders), np.inf)
-        np.maximum.at(highs, row_labels, gains + errors)
-        np.minimum.at(lows, labels, (gains - errors)[inner.chosen_rows(choices)])
-        middles = (highs + lows) / 2
-        width = float(((highs - lows) / 2 + 2 * EPS * (np.abs(highs) + np.abs(lows))).max())
-        return middles, width, choices, gains
-
-    middles, width, choices, gains = bracket(relative)
-    for leak in _LEAKS:
-        for _ in range(_MOST_SOLVES):
-            if width <= tol * _MARGIN:
-                break
-            shaped = inner.with_rewards(gains - middles[row_labels], 1 - leak)
-            change = approximate(shaped, max(tol * _MARGIN / 4, width * leak / 100))[member]
-            trial, before = relative.copy(), width
-            trial[member] += change - change[leaders][labels]
-            if (found := bracket(trial))[1] < width:
-                relative, (middles, width, choices, gains) = trial, found
-            if not width < before / 10:
-                break
-    own, picked = np.zeros(operator.size), np.full(operator.size, -1, np.int32)
-    own[member] = middles[labels]
-    picked[member] = np.flatnonzero(inside)[inner.chosen_rows(choices)] - starts[:-1][member]
-    return own, width, picked, relative
-
-
-def _bias(operator: SparseOperator, choices: Choices, best: _Gains, tol: float) -> Floats:
-    """The solution of gain + bias = reward + P bias whose long-run average is 0."""
-    chain, acting = operator.chain(choices), ~operator.terminal
-    classes, inside = chain.graph.end_components(np.ones(len(chain.csr.rewards), bool))
-    recurrent = classes >= 0
-    *_, relative = _component_gains(chain, classes, inside, tol, best.relative)
-    levels = chain.with_rewards(relative[acting])
-    offsets, *_ = _component_gains(levels, classes, inside, tol, np.zeros(chain.size))
-    bias = chain.pinned(np.where(recurrent, relative - offsets, 0.0))
-    passing = chain.with_rewards(chain.csr.rewards - best.gain[acting]).ending_at(recurrent, bias)
-    return approximate(passing, tol * _MARGIN**2)
-
-
-def _cheapest_way_there(
-    operator: SparseOperator, best: _Gains, bias: Floats, tol: float
-) -> Choices:
-    """Among the actions that keep the gain, those that earn most on the way to staying."""
-    drift, _ = operator.with_rewards(np.zeros(len(operator.csr.rewards))).advantages(best.gain)
-    keeps = (drift >= -2 * best.bound) | marked_rows(operator, best.choices)
-    beyond_gain = operator.csr.rewards - best.gain[owners_of(operator.csr.state_starts)]
-    thrifty = operator.with_rewards(np.where(keeps, beyond_gain, -np.inf), 1 - 1e-10)
-    passing = thrifty.ending_at(best.staying, bias)
+def _with_best_transients(operator: Operator, best: Gains, relative: Floats, tol: float) -> Gains:
+    """Among the actions that keep the gain, take those that earn most on the way to staying."""
+    drift, _ = operator.with_rewards(np.zeros(len(operator.rewards))).advantages(best.gains)
+    keeps = (drift >= -2 * best.bound) | operator.chosen_mask(best.choices)
+    beyond_gain = operator.rewards - best.gains[owners_of(operator.state_starts)]
+    passing = operator.with_rewards(np.where(keeps, beyond_gain, -np.inf), 1 - 1e-10)
+    passing = passing.ending_at(best.staying, _bias(operator, best, relative, tol))
     choices = passing.backup(approximate(passing, tol * _MARGIN), tol * _MARGIN).choices
-    return np.where(best.staying, best.choices, choices)
+    choices = np.where(best.staying, best.choices, choices)
+    classes = EndComponents(operator.chain(choices))
+    _, bracket = relative_values(classes, classes.operator.pinned(relative), tol * _MARGIN)
+    earned = classes.prove(bracket, partial(_solve_total, tol * _MARGIN))
+    better = proven_for(best, choices, earned)
+    return better if better.bound <= max(tol, best.bound) else best
 
 
-def _as_model(operator: SparseOperator) -> MDP:
-    csr = operator.csr
-    rows = Rows(
-        csr.state_starts,
-        csr.row_starts,
-        csr.targets,
-        csr.probabilities,
-        csr.rewards,
-        csr.terminal_values,
-    )
-    actions = Labels("action", range(int(np.diff(csr.state_starts).max())))
-    return MDP(rows, Labels("state", range(operator.size)), actions, discount=1.0)
+def _users_bias(problem: Problem, best: Gains, relative: Floats, tol: float) -> Floats:
+    return problem.user_values(_bias(problem.operator, best, relative, tol)) + 0.0
+
+
+def _bias(operator: Operator, best: Gains, relative: Floats, tol: float) -> Floats:
+    """The solution of gain + bias = reward + P bias whose long-run average is 0."""
+    chain, acting = operator.chain(best.choices), ~operator.terminal
+    classes = EndComponents(chain)
+    relative, bracket = relative_values(classes, chain.pinned(relative), tol * _MARGIN)
+    if classes.may_end:
+        return relative
+    levels = EndComponents(chain.with_rewards(relative[acting]))
+    _, means = relative_values(levels, np.zeros(chain.size), tol * _MARGIN)
+    bias, recurrent = operator.pinned(0.0), classes.members
+    bias[recurrent] = relative[recurrent] - means.gains[classes.labels]
+    if (recurrent | chain.terminal).all():
+        return bias
+    gains = classes.prove(bracket, partial(_solve_total, tol * _MARGIN)).gains
+    passing = chain.with_rewards(chain.rewards - gains[acting]).ending_at(recurrent, bias)
+    return approximate(passing, tol * _MARGIN**2)

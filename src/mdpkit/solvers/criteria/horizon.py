@@ -1,79 +1,37 @@
 """A fixed number of steps, solved by backward induction."""
 
-import time
-from bisect import bisect_right
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...kernels.arrays import Choices, Floats, index_type
+from ...kernels.arrays import Choices, Floats
+from ...kernels.rounding import rounding_error
 from ...model import Model, ModelError
-from ...model.base import ensure_model
-from ...model.inputs import whole
-from ..errors import ConvergenceError
-from ..policies import read_values
-from ..problem import Problem, SparseProblem, pose
-from ..proof.bound import after_backup, after_standstill, backup_with_errors
-from ..solution import Valuation
+from ...model.policy import Policy
+from ...model.schedule import Schedule
+from ...model.values import read_values
+from ..criterion import Check, Criterion, Record, Snapshot
+from ..method import Method, Search, Trial
+from ..proof.induction import Induction, lengthened
+from ..proof.problem import Problem
+from ..results import Optimum
 from ..tolerance import default_tolerance
 
 
-class Schedule:
-    """The choices for each number of steps left, as changes with a full copy now and then."""
-
-    def __init__(self) -> None:
-        self._lefts: list[int] = []
-        self._entries: list[tuple[NDArray[Any] | None, NDArray[Any]]] = []
-        self._latest: Choices | None = None
-        self._changes_since_copy = 0
-
-    def add(self, left: int, choices: Choices) -> None:
-        previous, self._latest = self._latest, choices
-        changed = np.flatnonzero(choices != previous)
-        if previous is not None and len(changed) == 0:
-            return
-        small = np.min_scalar_type(-1 - int(choices.max(initial=0)))
-        self._lefts.append(left)
-        self._changes_since_copy += len(changed)
-        if previous is None or 4 * self._changes_since_copy > len(choices):
-            self._entries.append((None, choices.astype(small)))
-            self._changes_since_copy = 0
-        else:
-            self._entries.append(
-                (changed.astype(index_type(len(choices))), choices[changed].astype(small))
-            )
-
-    def at(self, left: int) -> Choices:
-        last = first = bisect_right(self._lefts, left) - 1
-        while self._entries[first][0] is not None:
-            first -= 1
-        choices = self._entries[first][1].astype(np.int32)
-        for states, changes in self._entries[first + 1 : last + 1]:
-            choices[states] = changes
-        return choices
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class HorizonSolution(Valuation):
+class HorizonSolution(Optimum):
     """`values` are those with all `steps` still to go. Steps count from 0."""
 
-    steps: int
-    final_values: Floats | None
-    seconds: float
-    _problem: Problem
-    _schedule: Schedule
+    steps: int = field(kw_only=True)
+    final_values: Floats | None = field(kw_only=True)
 
     def policy_at(self, step: int) -> Choices:
         """The action for each state after `step` steps have been taken."""
-        if not whole("step", step) < self.steps:
-            raise ModelError(
-                f"There is no step {step}. The horizon's steps are 0 to {self.steps - 1}."
-            )
-        return self._problem.user_policy(self._schedule.at(self.steps - step))
+        return self.rule.at(step).actions
 
     @cached_property
     def policy(self) -> Choices:
@@ -85,18 +43,94 @@ class HorizonSolution(Valuation):
         return self.model.action_label(self.policy_at(step)[self.model.states.number(state)])
 
 
-def solve_horizon(model: Model, steps: int, *, final_values: Any = None) -> HorizonSolution:
-    """Maximise the discounted reward of exactly `steps` steps, or until the episode ends.
+class _Proof(NamedTuple):
+    bound: float
+    choices: Choices
+    induction: Induction
 
-    `final_values` is what each state is worth when time runs out, by default 0. A terminal state
-    keeps its own value.
-    """
-    final = read_final_values(ensure_model(model), final_values)
-    solution = induct(pose(model, endless=False), whole("steps", steps), final)
-    if final is not None and solution.error_bound > default_tolerance(model):
-        careful = _induct_state_by_state(SparseProblem(model, endless=False), steps, final)
-        solution = min(solution, careful, key=lambda each: each.error_bound)
-    return replace(solution, final_values=final)
+
+class Horizon(Criterion[_Proof], Method):
+    """Each trial solves a longer horizon. Induction is its own proof, so this is its own method."""
+
+    name = "backward induction"
+
+    def __init__(
+        self, problem: Problem, steps: int, final: Floats | None, saved: Snapshot | None = None
+    ) -> None:
+        self.problem, self._steps, self._final = problem, steps, final
+        self.method, self.search = self, Search(problem.operator, None, None, 0.0)
+        self.search.choose(self.name, "the horizon is finite")
+        self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
+        self._latest = _Proof(0.0, np.full(problem.operator.size, -1, np.int32), self._start(saved))
+
+    def run(self, search: Search) -> Iterator[Trial]:
+        induction = self._latest.induction
+        if induction.left == self._steps:
+            choices = self._latest.choices
+            self._latest = _Proof(float(induction.errors.max()), choices, induction)
+            yield Trial(induction.values, "sweep", induction.left, 0.0)
+        while induction.left < self._steps:
+            first_added = induction.left + 1
+            induction, choices, delta = lengthened(search.operator, induction, self._steps)
+            if not np.array_equal(choices, self._latest.choices) or first_added == 1:
+                self.schedule.add(first_added, self.problem.own_policy(choices))
+            self._latest = _Proof(float(induction.errors.max()), choices, induction)
+            yield Trial(induction.values, "sweep", induction.left, delta)
+
+    def check(self, trial: Trial) -> Check[_Proof]:
+        if not self._latest.bound < inf:
+            return Check(self._latest._replace(bound=inf), stalled=True)
+        return Check(self._latest, done=trial.iteration == self._steps)
+
+    def prove(self, trial: Trial) -> _Proof:
+        raise AssertionError("every trial is checked")
+
+    def values(self, trial: Trial, proof: Callable[[], _Proof]) -> Floats:
+        return self.problem.user_values(trial.values)
+
+    def policy(self, trial: Trial, proof: Callable[[], _Proof]) -> Choices:
+        if trial.iteration == 0:
+            return np.full(len(self.problem.model.states), -1, np.int32)
+        return self.schedule.at(trial.iteration)
+
+    def result(
+        self, values: Floats, policy: Choices, trial: Trial, proof: _Proof, record: Record
+    ) -> HorizonSolution:
+        model, steps = self.problem.model, trial.iteration
+        rule = Policy(model, self.schedule, steps)
+        return HorizonSolution(
+            model, values, proof.bound, rule, *record, steps=steps, final_values=self._final
+        )
+
+    def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
+        assert proof is not None
+        left, values, errors = proof.induction
+        own = {"values": self.problem.user_values(values), "errors": errors, "left": np.array(left)}
+        return own | self.schedule.to_arrays(left)
+
+    def successor(self, trial: Trial) -> None:
+        return None
+
+    def failure(self, best: Optimum) -> str:
+        return "The values overflow float64. Scale the rewards down."
+
+    def _start(self, saved: Snapshot | None) -> Induction:
+        problem, operator = self.problem, self.problem.operator
+        if saved is not None:
+            return Induction(
+                int(saved["left"]), problem.inner_values(saved["values"]), saved["errors"]
+            )
+        if self._final is None:
+            return Induction(0, operator.pinned(0.0), np.array(0.0))
+        values = problem.inner_values(self._final)
+        largest, model = operator.magnitude(values), problem.model
+        # Huge final values would swamp a bound that all states share.
+        swamps = (
+            operator.has_every_state
+            and largest > self._steps * model.largest_reward
+            and self._steps * rounding_error(operator.terms, largest) > default_tolerance(model)
+        )
+        return Induction(0, values, np.zeros(operator.size if swamps else ()))
 
 
 def read_final_values(model: Model, given: Any) -> Floats | None:
@@ -105,31 +139,3 @@ def read_final_values(model: Model, given: Any) -> Floats | None:
         state = model.states[int(np.isinf(final).argmax())]
         raise ModelError(f"final_values is infinite at state {state!r}. Use a finite penalty.")
     return final
-
-
-def induct(problem: Problem, steps: int, final_values: Floats | None) -> HorizonSolution:
-    began, operator, schedule, bound = time.perf_counter(), problem.operator, Schedule(), 0.0
-    values = operator.pinned(0.0) if final_values is None else problem.inner_values(final_values)
-    for left in range(1, steps + 1):
-        backup = operator.backup(values)
-        schedule.add(left, backup.choices)
-        if backup.excess == 0 and left < steps:  # only rounding still moves the values
-            bound = after_standstill(bound, operator.discount, backup, steps - left + 1)
-            break
-        values, bound = backup.values, after_backup(bound, operator.discount, backup)
-        if not bound < inf:
-            raise ConvergenceError("The values overflow float64. Scale the rewards down.")
-    values, seconds = problem.user_values(values), time.perf_counter() - began
-    return HorizonSolution(problem.model, values, bound, steps, None, seconds, problem, schedule)
-
-
-def _induct_state_by_state(problem: SparseProblem, steps: int, final: Floats) -> HorizonSolution:
-    began, schedule, values = time.perf_counter(), Schedule(), problem.inner_values(final)
-    errors = np.zeros(len(values))
-    for left in range(1, steps + 1):
-        values, choices, errors = backup_with_errors(problem.operator, values, errors)
-        schedule.add(left, choices)
-    values, seconds = problem.user_values(values), time.perf_counter() - began
-    return HorizonSolution(
-        problem.model, values, float(errors.max()), steps, None, seconds, problem, schedule
-    )

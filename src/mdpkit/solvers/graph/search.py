@@ -61,9 +61,9 @@ class Graph:
 
     def surely_reaching(self, goals: Mask, usable: Mask) -> tuple[Mask, Mask]:
         """The states from which some policy reaches a goal for certain, and their safe rows."""
-        safe, hopeful = usable.copy(), np.ones(self._size, bool)
-        while not np.array_equal(reaching := self.steps_to(goals, safe) >= 0, hopeful):
-            hopeful = reaching
+        safe, candidates = usable.copy(), np.ones(self._size, bool)
+        while not np.array_equal(reaching := self.steps_to(goals, safe) >= 0, candidates):
+            candidates = reaching
             safe &= reaching[self._into.owners]
             kernels.shun_dead_ends(self._csr, self._into, frozen(goals), safe)
-        return hopeful, safe
+        return candidates, safe

@@ -2,35 +2,50 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats
+from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...kernels.linear.elimination import solve_small
 from ...kernels.linear.multigrid import Links
 from ...kernels.rounding import NOISE
-from ..methods.automatic.wavefront import Wavefront
-from ..operators.sparse import SparseOperator
+from ...kernels.sparse.rows import Csr
+from ..tuning import (
+    KRYLOV_HASTY_STEPS,
+    KRYLOV_PATIENT_STEPS,
+    LU_STATES,
+    LU_STATES_IF_LOCAL,
+    SMALL_STATES,
+    SOLVER_TRIES,
+)
 from .factors import Solver, factor_if_banded, factor_sparse
-from .multigrid import Cycle, Level, krylov_steps, norm, policy_links
-
-SMALL = 150  # states, up to which dense elimination is quickest
-
-# So many steps must shrink the residual tenfold, or the next solver takes over.
-_HASTY, _PATIENT = 4, 16
-# A solver gets another try with each new policy, until it has failed this often in a row.
-_TRIES = 2
-# Sparse LU may fill in the whole matrix. It does not where steps are local, as on a map.
-_MOST_FACTORISED, _MOST_FACTORISED_IF_LOCAL = 10_000, 3_000_000
+from .matrix_free import solve_by_products
+from .multigrid import Cycle, Level, chain_links, krylov_steps, norm
+from .wavefront import Wavefront
 
 # From a residual, and the factor by which to shrink it: a change in values, and whether that does.
 Corrector = Callable[[Floats, float], tuple[Floats, bool]]
 
 
+class Equations(Protocol):
+    """What the solvers need of an operator."""
+
+    discount: float
+
+    @property
+    def csr(self) -> Csr | None: ...
+    @property
+    def terminal(self) -> Mask: ...
+    def expectation(self, values: Floats) -> Floats: ...
+    def advantages(self, values: Floats) -> tuple[Floats, Floats]: ...
+    def chain(self, choices: Choices) -> "Equations": ...
+
+
 class Evaluator:
     """Evaluates policy after policy of one model, and remembers which solvers fail on them."""
 
-    def __init__(self, operator: SparseOperator) -> None:
+    def __init__(self, operator: Equations) -> None:
         self._operator = operator
         self._failures = [0] * 5
         self._local: bool | None = None  # whether steps are, once multigrid has been tried
@@ -40,58 +55,73 @@ class Evaluator:
 
         At discount 1 the policy must end for certain. The result is a best effort, not a proof.
         """
-        operator = self._operator
-        if operator.size <= SMALL:
-            values = np.empty(operator.size)
-            solve_small(operator.csr, choices.copy(), values, 0)
+        if self._operator.csr is not None and len(guess) <= SMALL_STATES:
+            values = np.empty(len(guess))
+            solve_small(self._operator.csr, choices.copy(), values, 0)
             return values
-        chain, links = operator.chain(choices), policy_links(operator, choices)
+        chain = self._operator.chain(choices)
         residual = max(residual, 1e-300)  # values on their way to 0 need not underflow
-        values, (gains, excess) = guess, _residual(chain, guess)
-        solvers: list[Callable[[Links], Corrector | None]]
-        solvers = [_banded, self._sweeps, partial(_wavefront, chain), self._multigrid, self._lu]
+        values, (residuals, excess) = guess, _residual(chain, guess)
+        solvers = self._solvers(chain)
         for rank, prepare in enumerate(solvers):
             if excess <= residual:
                 break
             last = rank == len(solvers) - 1
-            correct = prepare(links) if last or self._failures[rank] < _TRIES else None
+            correct = prepare() if last or self._failures[rank] < SOLVER_TRIES else None
             able = True
             while correct and able and excess > residual:
-                scale = float(np.abs(gains).max())
-                change, able = correct(gains / scale, max(residual / excess / 2, 1e-9))
+                scale = float(np.abs(residuals).max())
+                change, able = correct(residuals / scale, max(residual / excess / 2, 1e-9))
                 with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
                     trial = values + scale * change
-                trial_gains, trial_excess = _residual(chain, trial)
-                shrunk = norm(trial_gains / scale) / norm(gains / scale)
+                trial_residuals, trial_excess = _residual(chain, trial)
+                shrunk = norm(trial_residuals / scale) / norm(residuals / scale)
                 if shrunk < 1 or trial_excess <= residual:
-                    values, gains, excess = trial, trial_gains, trial_excess
+                    values, residuals, excess = trial, trial_residuals, trial_excess
                 able &= shrunk < 0.5
             self._failures[rank] = 0 if excess <= residual else self._failures[rank] + 1
         if not excess <= residual:
             self._failures = [0] * len(solvers)
         return values
 
+    def _solvers(self, chain: Equations) -> list[Callable[[], Corrector | None]]:
+        """The solvers that suit a chain, in the order to try them."""
+        if chain.csr is None:
+            return [partial(_by_products, chain, robust) for robust in (False, True)]
+        with_links = (
+            _banded,
+            self._sweeps,
+            partial(_wavefront, chain.csr),
+            self._multigrid,
+            self._lu,
+        )
+        links = chain_links(chain.csr)
+        return [partial(prepare, links) for prepare in with_links]
+
     def _sweeps(self, links: Links) -> Corrector:
         # Where steps lead anywhere, coarse levels cost much and bring little, so wait longer.
-        return _krylov(Level(links, deep=False).cycle, _PATIENT if self._local is False else _HASTY)
+        return _krylov(
+            Level(links, deep=False).cycle,
+            KRYLOV_PATIENT_STEPS if self._local is False else KRYLOV_HASTY_STEPS,
+        )
 
     def _multigrid(self, links: Links) -> Corrector:
         level = Level(links, deep=True)
         if self._local is None and not level.is_local:
             self._failures[1] = 0
         self._local = self._local or level.is_local
-        return _krylov(level.cycle, _PATIENT)
+        return _krylov(level.cycle, KRYLOV_PATIENT_STEPS)
 
     def _lu(self, links: Links) -> Corrector | None:
-        most = _MOST_FACTORISED_IF_LOCAL if self._local else _MOST_FACTORISED
+        most = LU_STATES_IF_LOCAL if self._local else LU_STATES
         return _direct(factor_sparse(links)) if len(links.leaks) <= most else None
 
 
-def _residual(chain: SparseOperator, values: Floats) -> tuple[Floats, float]:
+def _residual(chain: Equations, values: Floats) -> tuple[Floats, float]:
     """Each state's residual, and the largest that rounding does not explain."""
-    gains, errors = np.zeros((2, chain.size))
-    gains[~chain.terminal], errors[~chain.terminal] = chain.advantages(values)
-    return gains, float((np.abs(gains) - errors - NOISE / 4 * np.abs(values)).max())
+    residuals, errors = np.zeros((2, len(values)))
+    residuals[~chain.terminal], errors[~chain.terminal] = chain.advantages(values)
+    return residuals, float((np.abs(residuals) - errors - NOISE / 4 * np.abs(values)).max())
 
 
 def _banded(links: Links) -> Corrector | None:
@@ -102,13 +132,23 @@ def _direct(solve: Solver | None) -> Corrector | None:
     return None if solve is None else lambda b, _: (solve(b), True)
 
 
-def _wavefront(chain: SparseOperator, _: Links) -> Corrector:
+def _by_products(chain: Equations, robust: bool) -> Corrector:
+    def onward(values: Floats) -> Floats:
+        return chain.discount * chain.expectation(values)
+
+    return partial(solve_by_products, onward, ~chain.terminal, robust)
+
+
+def _wavefront(chain: Csr, _: Links) -> Corrector:
     def correct(b: Floats, factor: float) -> tuple[Floats, bool]:
-        if wavefront := Wavefront.over(chain.with_rewards(b[~chain.terminal])):
-            for change, passed in wavefront.turns(np.zeros(chain.size), lambda: factor / 2):
+        zeros, rewards = frozen(np.zeros(len(b))), frozen(b[np.diff(chain.state_starts) > 0])
+        if wavefront := Wavefront.over(
+            chain._replace(rewards=rewards, terminal_values=zeros), None
+        ):
+            for change, passed in wavefront.turns(zeros, lambda: factor / 2):
                 if passed:
                     return change, True
-        return np.zeros(chain.size), False
+        return zeros, False
 
     return correct
 

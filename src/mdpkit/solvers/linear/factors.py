@@ -8,18 +8,16 @@ import numpy as np
 from ...kernels.arrays import Floats
 from ...kernels.linear import banded
 from ...kernels.linear.multigrid import Links
-from ...kernels.threads import interruptibly
+from ...kernels.threads import Confined
+from ..tuning import BAND_ENTRIES, BAND_OPERATIONS
 
 Solver = Callable[[Floats], Floats]
-
-# Limits on a band: its operations for each state, and its entries in all.
-_MOST_OPERATIONS, _MOST_ENTRIES = 1000, 50_000_000
 
 
 def factor_if_banded(links: Links) -> Solver | None:
     """For chains, queues and stocks, whose steps are short."""
     (back, on), size = banded.measure_band(links), len(links.leaks)
-    if (back + 1) * (on + 1) > _MOST_OPERATIONS or size * (back + on + 1) > _MOST_ENTRIES:
+    if (back + 1) * (on + 1) > BAND_OPERATIONS or size * (back + on + 1) > BAND_ENTRIES:
         return None
     band, pivots = np.zeros((size, back + on + 1)), np.empty(size)
     banded.factor_band(links, back, band, pivots)
@@ -44,6 +42,7 @@ def factor_sparse(links: Links) -> Solver | None:
     # The matrix is diagonally dominant, so it needs no pivoting.
     job = partial(splu, matrix, "MMD_AT_PLUS_A", 0, panel_size=2, options={"SymmetricMode": True})
     try:
-        return interruptibly(job).solve
+        factors = Confined(job)  # SuperLU frees its memory only on the thread that took it
     except RuntimeError:  # singular all the same
         return None
+    return lambda b: factors.get().solve(b)

@@ -8,24 +8,19 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats, Ints, frozen, index_type
+from ...kernels.arrays import Floats, Ints, frozen, index_type
 from ...kernels.linear import multigrid as kernels
 from ...kernels.linear.multigrid import Links
-from ..operators.sparse import SparseOperator
-
-_COARSEST = 100
-_RESTART = 8
-_LOCAL_LINKS = 12  # for each state, on every level
-# A coarse level gets a second step unless the first left less than this share of its residual.
-_GOOD_STEP = 0.25
+from ...kernels.sparse.rows import Csr
+from ..tuning import COARSE_STEP_PROGRESS, COARSEST_STATES, KRYLOV_RESTART, LOCAL_LINKS
 
 Cycle = Callable[[Floats, Floats, Floats], None]
 
 
-def policy_links(operator: SparseOperator, choices: Choices) -> Links:
-    rows, starts = operator.chosen_rows(choices), operator.csr.row_starts
-    links = _blank(operator.size, int((starts[1:][rows] - starts[rows]).sum()))
-    kernels.link_policy(operator.csr, frozen(choices), links)
+def chain_links(chain: Csr) -> Links:
+    """The equations of rows that leave no state a choice."""
+    links = _blank(len(chain.state_starts) - 1, len(chain.targets))
+    kernels.link_policy(chain, frozen(np.diff(chain.state_starts).astype(np.int32) - 1), links)
     return links
 
 
@@ -38,7 +33,7 @@ class Level:
         self._groups: Ints = np.empty(0, np.int64)
         self._below: Level | None = None
         self._inverse: Floats | None = None
-        if self._size <= _COARSEST:
+        if self._size <= COARSEST_STATES:
             self._inverse = np.zeros((self._size, self._size))
             kernels.invert(links, self._inverse)
         elif deep:
@@ -53,7 +48,7 @@ class Level:
         if self._below is None:
             return self._inverse is not None
         return (
-            bool(self._below.links.starts[-1] <= _LOCAL_LINKS * self._below._size)
+            bool(self._below.links.starts[-1] <= LOCAL_LINKS * self._below._size)
             and self._below.is_local
         )
 
@@ -74,12 +69,14 @@ class Level:
             return solved
         x = np.zeros(self._size)
         steps = krylov_steps(self.cycle, b, x, memory=2)
-        if next(steps) > _GOOD_STEP * norm(b) and twice:
+        if next(steps) > COARSE_STEP_PROGRESS * norm(b) and twice:
             next(steps)
         return x
 
 
-def krylov_steps(cycle: Cycle, b: Floats, x: Floats, memory: int = _RESTART) -> Iterator[float]:
+def krylov_steps(
+    cycle: Cycle, b: Floats, x: Floats, memory: int = KRYLOV_RESTART
+) -> Iterator[float]:
     """Improve `x`, which starts at 0, step by step. Yields the norm of what is left of `b`."""
     left = b.copy()
     directions, images = np.empty((2, memory, len(b)))

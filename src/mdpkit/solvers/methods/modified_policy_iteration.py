@@ -6,7 +6,7 @@ from itertools import count
 
 from ...model.inputs import whole
 from ..method import Method, Search, Trial
-from ..operators.base import magnitude
+from .extrapolation import extrapolate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +22,18 @@ class ModifiedPolicyIteration(Method):
     def run(self, search: Search) -> Iterator[Trial]:
         operator, values = search.operator, search.first_values()
         choices = search.given_choices
+        old = values
+        if choices is None:
+            greedy = search.backup(values)
+            values, choices = greedy.values, greedy.choices
         for round_ in count(1):
-            old = values
-            if choices is None:
-                greedy = search.backup(values)
-                values, choices = greedy.values, greedy.choices
             follow = operator.follower(choices)
             for _ in range(self.sweeps):
-                values, least, most = follow(values)
-            values = search.centred(values, least, most)
-            delta = magnitude(operator, values - old)
+                values, *_ = follow(values)
+            delta = operator.magnitude(values - old)
             yield Trial(values, "evaluation", round_, delta, choices=choices)
 
-            greedy, choices = search.backup(values), None
+            old, greedy = values, search.backup(values)
             yield Trial(values, "improvement", round_, greedy.delta, search.claim(greedy.excess))
+            values, choices = greedy.values, greedy.choices
+            values = yield from extrapolate(search, values, greedy, round_)

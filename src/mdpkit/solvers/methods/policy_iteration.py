@@ -10,12 +10,8 @@ from ...model import ModelError
 from ...model.inputs import positive, whole
 from ..linear.evaluator import Evaluator
 from ..method import Claim, Method, Search, Trial
-from ..operators.base import magnitude
-from ..operators.sparse import SparseOperator
-from .improvement import made_to_end
-
-# If evaluating to `theta` takes more sweeps than this, the method gives up.
-_MOST_SWEEPS = 300_000
+from ..operators import Operator
+from ..tuning import THETA_SWEEP_LIMIT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +27,7 @@ class PolicyIteration(Method):
     """
 
     name = "policy iteration"
+    evaluates_policies = True
     theta: float | None = None
     sweeps: int | None = None
     seed: int | None = None
@@ -46,10 +43,6 @@ class PolicyIteration(Method):
             whole("seed", self.seed)
 
     @property
-    def needs_rows(self) -> bool:
-        return True
-
-    @property
     def has_own_stop(self) -> bool:
         return self.theta is not None or self.sweeps is not None
 
@@ -59,22 +52,21 @@ class PolicyIteration(Method):
 
     def run(self, search: Search) -> Iterator[Trial]:
         operator, values = search.operator, search.first_values()
-        assert isinstance(operator, SparseOperator)
         evaluate = self._evaluation(operator)
         choices = search.given_choices
         if choices is None:
             choices = operator.backup(values, with_values=False).choices
-        choices = made_to_end(operator, choices)
+        choices = operator.made_to_end(choices)
         for round_ in count(1):
             old, (values, finished) = values, evaluate(choices, values)
-            delta = magnitude(operator, values - old)
+            delta = operator.magnitude(values - old)
             yield Trial(values, "evaluation", round_, delta, choices=choices)
             if not finished:
                 return
 
             # The old action keeps its place in a tie, so ties cannot make the policy cycle.
             greedy = operator.backup(values, 0.0, choices, with_values=False)
-            improved = made_to_end(operator, greedy.choices)
+            improved = operator.made_to_end(greedy.choices)
             if (improved != choices).any():
                 choices = improved
                 yield Trial(values, "improvement", round_, greedy.delta, choices=choices)
@@ -84,9 +76,7 @@ class PolicyIteration(Method):
                 yield Trial(values, "improvement", round_, greedy.delta, Claim.CHECK, settled=True)
                 return
 
-    def _evaluation(
-        self, operator: SparseOperator
-    ) -> Callable[[Choices, Floats], tuple[Floats, bool]]:
+    def _evaluation(self, operator: Operator) -> Callable[[Choices, Floats], tuple[Floats, bool]]:
         """A function that gives a policy's values, and whether it got as far as was asked."""
         if not self.has_own_stop:
             evaluator = Evaluator(operator)
@@ -94,9 +84,9 @@ class PolicyIteration(Method):
 
         def by_sweeps(choices: Choices, values: Floats) -> tuple[Floats, bool]:
             values = values.copy()
-            for done in range(self.sweeps or _MOST_SWEEPS):
+            for done in range(self.sweeps or THETA_SWEEP_LIMIT):
                 if done % 64 == 0:
-                    rounding = NOISE * magnitude(operator, values)
+                    rounding = NOISE * operator.magnitude(values)
                 delta = operator.sweep(values, choices)
                 if self.theta is not None and delta < max(self.theta, rounding):
                     return values, True

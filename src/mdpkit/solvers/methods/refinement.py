@@ -4,25 +4,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...kernels.arrays import Floats
 from ...kernels.rounding import NOISE
-from ..method import Claim, Trial
-from ..operators.base import magnitude
-from ..operators.sparse import SparseOperator
-from .improvement import EndlessLoopError, best_policy
+from ..errors import EndlessLoopError
+from ..method import Claim, Method, Search, Trial
+from ..proof.corrections import best_guess
+from ..tuning import REFINEMENT_ROUNDS
+from .improvement import guess
 
-_MOST_ROUNDS = 3
 
+class Refinement(Method):
+    """Iterative refinement (Wilkinson, 1963), with the advantages as the residual."""
 
-def refine(operator: SparseOperator, values: Floats) -> Iterator[Trial]:
-    for round_ in range(1, _MOST_ROUNDS + 1):
-        gains, _ = operator.advantages(values)
-        choices = operator.backup(values, with_values=False).choices
-        try:
-            change, _ = best_policy(operator.with_rewards(gains), choices)
-        except EndlessLoopError:  # rounding made a cheap loop look like a gain
-            change = np.zeros(operator.size)
-        values, delta = values + change, magnitude(operator, change)
-        yield Trial(values, "refinement", round_, delta, Claim.CHECK, settled=True)
-        if not delta > NOISE * magnitude(operator, values):
-            return
+    name = "iterative refinement"
+    is_textbook = False
+
+    def run(self, search: Search) -> Iterator[Trial]:
+        operator, values = search.operator, search.first_values()
+        for round_ in range(1, REFINEMENT_ROUNDS + 1):
+            advantages, _ = operator.advantages(values)
+            choices = operator.backup(values, with_values=False).choices
+            try:
+                change, _ = best_guess(guess, operator.with_rewards(advantages), choices)
+            except EndlessLoopError:  # rounding made a cheap loop look like one that pays
+                change = np.zeros(operator.size)
+            values, delta = values + change, operator.magnitude(change)
+            yield Trial(values, "refinement", round_, delta, Claim.CHECK, settled=True)
+            if not delta > NOISE * operator.magnitude(values):
+                return

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from ...kernels.arrays import Floats
 from ...model.inputs import positive
 from ..method import Claim, Method, Search, Trial
+from .extrapolation import extrapolate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,22 +33,16 @@ class ValueIteration(Method):
     def run(self, search: Search) -> Iterator[Trial]:
         values = search.first_values()
         for sweep in count(1):
-            values, delta, residual = self._sweep(search, values)
-            if self.theta is None:
-                claim = search.claim(residual)
+            if self.in_place:
+                values = values.copy()
+                delta = residual = search.operator.sweep(values)
             else:
+                backup = search.backup(values)
+                values, delta, residual = backup.values, backup.delta, backup.excess
+            if self.theta is not None:
                 claim = Claim.STOP if delta < self.theta else Claim.NOTHING
-            yield Trial(values, "sweep", sweep, delta, claim)
-
-    def _sweep(self, search: Search, values: Floats) -> tuple[Floats, float, float]:
-        """The new values, the largest change, and about what residual is left."""
-        if self.in_place:
-            values = values.copy()
-            delta = search.operator.sweep(values)
-            return values, delta, delta
-        backup = search.backup(values)
-        half_span = (backup.most - backup.least) / 2
-        if self.theta is None and not search.operator.can_end and half_span <= search.allowed / 2:
-            # All that remains is the same change everywhere, whose sum is known.
-            return search.centred(backup.values, backup.least, backup.most), backup.delta, half_span
-        return backup.values, backup.delta, backup.excess
+                yield Trial(values, "sweep", sweep, delta, claim)
+                continue
+            yield Trial(values, "sweep", sweep, delta, search.claim(residual))
+            if not self.in_place:
+                values = yield from extrapolate(search, values, backup, sweep)

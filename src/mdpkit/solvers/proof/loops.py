@@ -11,11 +11,10 @@ import numpy as np
 
 from ...kernels.arrays import EPS, Choices, Floats, Ints, Mask, frozen, owners_of, starts_of
 from ...kernels.sparse.rows import Csr
-from ...model import Model
-from ...model.rows import mean_rewards
-from ..errors import UnboundedError
-from ..methods.improvement import EndlessLoopError, best_policy, marked_rows
+from ...model.labels import Labels
+from ..errors import EndlessLoopError, UnboundedError
 from ..operators.sparse import SparseOperator
+from .corrections import Guesser, best_guess
 
 # A loop's gain counts as 0 if it is within this share of the size of its rewards.
 _ROUNDING = 2.0**-44
@@ -40,7 +39,7 @@ class Quotient:
     def project_choices(self, choices: Choices) -> Choices:
         """A node keeps a choice of one of its states if that survived, or else its first row."""
         starts = self.operator.csr.state_starts
-        kept = np.flatnonzero(np.append(marked_rows(self.original, choices), False)[self.origins])
+        kept = np.flatnonzero(np.append(self.original.chosen_mask(choices), False)[self.origins])
         nodes = owners_of(starts)[kept]
         merged = np.where(self.operator.terminal, -1, 0).astype(np.int32)
         merged[nodes] = kept - starts[nodes]
@@ -55,12 +54,21 @@ class Quotient:
         available = self.original.first_choices(np.isfinite(self.original.csr.rewards))
         lifted = self.original.first_choices(self.inside)
         lifted = np.where(lifted < 0, available, lifted)
-        rows = self.origins[self.operator.chosen_rows(choices)]
+        rows = self.origins[self.operator.chosen_pairs(choices)]
         rows = rows[rows != STAY]
         leaving = starts.searchsorted(rows, side="right") - 1
         lifted[leaving] = rows - starts[leaving]
         self.original.graph.route(np.bincount(leaving, minlength=size) > 0, self.inside, lifted)
         return lifted
+
+    def never_leaving(self, choices: Choices) -> Mask:
+        """The original states whose node stays, or that are left out."""
+        stays = np.zeros(self.operator.size + 1, bool)
+        stays[:-1][~self.operator.terminal] = (
+            self.origins[self.operator.chosen_pairs(choices)] == STAY
+        )
+        stays[-1] = True
+        return stays[self.nodes]
 
 
 def merge(
@@ -103,59 +111,55 @@ def merge(
     return Quotient(operator, merged, nodes, origins, inside)
 
 
-def without_loops(operator: SparseOperator, model: Model) -> Quotient | None:
-    """The prepared model, or None if it is ready as it is. Raises `UnboundedError`."""
-    graph, rewards = operator.graph, operator.csr.rewards
+def without_loops(
+    operator: SparseOperator, states: Labels, guess: Guesser, exactly: bool
+) -> Quotient | None:
+    """The reduced model, or None if it is ready as it is. Raises `UnboundedError`.
+
+    Unless `exactly`, a reward that is 0 but for rounding in its outcomes counts as 0 in a loop.
+    """
+    graph, rewards = operator.graph, operator.rewards
     available = np.isfinite(rewards)
-    unpaid = _pays_nothing(operator, model)
+    unpaid = available & (np.abs(rewards) <= (0 if exactly else 2 * EPS * operator.reward_sizes))
     groups, inside = graph.end_components(unpaid)
-    free, gaining = groups >= 0, (rewards > 0) & ~unpaid & (operator.exit_probabilities == 0)
-    if gaining.any():
-        loop = _gaining_loop(operator, groups, inside, gaining, unpaid)
+    free, paying = groups >= 0, (rewards > 0) & ~unpaid & (operator.exit_probabilities == 0)
+    if paying.any():
+        loop = _gaining_loop(operator, groups, inside, paying, unpaid, guess)
         if loop is not None:
-            raise _unbounded(model, loop)
-    hopeful, safe = graph.surely_reaching(operator.terminal | free, available)
-    if hopeful.all() and not free.any():
+            raise _unbounded(states, loop)
+    finite, safe = graph.surely_reaching(operator.terminal | free, available)
+    if finite.all() and not free.any():
         return None
-    return merge(operator, groups, inside, hopeful, safe, np.where(free, 0.0, -np.inf))
-
-
-def _pays_nothing(operator: SparseOperator, model: Model) -> Mask:
-    """The rows whose expected reward is 0, or would be but for rounding in the outcomes."""
-    rows, sizes = model.rows, np.abs(operator.csr.rewards)
-    if rows.outcome_rewards is None:
-        return np.equal(sizes, 0)
-    paid = mean_rewards(rows.row_starts, rows.probabilities, frozen(np.abs(rows.outcome_rewards)))
-    return (sizes <= 2 * EPS * paid) & (sizes < np.inf)
+    return merge(operator, groups, inside, finite, safe, np.where(free, 0.0, -np.inf))
 
 
 def _gaining_loop(
-    operator: SparseOperator, groups: Ints, inside: Mask, gaining: Mask, unpaid: Mask
+    operator: SparseOperator, groups: Ints, inside: Mask, paying: Mask, unpaid: Mask, guess: Guesser
 ) -> Mask | None:
     """The states of a loop whose rewards are not all 0 and whose gain is not below 0."""
     graph, rewards = operator.graph, operator.csr.rewards
-    components, looping = graph.end_components(unpaid | gaining)
-    if (looping & gaining).any():
-        return components == components[graph.owning(looping & gaining)][0]  # type: ignore[no-any-return]
+    components, looping = graph.end_components(unpaid | paying)
+    if (looping & paying).any():
+        return components == components[graph.owning(looping & paying)][0]  # type: ignore[no-any-return]
     components, looping = graph.end_components(np.isfinite(rewards))
-    if not (looping & gaining).any():
+    if not (looping & paying).any():
         return None
-    # Let every state stop for 0. Only a loop that gains can then lure a policy from stopping.
-    suspects = np.isin(components, components[graph.owning(looping & gaining)])
+    # Let every state stop for 0. Only a loop that gains is then better than stopping.
+    suspects = np.isin(components, components[graph.owning(looping & paying)])
     looping &= suspects[owners_of(operator.csr.state_starts)]
     quotient = merge(operator, groups, inside, suspects, looping, np.zeros(operator.size))
     rewards = quotient.operator.csr.rewards
     stopping = quotient.operator.with_rewards(rewards + _ROUNDING * np.abs(rewards))
     try:
-        best_policy(stopping, (np.diff(stopping.csr.state_starts) - 1).astype(np.int32))
+        best_guess(guess, stopping, (np.diff(stopping.csr.state_starts) - 1).astype(np.int32))
     except EndlessLoopError as error:
-        loops, _ = stopping.graph.end_components(marked_rows(stopping, error.choices))
+        loops, _ = stopping.graph.end_components(stopping.chosen_mask(error.choices))
         return suspects & (loops == loops.max())[quotient.nodes]  # type: ignore[no-any-return]
     return None
 
 
-def _unbounded(model: Model, loop: Mask) -> UnboundedError:
-    states = [model.states[state] for state in np.flatnonzero(loop).tolist()]
+def _unbounded(labels: Labels, loop: Mask) -> UnboundedError:
+    states = [labels[state] for state in np.flatnonzero(loop).tolist()]
     named = ", ".join(map(repr, states[:8]))
     more = f" and {len(states) - 8:,} more" if len(states) > 8 else ""
     return UnboundedError(

@@ -1,95 +1,98 @@
 """The default method, which picks its tools by the model's form and by how it converges."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from math import inf
-
-import numpy as np
+from typing import NamedTuple
 
 from ....kernels.arrays import Floats
-from ....kernels.linear.elimination import solve_small
-from ...linear.evaluator import SMALL
 from ...method import Claim, Method, Search, Trial
-from ...operators.base import NO_CHOICES
-from ...operators.grid import GridOperator
-from ...operators.sparse import SparseOperator
-from ..improvement import improve, made_to_end
-from .sweeping import sweep_adaptively
+from ...operators import Operator
+from ...tuning import HUGE_TRANSITIONS, SMALL_STATES, UNCHECKED_STEP_LIMIT
+from .policy_solving import eliminate, solve_linear
+from .sweeping import sweep_to_the_end, sweep_while_quick
 from .tiled import relax_tiles
-from .wavefront import Wavefront
+from .wavefront import advance_wavefront
 
-# Sweeps are given up when more than this many would still be needed.
-_MOST_SWEEPS = 600
-_MOST_UNREFEREED_STEPS = 500
-# Past this many transitions, only tools that copy nothing are used.
-_HUGE = 2**28
+
+class Tool(NamedTuple):
+    """`run` starts from the values so far, if any. It stops once it sees that it will not do, and
+    returns the values that the next tool should start from."""
+
+    name: str
+    reason: str
+    suits: Callable[[Operator], bool]
+    run: Callable[[Search, Floats | None], Generator[Trial, None, Floats | None]]
+
+
+def _is_grid(operator: Operator) -> bool:
+    return operator.board is not None
+
+
+def _is_small(operator: Operator) -> bool:
+    return operator.csr is not None and operator.size <= SMALL_STATES
+
+
+def _is_huge(operator: Operator) -> bool:
+    has_huge_rows = operator.csr is not None and operator.work > HUGE_TRANSITIONS
+    return has_huge_rows or not operator.has_every_state
+
+
+def _is_medium(operator: Operator) -> bool:
+    return not (_is_small(operator) or _is_huge(operator))
+
+
+def _has_medium_rows(operator: Operator) -> bool:
+    return operator.csr is not None and _is_medium(operator)
+
+
+def _is_medium_and_no_grid(operator: Operator) -> bool:
+    return _is_medium(operator) and not _is_grid(operator)
+
+
+def _is_medium_and_discounted(operator: Operator) -> bool:
+    return _is_medium(operator) and operator.discount < 1
+
+
+_MODIFIED = "modified policy iteration"
+
+# Each tool that suits the operator runs in turn. `tuning.py` has their thresholds.
+TOOLS = (
+    Tool("policy iteration", "a small model is quickest solved exactly", _is_small, eliminate),
+    Tool("tiled value iteration", "a grid needs no matrix", _is_grid, relax_tiles),
+    Tool(_MODIFIED, "it needs the least memory", _is_huge, sweep_to_the_end),
+    Tool(_MODIFIED, "the model mixes fast", _is_medium_and_no_grid, sweep_while_quick),
+    Tool(
+        "wavefront value iteration",
+        "values spread from where episodes end",
+        _has_medium_rows,
+        advance_wavefront,
+    ),
+    Tool("policy iteration", "the model mixes slowly", _is_medium, solve_linear),
+    Tool(
+        _MODIFIED, "the linear solvers got no further", _is_medium_and_discounted, sweep_to_the_end
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Automatic(Method):
     name = "automatic"
+    is_textbook = False
 
     def run(self, search: Search) -> Iterator[Trial]:
-        operator = search.operator
-        if isinstance(operator, GridOperator):
-            search.choose("tiled value iteration", "a grid needs no matrix")
-            yield from relax_tiles(search, operator)
-        elif not isinstance(operator, SparseOperator) or operator.work > _HUGE:
-            search.choose("modified policy iteration", "it needs the least memory")
-            yield from sweep_adaptively(search, inf, search.given_values)
-        elif operator.size <= SMALL:
-            search.choose("policy iteration", "a small model is quickest solved exactly")
-            yield from _eliminate(search, operator)
-        else:
-            yield from _by_structure(search, operator)
+        values = search.given_values
+        for tool in TOOLS:
+            if tool.suits(search.operator):
+                search.choose(tool.name, tool.reason)
+                values = yield from tool.run(search, values)
 
 
-def _by_structure(search: Search, operator: SparseOperator) -> Iterator[Trial]:
-    """Each tool runs until it sees that it will not do, and passes its values to the next."""
-    search.choose("modified policy iteration", "the model mixes fast")
-    values = yield from sweep_adaptively(search, _MOST_SWEEPS, search.given_values)
-    if wavefront := Wavefront.over(operator):
-        search.choose("wavefront value iteration", "values spread from where episodes end")
-        values = yield from wavefront.run(search)
-    search.choose("policy iteration", "the model mixes slowly")
-    values = yield from _solve_linear(search, operator, values)
-    if operator.discount < 1:
-        search.choose("modified policy iteration", "the linear solvers got no further")
-        yield from sweep_adaptively(search, inf, values)
-
-
-def approximate(operator: SparseOperator, residual: float) -> Floats:
+def approximate(operator: Operator, residual: float) -> Floats:
     """Values with about this residual, or the best to be had. Nothing is proven of them."""
     search = Search(operator, None, None, 2 * residual)
-    for trial in islice(Automatic().run(search), _MOST_UNREFEREED_STEPS):
+    for trial in islice(Automatic().run(search), UNCHECKED_STEP_LIMIT):
         if trial.claim is Claim.CHECK or not trial.delta < inf:
             break
     return trial.values
-
-
-def _eliminate(search: Search, operator: SparseOperator) -> Iterator[Trial]:
-    values, choices = np.empty(operator.size), search.given_choices
-    if operator.discount == 1:
-        choices = made_to_end(operator, operator.myopic()[1] if choices is None else choices)
-    choices = (NO_CHOICES if choices is None else choices).copy()
-    rounds = solve_small(operator.csr, choices, values, 10 * SMALL)
-    yield Trial(values, "improvement", rounds, 0.0, Claim.CHECK, settled=True)
-
-
-def _solve_linear(
-    search: Search, operator: SparseOperator, values: Floats
-) -> Generator[Trial, None, Floats]:
-    choices, rounds, allowed = search.backup(values).choices, count(1), inf
-    cost = operator.step_cost if operator.discount == 1 else None
-    if cost and not search.backup(values).residual < cost.least:
-        # The greedy policy may then take 1e30 steps to end, and be past evaluating.
-        choices, values = choices.copy(), operator.pinned(0.0)
-        operator.graph.route(operator.terminal, np.isfinite(operator.csr.rewards), choices)
-    while search.allowed < allowed:  # a failed check asks for more
-        allowed = search.allowed
-        improving = improve(operator, values, choices, allowed / 2, exact=False)
-        for values, backup in improving:
-            choices, claim = backup.choices, search.claim(backup.excess)
-            yield Trial(values, "improvement", next(rounds), backup.delta, claim)
-    return values

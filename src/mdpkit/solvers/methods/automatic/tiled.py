@@ -1,6 +1,6 @@
 """Solve a grid by relaxing tiles in the order that value spreads over them."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import count
 from math import inf
 
@@ -12,33 +12,36 @@ from ....kernels.grid.agenda import IDLE, QUEUED, VISITS, Agenda, Wave
 from ....kernels.grid.tiles import PITCH, TILE
 from ....kernels.threads import parts_for, spread
 from ...method import Claim, Search, Trial
-from ...operators.grid import GridOperator
+from ...operators.grid import GridOperator, grid_form
+from ...tuning import (
+    TILE_SWEEP_BUDGET,
+    TILE_SWEEPS_EVERYWHERE,
+    TILE_SWEEPS_FROM_SOURCES,
+    TILE_TRANSITIONS,
+    TILE_VISITS_A_STEP,
+)
 
-# A fraction of a second's work, after which progress is reported and Ctrl-C is heard.
-_VISITS_AT_ONCE = 100_000
-# Past so many sweeps of each tile, the world mixes so slowly that linear solves are quicker.
-_MOST_SWEEPS = 9000
-_WORK_PER_TILE = 20_000
-# Where value spreads from everywhere at once, fewer and longer visits waste less on loading.
-_ROUNDS_IN_A_WAVE, _ROUNDS_EVERYWHERE = 6, 20
 _SAMPLE = 1009
 
 
-def relax_tiles(search: Search, operator: GridOperator) -> Iterator[Trial]:
-    board, discount, values = operator.board, operator.discount, search.given_values
+def relax_tiles(search: Search, values: Floats | None) -> Generator[Trial, None, Floats | None]:
+    operator = grid_form(search.operator)
+    board, discount = operator.board, operator.discount
     if board.on_enter and board.moves == 4 and board.bump == 0 and discount > 0.1:
         # Reward plus discounted value obeys the "leave" equations, whose tiles are twice as fast.
-        twin = GridOperator(board._replace(on_enter=False), discount, operator.depth)
-        start = None if values is None else twin.pinned(board.rewards + discount * values)
-        for trial in _relax(search, twin, start, discount):
+        leaving = GridOperator(board._replace(on_enter=False), discount, operator.depth)
+        start = None if values is None else leaving.pinned(board.rewards + discount * values)
+        for trial in _relax(search, leaving, start, discount):
             values = trial.values - board.rewards
             values *= 1 / discount
             yield trial._replace(values=operator.pinned(values, in_place=True))
             if trial.claim is Claim.CHECK:
                 break
         else:
-            return
-    yield from _relax(search, operator, values, 1.0)
+            return values
+    for trial in _relax(search, operator, values, 1.0):
+        yield trial
+    return trial.values
 
 
 def _relax(
@@ -49,24 +52,24 @@ def _relax(
     if start is None:
         # The wave first runs over a calm sea, whose level no cell may sink below.
         values = operator.pinned(wave.calm)
-        unsettled = operator.exits | ((board.rewards > -wave.cost) & operator.acting)
+        unsettled = operator.exits | ((board.rewards > -wave.cost) & ~operator.terminal)
     else:
-        values, unsettled = start.copy(), operator.acting
+        values, unsettled = start.copy(), ~operator.terminal
         wave = wave._replace(floor=-inf)
-    threads = range(parts_for(_WORK_PER_TILE * len(agenda.places)) + 1)
+    threads = range(parts_for(TILE_TRANSITIONS * len(agenda.places)) + 1)
 
     def work(_first: int, _stop: int, most_visits: int) -> None:
         kernels.work_through.compiled(agenda, board, wave, values, most_visits)
 
     _enqueue(agenda, unsettled, board.width)
     if 2 * agenda.counters[QUEUED] > len(agenda.places) and start is None:
-        wave = wave._replace(rounds=_ROUNDS_EVERYWHERE)
+        wave = wave._replace(rounds=TILE_SWEEPS_EVERYWHERE)
     for turn in count(1):
         wave = wave._replace(threshold=0.45 * share * search.allowed)
-        spread(work, threads, int(agenda.counters[VISITS]) + _VISITS_AT_ONCE)
+        spread(work, threads, int(agenda.counters[VISITS]) + TILE_VISITS_A_STEP)
         delta = float(agenda.pressures.max())
         if not agenda.counters[QUEUED] and wave.floor > -inf:
-            unsettled = (values <= wave.floor) & operator.acting
+            unsettled = (values <= wave.floor) & ~operator.terminal
             unsettled[board.arrivals] = True
             _enqueue(agenda, unsettled, board.width)
             wave = wave._replace(floor=-inf)
@@ -75,22 +78,22 @@ def _relax(
         else:
             yield Trial(values, "tiles", turn, delta, Claim.CHECK)
             values = values.copy()
-            _enqueue(agenda, operator.acting, board.width)
-        if agenda.counters[VISITS] > _MOST_SWEEPS // wave.rounds * len(agenda.places):
+            _enqueue(agenda, ~operator.terminal, board.width)
+        if agenda.counters[VISITS] > TILE_SWEEP_BUDGET // wave.rounds * len(agenda.places):
             return
 
 
 def _wave(operator: GridOperator) -> Wave:
     board, discount = operator.board, operator.discount
     stride = operator.size // _SAMPLE | 1
-    sample = board.rewards[::stride][operator.acting[::stride]]
+    sample = board.rewards[::stride][~operator.terminal[::stride]]
     typical = float(np.median(sample if len(sample) else board.rewards))
     crest = float(board.rewards[operator.exits].max(initial=-inf))
     if discount < 1:
         calm = typical / (1 - discount)
     else:  # below any value that a sane world has; the others are mended when the floor goes
         calm = min(crest, 0) + 8 * typical * (operator.depth + 100)
-    return Wave(discount, calm, calm, max(crest, calm), -typical, _ROUNDS_IN_A_WAVE, 0.0)
+    return Wave(discount, calm, calm, max(crest, calm), -typical, TILE_SWEEPS_FROM_SOURCES, 0.0)
 
 
 def _agenda(operator: GridOperator) -> Agenda:

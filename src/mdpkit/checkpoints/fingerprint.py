@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model import GridWorld, Model
+from ..model import GridWorld
 from ..model.rows import Rows
-from .reading import read_blocks
+from ..model.sparse.ranges import read_blocks
+from ..solvers.solving import Question
 
 _Words = NDArray[np.uint64]
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
-def fingerprint(model: Model, digests: list[int] | None = None) -> str:
+def fingerprint(question: Question, digests: list[int] | None = None) -> str:
     """A name for all that decides the values. `digests` are those of all blocks, if known."""
-    name = hashlib.sha256(repr((len(model.states), model.discount, model.minimize)).encode())
+    model = question.model
+    discount = "average" if question.average else model.discount
+    name = hashlib.sha256(repr((len(model.states), discount, model.minimize)).encode())
+    if question.steps is not None:
+        name.update(f"{question.steps} steps".encode())
+        name.update(b"" if question.final_values is None else question.final_values.tobytes())
     if isinstance(model, GridWorld):
         for field in model.board:
             is_array = isinstance(field, np.ndarray)

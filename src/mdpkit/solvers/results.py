@@ -1,6 +1,6 @@
-"""What solvers return."""
+"""What solvers return: one family, in which each criterion has its own kind of `Optimum`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from ..kernels.arrays import EPS, Choices, Floats, Mask
 from ..model import Model
-from .operators.sparse import SparseOperator
-from .policies import available_actions, read_values, spread_rows
+from ..model.base import watching
+from ..model.policy import Policy
+from ..model.values import read_values
+from .operators import operator_for
 from .tolerance import bound_text
 
 
@@ -41,15 +43,25 @@ class Valuation:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Valuation):
-    """From every state, `policy` earns at least `values - error_bound`, and no policy earns more
+class Optimum(Valuation):
+    """From every state, the policy earns at least `values - error_bound`, and no policy earns more
     than `values + error_bound`."""
 
-    policy: Choices = field(kw_only=True)  # numbers in `model.actions`; -1 at terminals and walls
+    rule: Policy
     method: str = ""
     reason: str = ""  # why that method ran
     iterations: int = 0
     seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Optimum):
+    """An optimum whose policy is one action for each state."""
+
+    @property
+    def policy(self) -> Choices:
+        """Numbers in `model.actions`, and -1 at terminals and walls."""
+        return self.rule.actions
 
     def action(self, state: Any) -> Any:
         """The label of the action to take, or None at a terminal state."""
@@ -58,14 +70,7 @@ class Solution(Valuation):
     def optimal_actions(self, state: Any) -> list[Any]:
         """The labels of all the actions that tie for best, as far as `error_bound` can tell."""
         model, number = self.model, self.model.states.number(state)
-        worth = np.full((1, len(model.actions)), -np.inf)
-        for action in model.actions_of(number):
-            worth[0, action] = model.sign * sum(
-                probability * (reward + (0 if done else model.discount * self.values[target]))
-                for probability, target, reward, done in model.outcomes(number, action)
-            )
-        tied = _ties(worth, 2 * self.error_bound)[0]
-        own = model.actions_of(number)
+        tied, own = self._ties_at(number), model.actions_of(number)
         return [model.actions[each] for each in own if tied[each] or each == self.policy[number]]
 
     def ties(self, within: float | None = None) -> Mask:
@@ -73,10 +78,26 @@ class Solution(Valuation):
 
         `within` is how near the best a Q-value must be, by default twice `error_bound`.
         """
-        within = 2 * self.error_bound if within is None else within
-        tied, acting = _ties(self.model.sign * self.q_values, within), self.policy >= 0
+        tied, acting = (
+            self._ties(2 * self.error_bound if within is None else within),
+            self.policy >= 0,
+        )
         tied[acting, self.policy[acting]] = True
         return tied
+
+    def _ties(self, within: float) -> Mask:
+        return tied_for_best(self.model.sign * self.q_values, within)
+
+    def _ties_at(self, state: int) -> Mask:
+        """One state's ties, without the cost of every state's Q-values."""
+        model = self.model
+        worth = np.full((1, len(model.actions)), -np.inf)
+        for action in model.actions_of(state):
+            worth[0, action] = model.sign * sum(
+                probability * (reward + (0 if done else model.discount * self.values[target]))
+                for probability, target, reward, done in model.outcomes(state, action)
+            )
+        return tied_for_best(worth, 2 * self.error_bound).ravel()
 
 
 def at_start(model: Model, values: Floats) -> float | None:
@@ -84,11 +105,12 @@ def at_start(model: Model, values: Floats) -> float | None:
     return None if start is None else float((start.probabilities * values[start.states]).sum())
 
 
+@watching
 def q_values(model: Model, values: Any) -> Floats:
     """Each action's reward plus the discounted `values` that follow, shaped (states, actions)."""
-    operator = SparseOperator.of(model.rows, model.discount, model.sign)
+    operator = operator_for(model)
     inner = np.append(model.sign * read_values(model, values), 0.0)[: operator.size]
-    table: Floats = model.sign * spread_rows(model, operator.q_values(inner), -np.inf) + 0.0
+    table: Floats = model.sign * model.pairs.to_table(operator.q_values(inner), -np.inf) + 0.0
     return table
 
 
@@ -97,11 +119,12 @@ def greedy_policy(model: Model, values: Any) -> Choices:
 
     At discount 1 it may never reach an exit, even for exact values. The policy from `solve` does.
     """
-    tied = _ties(model.sign * q_values(model, values), 0.0)
-    ranks = np.pad(available_actions(model) + 2 * tied, ((0, 0), (1, 0)))
+    tied = tied_for_best(model.sign * q_values(model, values), 0.0)
+    ranks = np.pad(model.pairs.available() + 2 * tied, ((0, 0), (1, 0)))
     return (ranks.argmax(axis=1) - 1).astype(np.int32)  # type: ignore[no-any-return]
 
 
-def _ties(worth: Floats, within: float) -> Mask:
+def tied_for_best(worth: Floats, within: float) -> Mask:
+    """In each row of a table of rewards, the entries that are this near to the best."""
     best = worth.max(axis=1, keepdims=True, initial=-np.inf)
     return (worth >= best - within - 16 * EPS * np.abs(best)) & (worth > -np.inf)  # type: ignore[no-any-return]

@@ -5,18 +5,19 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpoint
 from ..formats.files import PathLike
-from ..kernels.arrays import Floats
 from ..model import Model, ModelError
-from ..model.base import ensure_model
+from ..model.base import watching
 from ..model.inputs import number
-from ..model.sparse.lazy import LazyModel
-from ..solvers import Method, Solution, Step, iterate
-from ..solvers.solving import finish
+from ..solvers import Method, Step
+from ..solvers.criterion import Snapshot
+from ..solvers.driver import drive, finish
+from ..solvers.solving import Question
 from .fingerprint import fingerprint
 from .signals import handling_signals
 
@@ -35,21 +36,21 @@ class Checkpoint:
         ensure_writable(self._path)
         self._fingerprint, self._next = "", 0.0
 
-    def resume(self, model: Model, digests: list[int] | None = None) -> Floats | None:
-        """The values that were saved for this model, if any. This starts the clock."""
-        self._fingerprint = fingerprint(model, digests)
-        values = read_checkpoint(self._path, self._fingerprint, len(model.states))
+    def resume(self, question: Question, digests: list[int] | None = None) -> Snapshot | None:
+        """What was saved for this question, if anything. This starts the clock."""
+        self._fingerprint = fingerprint(question, digests)
+        saved = read_checkpoint(self._path, self._fingerprint, len(question.model.states))
         self._wait(0.0)
-        return values
+        return saved
 
     @property
     def due(self) -> bool:
         return time.monotonic() >= self._next
 
-    def save(self, values: Floats) -> None:
+    def save(self, snapshot: Snapshot) -> None:
         began = time.monotonic()
-        if not np.isnan(values).any():  # after an overflow, the last save is worth more
-            write_checkpoint(self._path, self._fingerprint, values)
+        if not np.isnan(snapshot["values"]).any():  # after an overflow, the last save is worth more
+            write_checkpoint(self._path, self._fingerprint, snapshot)
         self._wait(time.monotonic() - began)
 
     def _wait(self, cost: float) -> None:
@@ -57,16 +58,22 @@ class Checkpoint:
         self._next = time.monotonic() + (default if self._every is None else self._every)
 
 
+@watching
 def solve_resumable(
     model: Model,
     checkpoint: PathLike,
     method: Method | None = None,
     *,
     tol: float | None = None,
+    steps: int | None = None,
+    final_values: Any = None,
+    average: bool = False,
     every: float | None = None,
     on_step: Callable[[Step], object] | None = None,
-) -> Solution:
+) -> Any:
     """`solve`, going on from the file `checkpoint` if there is one.
+
+    With `steps` it is `solve_horizon`, and with `average` it is `solve_average`.
 
     The values are saved there every so often, on Ctrl-C or SIGTERM, and at the end. `every` is
     in seconds; by default saving takes about 2% of the time, and waits 2 seconds at least.
@@ -75,25 +82,24 @@ def solve_resumable(
         ModelError: The file is damaged or belongs to another model. It is left as it is.
         Interrupted: After Ctrl-C or SIGTERM, once the values are saved.
     """
-    ensure_model(model)
-    file = Checkpoint(checkpoint, every)
-    # Such a model is about to be joined anyway, and so need not be computed twice.
-    values = file.resume(model.build() if isinstance(model, LazyModel) else model)
+    began, file = time.perf_counter(), Checkpoint(checkpoint, every)
+    question = Question(model, method, tol, steps, final_values, average)
+    saved = file.resume(question)
 
-    def steps() -> Generator[Step, None, None]:
+    def saving_steps() -> Generator[Step, None, None]:
         unsaved = None
         try:
-            for step in iterate(model, method, tol=tol, values=values):
+            for step in drive(question.resumed(saved), began):
                 unsaved = step
                 if file.due:
-                    file.save(step.values)
+                    file.save(step.snapshot())
                     unsaved = None
                 yield step
                 if on_step is not None:
                     on_step(step)
         finally:
             if unsaved is not None:
-                file.save(unsaved.values)
+                file.save(unsaved.snapshot())
 
-    with handling_signals(signal.default_int_handler), closing(steps()) as saving:
+    with handling_signals(signal.default_int_handler), closing(saving_steps()) as saving:
         return finish(saving)

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from ..model import Model
-from ..model.rows import Rows
-from ..model.sparse.lazy import LazyModel, balanced_cuts, blocks_of, transitions_before
+from ..base import Model
+from ..rows import Rows
+from .lazy import LazyModel, balanced_cuts, blocks_of, transitions_before
 
 
 def cuts_for(model: Model, parts: int) -> list[int]:

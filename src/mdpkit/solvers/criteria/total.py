@@ -1,0 +1,244 @@
+"""The expected total reward, discounted or not."""
+
+from collections.abc import Callable
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from ...kernels.arrays import EPS, Choices, Floats
+from ...kernels.rounding import discount_error
+from ...model.policy import Policy
+from ..criterion import Check, Criterion, Record, Snapshot
+from ..method import Claim, Method, Search, Trial
+from ..methods.automatic import Automatic
+from ..methods.improvement import guess
+from ..methods.reduction import AfterReduction
+from ..methods.refinement import Refinement
+from ..operators import Backup, Operator
+from ..proof.bound import ANY_BOUND, ROUND_UP, Proof
+from ..proof.problem import Problem, distance, reduce
+from ..results import Optimum, Solution
+from ..stalling import StallWatch
+from ..tolerance import Tolerance, bound_text
+from ..tuning import CHEAP_PROOF_TRANSITIONS, STALL_STEPS, STEP_LIMIT
+
+
+def total(
+    problem: Problem,
+    method: Method,
+    tolerance: Tolerance,
+    values: Floats | None = None,
+    choices: Choices | None = None,
+) -> "Total":
+    """The first attempt at a problem as it was stated. `values` and `choices` are the user's."""
+    reduced = reduce(problem, guess)
+    if not (reduced.is_reduced and method.is_textbook):
+        return Total.from_users(reduced, method, tolerance, values, choices)
+    if method.evaluates_policies and not _can_always_end(problem.operator):
+        return Total.from_users(reduced, AfterReduction(method), tolerance, values, choices)
+    stated = _AsStated.from_users(problem, method, tolerance, values, choices)
+    stated.reduce_to(reduced)
+    return stated
+
+
+def _can_always_end(operator: Operator) -> bool:
+    return not operator.never_ending(operator.made_to_end(operator.myopic()[1])).any()
+
+
+class Total(Criterion[Proof]):
+    """`relieved` names the method that was asked for, once another has taken over."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        method: Method,
+        tolerance: Tolerance,
+        values: Floats | None,
+        choices: Choices | None = None,
+        relieved: str = "",
+    ) -> None:
+        self.problem, self.method, self._tolerance = problem, method, tolerance
+        operator, self._relieved = problem.operator, relieved
+        allowed = 0.999 * tolerance.goal / operator.likely_steps
+        self.search = Search(operator, values, choices, allowed)
+        # With only a share of the states, nothing faster could take over.
+        patience = 10 if method.has_own_stop else 1 if operator.has_every_state else 1000
+        self._watch = StallWatch(operator, patience * STEP_LIMIT)
+
+    @classmethod
+    def from_users(
+        cls,
+        problem: Problem,
+        method: Method,
+        tolerance: Tolerance,
+        values: Floats | None,
+        choices: Choices | None,
+    ) -> Self:
+        values = None if values is None else problem.inner_values(values)
+        choices = None if choices is None else problem.inner_choices(choices)
+        return cls(problem, method, tolerance, values, choices)
+
+    def check(self, trial: Trial) -> Check[Proof]:
+        search, tolerance = self.search, self._tolerance
+        users_stop = trial.claim is Claim.STOP and tolerance.is_default
+        # A given tolerance must hold too.
+        early = trial.claim is Claim.STOP and not users_stop and trial.delta > search.allowed / 2
+        if trial.claim is Claim.NOTHING or early:
+            return Check(stalled=self._watch.has_stalled(trial))
+        # Settled values are so accurate that only rounding can hide a tie.
+        window = 0.0 if trial.settled else search.allowed / 2
+        operator = self.problem.operator
+        backup = search.take_sealed(trial.values) or operator.backup(
+            trial.values, window, with_values=False
+        )
+        beyond_ties = trial.settled or backup.residual > search.allowed
+        rounded = beyond_ties and backup.excess <= min(backup.residual / 16, search.allowed / 2)
+        proof = self._prove(
+            trial, backup, ANY_BOUND if users_stop else self._enough(trial, rounded)
+        )
+        if users_stop or proof.bound <= tolerance.goal or (rounded and self._excused(trial, proof)):
+            return Check(proof, done=True)
+        # The residual counted for more than was thought, so ask for less of it.
+        wanted = backup.residual * tolerance.goal / proof.bound / 2 if proof.bound < inf else 0.0
+        search.allowed = min(search.allowed / 2, max(wanted, search.allowed / 1e4))
+        stalled = self._watch.has_stalled(trial, failed=True)
+        return Check(proof, stalled=stalled or rounded or trial.settled)
+
+    def prove(self, trial: Trial) -> Proof:
+        operator, kept = self.problem.operator, trial.choices is not None
+        if trial.choices is None:
+            backup = operator.backup(trial.values, with_values=False)
+        else:
+            backup = operator.backup(trial.values, inf, trial.choices, with_values=False)
+        enough = ANY_BOUND if operator.work < CHEAP_PROOF_TRANSITIONS else inf
+        return self.problem.prove(trial.values, backup, guess, enough, kept)
+
+    def values(self, trial: Trial, proof: Callable[[], Proof]) -> Floats:
+        return self.problem.user_values(trial.values)
+
+    def policy(self, trial: Trial, proof: Callable[[], Proof]) -> Choices:
+        if trial.choices is not None and trial.claim is Claim.NOTHING:
+            return self.problem.user_policy(trial.choices)
+        return self.problem.user_policy(proof().choices)
+
+    def result(
+        self, values: Floats, policy: Choices, trial: Trial, proof: Proof, record: Record
+    ) -> Solution:
+        model = self.problem.model
+        return Solution(model, values, proof.bound, Policy(model, policy), *record)
+
+    def snapshot(self, trial: Trial, proof: Proof | None) -> Snapshot:
+        return {"values": self.problem.user_values(trial.values)}
+
+    def successor(self, trial: Trial) -> "Total | None":
+        problem, tolerance = self.problem, self._tolerance
+        values = trial.values if problem.operator.magnitude(trial.values) < inf else None
+        if self.method.is_textbook:
+            return Total(problem, Automatic(), tolerance, values, relieved=self.choice()[0])
+        if values is None or not problem.operator.has_every_state:
+            return None
+        if not isinstance(self.method, Refinement):
+            refining = Total(problem, Refinement(), tolerance, values, relieved=self._relieved)
+            refining.search.choice = self.search.choice
+            return refining
+        exact = problem.exactly(guess)
+        return None if exact is None else Total(exact, Automatic(), tolerance, None)
+
+    def choice(self) -> tuple[str, str]:
+        method, reason = super().choice()
+        if self._relieved:
+            return f"{self._relieved}, then {method}", "the first alone would take too long"
+        return method, reason
+
+    def failure(self, best: Optimum) -> str:
+        if best.error_bound < inf:
+            cure = (
+                f"the best bound is {bound_text(best.error_bound)}. Ask for a tolerance above that"
+            )
+        elif best.model.largest_reward > 1e250:
+            cure = "the values overflow. Scale the rewards down"
+        else:
+            cure = "some policy takes so long to end that no bound was found. Use a lower discount"
+        return (
+            f"A tolerance of {self._tolerance.goal:.2g} cannot be proven in float64 at discount "
+            f"{best.model.discount}: {cure}."
+        )
+
+    def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
+        return self.problem.prove(trial.values, backup, guess, enough, False)
+
+    def _enough(self, trial: Trial, rounded: bool) -> float:
+        """A slow proof is worth trying if there is no quick one, or rounding defeats that."""
+        operator = self.problem.operator
+        has_quick_proof = operator.discount < 1 or operator.step_cost is not None
+        if rounded and self._is_out_of_reach(trial.values):
+            return self._tolerance.loosest(operator.magnitude(trial.values))
+        return self._tolerance.goal if rounded or not has_quick_proof else inf
+
+    def _excused(self, trial: Trial, proof: Proof) -> bool:
+        """Whether the default tolerance may loosen to this bound, which rounding has forced."""
+        operator = self.problem.operator
+        return proof.bound <= self._tolerance.loosest(operator.magnitude(trial.values)) and (
+            isinstance(self.method, Refinement)
+            or not operator.has_every_state
+            or self._is_out_of_reach(trial.values)
+        )
+
+    def _is_out_of_reach(self, values: Floats) -> bool:
+        """Whether rounding the values, or the discount, already costs more than the tolerance."""
+        operator = self.problem.operator
+        least, most = operator.extremes(values)
+        error = EPS * max(most, -least)
+        if not operator.can_end and operator.discount < 1:
+            smallest = max(least, -most, 0)
+            error += discount_error(operator.discount, smallest) / (1 - operator.discount)
+        return error > self._tolerance.goal
+
+
+class _AsStated(Total):
+    """A textbook method at discount 1, on a model whose loops are not yet dealt with.
+
+    Its values are proven on the reduced model. If that fails, the reduction is a step of its own.
+    """
+
+    def reduce_to(self, reduced: Problem) -> None:
+        self._reduced = reduced
+        self._finite = np.isfinite(reduced.user_values(reduced.operator.pinned(0.0)))
+        self._before: Floats | None = None
+        self._watch.idle_limit = STALL_STEPS + self.problem.operator.size
+        self.search.allowed = 0.999 * self._tolerance.goal / reduced.operator.likely_steps
+
+    def check(self, trial: Trial) -> Check[Proof]:
+        if self._finite.all():
+            check = super().check(trial)
+            return check._replace(stalled=check.stalled or check.proof is not None)
+        # States that cannot end never settle, so the method cannot tell when the others have.
+        before, self._before = self._before, trial.values
+        settled = trial.claim is not Claim.NOTHING
+        if not settled and before is not None and before is not trial.values:
+            changes = np.abs(trial.values - before)[: len(self._finite)]
+            settled = bool(changes.max(where=self._finite, initial=0) <= self.search.allowed / 2)
+        return Check(stalled=settled or self._watch.has_stalled(trial))
+
+    def prove(self, trial: Trial) -> Proof:
+        operator = self.problem.operator
+        choices = trial.choices
+        if choices is None:
+            choices = operator.backup(trial.values, with_values=False).choices
+        return Proof(inf, choices)
+
+    def successor(self, trial: Trial) -> Total:
+        values = self.problem.user_values(trial.values)
+        method = AfterReduction(self.method)
+        return Total.from_users(self._reduced, method, self._tolerance, values, None)
+
+    def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
+        reduced, shown = self._reduced, self.problem.user_values(trial.values)
+        values = reduced.inner_values(shown)
+        window = 0.0 if trial.settled else self.search.allowed / 2
+        backup = reduced.operator.backup(values, window, with_values=False)
+        bound, choices = reduced.prove(values, backup, guess, min(enough, ANY_BOUND), False)
+        policy = self.problem.model.pairs.to_choices(reduced.user_policy(choices))
+        bound = (bound + distance(shown, reduced.user_values(values))) * ROUND_UP
+        return Proof(bound, self.problem.inner_choices(policy))

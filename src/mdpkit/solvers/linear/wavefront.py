@@ -1,0 +1,96 @@
+"""Solve a sparse model in the order that value spreads from where episodes end."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Ints, Mask, index_type, starts_of
+from ...kernels.linear import wavefront as kernels
+from ...kernels.linear.wavefront import BLOCK, FRONT, REAR, UPDATES, Folded
+from ...kernels.sparse.rows import Csr, widest_row
+from ...kernels.threads import even_cuts, spread
+from ..graph.search import Graph
+from ..tuning import (
+    WAVEFRONT_DEPTH,
+    WAVEFRONT_PADDING,
+    WAVEFRONT_TRANSITIONS_A_STEP,
+    WAVEFRONT_TURN_BUDGET,
+)
+
+_SAMPLE = 101
+
+
+class Wavefront:
+    """`depth` is the most steps that a state is from one that leads nowhere else."""
+
+    def __init__(self, csr: Csr, order: Ints, sinks: int, width: int, depth: int) -> None:
+        size = len(order)
+        self._csr, self._order, self.depth = csr, order, depth
+        self._ranks = np.empty(size, index_type(size))
+        self._ranks[order] = np.arange(size)
+        pairs, blocks = len(csr.rewards), np.arange(0, size, BLOCK)
+        counts = np.diff(csr.state_starts)
+        self._terminals = size - int(np.count_nonzero(counts))
+        self._folded = Folded(
+            width,
+            sinks,
+            state_starts=starts_of(counts[order]),
+            targets=np.empty(pairs * width, self._ranks.dtype),
+            weights=np.empty(pairs * width),
+            rewards=np.empty(pairs),
+            lowest=blocks.copy(),
+            highest=blocks.copy(),
+        )
+        cuts = even_cuts(len(blocks), len(csr.targets) + size)
+        spread(kernels.fold, cuts, csr, order, self._ranks, self._folded)
+        self._readers = np.maximum.accumulate(self._folded.highest).searchsorted(blocks)
+
+    @classmethod
+    def over(cls, csr: Csr, graph: Graph | None) -> "Wavefront | None":
+        """A wavefront for these rows, or None where it would not pay."""
+        sinks = np.empty(len(csr.state_starts) - 1, bool)
+        kernels.find_sinks(csr, sinks)
+        width, work = widest_row(csr.row_starts), len(csr.targets) + len(sinks)
+        if not sinks.any() or width * len(csr.rewards) > WAVEFRONT_PADDING * work:
+            return None
+        order, depth = _order(csr, graph or Graph(csr), sinks)
+        if depth < WAVEFRONT_DEPTH:
+            return None
+        return cls(csr, order, int(sinks.sum()), width, depth)
+
+    def turns(self, start: Floats, threshold: Callable[[], float]) -> Iterator[tuple[Floats, bool]]:
+        """The values now and then, and whether the band has passed every state."""
+        csr, size, terminals = self._csr, len(start), self._terminals
+        ends, values = np.zeros(3, np.int64), start[self._order]
+        chosen = np.zeros(size, index_type(len(csr.rewards)))
+        ends[REAR], ends[FRONT] = terminals // BLOCK, terminals
+        at_once, furthest = WAVEFRONT_TRANSITIONS_A_STEP * size // (len(csr.targets) + size) + 1, 0
+        # The budget grows with the states that have settled, so a hopeless case shows early.
+        while ends[UPDATES] < (budget := WAVEFRONT_TURN_BUDGET * max(furthest, size // 30)):
+            kernels.advance(
+                *(self._folded, terminals, self._readers, threshold()),
+                *(ends, values, chosen, min(int(ends[UPDATES]) + at_once, budget)),
+            )
+            furthest = max(furthest, int(ends[REAR]) * BLOCK - terminals)
+            passed = ends[REAR] == len(self._readers)
+            if passed or budget > at_once:
+                yield values[self._ranks], passed
+            if passed:
+                ends[REAR] = 0
+
+
+def _order(csr: Csr, graph: Graph, sinks: Mask) -> tuple[Ints, int]:
+    """The states in the order to solve them, terminal ones first, and how deep that order is."""
+    available, size = np.isfinite(csr.rewards), len(sinks)
+    steps = graph.steps_to(sinks, available)
+    depth, cut_off = int(steps.max()), steps < 0
+    steps[cut_off] = depth
+    steps += np.diff(csr.state_starts) > 0
+    order = np.argsort(steps.astype(np.min_scalar_type(depth + 1)), kind="stable")
+    stride = size // _SAMPLE + 1
+    if kernels.count_round_trips(csr, stride) < 0.9 * size / stride:
+        # Where steps cannot be undone, the model may fall into parts that are solved in turn.
+        parts = np.where(sinks, -1, graph.components(available))
+        if parts.max() > size / 100:
+            return order[np.argsort(parts[order], kind="stable")], max(depth, WAVEFRONT_DEPTH)
+    return order, depth if np.count_nonzero(cut_off) < size / 2 else 0

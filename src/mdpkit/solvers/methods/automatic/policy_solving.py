@@ -1,0 +1,42 @@
+"""Policy iteration with linear solves, for models that are small or mix slowly."""
+
+from collections.abc import Generator
+from itertools import count
+from math import inf
+
+import numpy as np
+
+from ....kernels.arrays import Floats
+from ....kernels.linear.elimination import solve_small
+from ...method import Claim, Search, Trial
+from ...operators import NO_CHOICES
+from ...tuning import SMALL_STATES
+from ..improvement import improve
+
+
+def eliminate(search: Search, _: Floats | None) -> Generator[Trial, None, Floats]:
+    operator, choices = search.operator, search.given_choices
+    assert operator.csr is not None
+    if operator.discount == 1:
+        choices = operator.made_to_end(operator.myopic()[1] if choices is None else choices)
+    values, choices = np.empty(operator.size), (NO_CHOICES if choices is None else choices).copy()
+    rounds = solve_small(operator.csr, choices, values, 10 * SMALL_STATES)
+    yield Trial(values, "improvement", rounds, 0.0, Claim.CHECK, settled=True)
+    return values
+
+
+def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None, Floats]:
+    operator, values = search.operator, search.first_values() if start is None else start
+    choices, rounds, allowed = search.backup(values).choices, count(1), inf
+    cost = operator.step_cost if operator.discount == 1 else None
+    if cost and not search.backup(values).residual < cost.least:
+        # The greedy policy may then take 1e30 steps to end, and be past evaluating.
+        choices, values = choices.copy(), operator.pinned(0.0)
+        operator.route(operator.terminal, choices)
+    while search.allowed < allowed:  # a failed check asks for more
+        allowed = search.allowed
+        improving = improve(operator, values, choices, allowed / 2, exact=False)
+        for values, backup in improving:
+            choices, claim = backup.choices, search.claim(backup.excess)
+            yield Trial(values, "improvement", next(rounds), backup.delta, claim)
+    return values

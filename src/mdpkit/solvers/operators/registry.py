@@ -1,0 +1,96 @@
+"""Which operator stands for which kind of model."""
+
+from functools import cached_property, singledispatch
+
+import numpy as np
+
+from ...kernels.arrays import Floats, Mask, frozen
+from ...model import GridWorld, Model
+from ...model.base import Outcome
+from ...model.inputs import number
+from ...model.labels import Labels
+from ...model.pairs import Pairs
+from ...model.rows import Rows
+from ..tuning import SMALL_STATES
+from .base import Operator
+from .grid import GridOperator
+from .sparse import SparseOperator, sparse_form
+
+
+@singledispatch
+def operator_for(model: Model) -> Operator:
+    """The model's operator. Its states are the model's, and perhaps one more that is terminal."""
+    return SparseOperator.of(model.rows, model.discount, model.sign)
+
+
+@operator_for.register
+def _grid_operator(world: GridWorld) -> Operator:
+    if len(world.states) <= SMALL_STATES:
+        return SparseOperator.of(world.rows, world.discount, world.sign)
+    board = world.board
+    if world.minimize:
+        board = board._replace(rewards=frozen(0.0 - board.rewards), bump=0.0 - board.bump)
+    return GridOperator(board, world.discount)
+
+
+class OperatorModel(Model):
+    """A model that is given by its operator. Each state's actions count from 0.
+
+    It takes its states, start and sign from the model that it is `like`, if any.
+    """
+
+    _operator: Operator
+
+    def __init__(self, operator: Operator, like: Model | None = None) -> None:
+        self._set(
+            _operator=operator,
+            states=Labels("state", range(operator.size)) if like is None else like.states,
+            actions=Labels("action", range(int(np.diff(operator.state_starts).max()))),
+            discount=number("discount", operator.discount, 0, 1),
+            minimize=like is not None and like.minimize,
+            start_distribution=None if like is None else like.start_distribution,
+        )
+
+    @property
+    def terminal(self) -> Mask:
+        return self._operator.terminal[: len(self.states)]
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        starts = self._operator.state_starts[: len(self.states) + 1]
+        return Pairs(len(self.actions), self.terminal, starts, None, self._operator.rewards)
+
+    @cached_property
+    def largest_reward(self) -> float:
+        sizes = np.abs(np.append(self._operator.rewards, self._operator.terminal_values))
+        return float(sizes.max(where=sizes < np.inf, initial=0))
+
+    def terminal_values(self) -> Floats:
+        return self.sign * self._operator.terminal_values[: len(self.states)] + 0.0
+
+    @cached_property
+    def rows(self) -> Rows:
+        csr, count = sparse_form(self._operator).csr, len(self.states)
+        done = frozen(csr.targets == count)
+        return Rows(
+            *(csr.state_starts[: count + 1], csr.row_starts, frozen(csr.targets * ~done)),
+            *(csr.probabilities, frozen(self.sign * csr.rewards), self.terminal_values()),
+            done=done if done.any() else None,
+        )
+
+    def actions_of(self, state: int) -> list[int]:
+        first, stop = self._operator.state_starts[state : state + 2]
+        return np.flatnonzero(np.isfinite(self._operator.rewards[first:stop])).tolist()
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        return self.rows.outcomes(state, action)
+
+
+@operator_for.register
+def _own_operator(model: OperatorModel) -> Operator:
+    own = model._operator
+    if model.discount == own.discount:
+        return own
+    variant = own.with_rewards(own.rewards, model.discount, own.terminal_values)
+    variant.reward_error = own.reward_error
+    return variant

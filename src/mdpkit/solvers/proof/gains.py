@@ -1,0 +1,110 @@
+"""The proof for average reward, in any model: periodic, multichain or with terminal states.
+
+Every policy ends up in an end component. Each has one best gain, which lies between the least and
+the greatest advantage of any relative values (Odoni, 1969). Which component to head for is then a
+problem at discount 1.
+"""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import EPS, Choices, Floats, Mask
+from ..operators import Operator
+from ..operators.sparse import sparse_form
+from .bound import ROUND_UP
+from .loops import merge
+
+# The values, choices and proven bound of a total-reward problem.
+TotalSolver = Callable[[Operator], tuple[Floats, Choices, float]]
+
+
+class Bracket(NamedTuple):
+    """Each end component's gain, as far as some relative values tell."""
+
+    gains: Floats
+    bound: float
+    choices: Choices  # among the pairs that stay inside
+    advantages: Floats  # of those pairs
+
+
+class Gains(NamedTuple):
+    bound: float
+    choices: Choices
+    gains: Floats
+    staying: Mask  # the states whose own component is the best that they can reach
+
+
+class EndComponents:
+    """An operator's end components. One with no graph is taken for a single component, with its
+    terminal states if it can end, which proves something only if all states have the same gain."""
+
+    def __init__(self, operator: Operator) -> None:
+        self.operator, self._available = operator, np.isfinite(operator.rewards)
+        self._groups, self._inside = np.where(operator.terminal, -1, 0), self._available
+        self.inner = operator  # with only the pairs that stay inside their component
+        if operator.graph is not None:
+            self._groups, self._inside = operator.graph.end_components(self._available)
+            if not np.array_equal(self._inside, self._available):
+                self.inner = operator.keeping(self._inside)
+        self.members = self._groups >= 0
+        self.may_end = operator.graph is None and operator.can_end
+        groups = self._groups[self.members]
+        # The first member of each component, and each member's component.
+        _, self.leaders, self.labels = np.unique(groups, return_index=True, return_inverse=True)
+
+    def bracket(self, relative: Floats, window: float) -> Bracket:
+        """`window` is how much worse than the best a chosen pair may be."""
+        inner, count = self.inner, len(self.leaders)
+        relative = inner.pinned(relative)
+        advantages, errors = inner.advantages(relative)
+        choices = inner.backup(relative, window, with_values=False).choices
+        firsts = inner.state_starts[:-1][self.members]
+        # A policy that may end gains an average of its advantages and of 0.
+        highs, lows = np.full((2, count), [[0.0], [0.0]] if self.may_end else [[-inf], [inf]])
+        with np.errstate(over="ignore", invalid="ignore"):
+            np.maximum.at(highs, self.labels, np.maximum.reduceat(advantages + errors, firsts))
+            np.minimum.at(lows, self.labels, (advantages - errors)[inner.chosen_pairs(choices)])
+            widths = (highs - lows) / 2 + 2 * EPS * (np.abs(highs) + np.abs(lows))
+            gains = (highs + lows) / 2
+        if self.may_end:
+            gains, widths = np.zeros(count), np.maximum(highs, -lows) * ROUND_UP
+        bound = float(widths.max(initial=0))
+        return Bracket(gains, bound if bound < inf else inf, choices, advantages)
+
+    def prove(self, bracket: Bracket, solve: TotalSolver) -> Gains:
+        """The best gain of every state, and a policy, both within the bound."""
+        operator, members, bound = self.operator, self.members, bracket.bound
+        own, choices = np.zeros(operator.size), bracket.choices
+        own[members] = bracket.gains[self.labels]
+        if self.inner is operator or not bound < inf:
+            return Gains(bound, self._lifted(choices), own, members)
+        choices, reachable = self._lifted(choices), own[members | operator.terminal]
+        if reachable.min() == reachable.max():
+            return Gains(bound, choices, np.full(operator.size, reachable[0]), members)
+        unpaid = sparse_form(operator.with_rewards(np.where(self._available, 0.0, -inf)))
+        everywhere, stay = np.ones(operator.size, bool), np.where(members, own, -inf)
+        quotient = merge(unpaid, self._groups, self._inside, everywhere, self._available, stay)
+        values, heading, heading_bound = solve(quotient.operator)
+        gains = quotient.lift(values)
+        staying = members & (own >= gains - heading_bound)
+        choices = np.where(staying, choices, quotient.lift_choices(heading))
+        # Staying in a near tie may lose twice the bound more.
+        return Gains((bound + 3 * heading_bound) * ROUND_UP, choices, gains, staying)
+
+    def _lifted(self, inner_choices: Choices) -> Choices:
+        """The same choices among all pairs. A state in no component takes its first."""
+        if self.inner is self.operator:
+            return inner_choices
+        choices = self.operator.first_choices(self._available)
+        pairs = np.flatnonzero(self._inside)[self.inner.chosen_pairs(inner_choices)]
+        choices[self.members] = pairs - self.operator.state_starts[:-1][self.members]
+        return choices
+
+
+def proven_for(best: Gains, choices: Choices, earned: Gains) -> Gains:
+    """The same gains with another policy, given what its chain is proven to earn."""
+    loss = (float((best.gains - earned.gains).max()) + earned.bound) * ROUND_UP
+    return best._replace(bound=max(best.bound, loss), choices=choices)

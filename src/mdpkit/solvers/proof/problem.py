@@ -1,0 +1,141 @@
+"""A model as methods see it, and the way back to the user's states, signs and actions."""
+
+from math import inf
+
+import numpy as np
+
+from ...kernels.arrays import Choices, Floats, Ints
+from ...model import Model
+from ..operators import Backup, Operator
+from ..operators.sparse import sparse_form
+from .bound import ROUND_UP, Proof, prove
+from .corrections import Guesser, most_total
+from .loops import Quotient, without_loops
+
+
+class Problem:
+    """An operator that stands for a model as it was stated."""
+
+    is_reduced = False
+
+    def __init__(self, model: Model, operator: Operator) -> None:
+        self.model, self.operator = model, operator
+
+    def inner_values(self, values: Floats) -> Floats:
+        """Values for the operator, from the user's. Infinite ones are replaced."""
+        return self.operator.pinned(self._signed(values, self.operator.size), in_place=True)
+
+    def inner_choices(self, choices: Choices) -> Choices:
+        return np.append(choices, np.int32(-1))[: self.operator.size]
+
+    def user_values(self, values: Floats) -> Floats:
+        values = values[: len(self.model.states)]
+        return 0.0 - values if self.model.minimize else values
+
+    def user_policy(self, choices: Choices) -> Choices:
+        return self.own_policy(choices)
+
+    def own_policy(self, choices: Choices) -> Choices:
+        """The actions of the states that the operator holds, which under MPI are not all."""
+        return self.model.pairs.to_actions(choices[: len(self.model.states)])
+
+    def prove(
+        self, values: Floats, backup: Backup, guess: Guesser, enough: float, keep_choices: bool
+    ) -> Proof:
+        """As `bound.prove`, for these values and choices once they are in the user's terms."""
+        return prove(self.operator, values, backup, guess, enough, keep_choices)
+
+    def exactly(self, guess: Guesser) -> "Problem | None":
+        """A reduction that takes no reward for 0, if this one does."""
+        return None
+
+    def _signed(self, values: Floats, size: int) -> Floats:
+        return np.append(np.where(np.isfinite(values), self.model.sign * values, 0.0), 0.0)[:size]
+
+
+class _WithoutDeadEnds(Problem):
+    """States that cannot end are terminal for the operator, and are worth -inf."""
+
+    is_reduced = True
+
+    def __init__(self, model: Model, operator: Operator, dead_ends: Ints) -> None:
+        super().__init__(model, operator)
+        self._dead_ends = dead_ends
+
+    def inner_choices(self, choices: Choices) -> Choices:
+        return np.where(self.operator.terminal, np.int32(-1), super().inner_choices(choices))
+
+    def user_values(self, values: Floats) -> Floats:
+        values = values.copy()
+        values[self._dead_ends] = -inf
+        return super().user_values(values)
+
+    def user_policy(self, choices: Choices) -> Choices:
+        choices = choices.copy()
+        choices[self._dead_ends] = 0
+        return super().user_policy(choices)
+
+
+class _WithoutLoops(Problem):
+    is_reduced = True
+
+    def __init__(self, model: Model, quotient: Quotient) -> None:
+        super().__init__(model, quotient.operator)
+        self._quotient = quotient
+        # The rewards that were taken for 0 because they cancel to within rounding.
+        self._dropped = np.where(quotient.inside, np.abs(quotient.original.rewards), 0.0)
+        self._drops_rewards = bool(self._dropped.any())
+
+    def inner_values(self, values: Floats) -> Floats:
+        values = self._signed(values, self._quotient.original.size)
+        return self.operator.pinned(self._quotient.project(values))
+
+    def inner_choices(self, choices: Choices) -> Choices:
+        choices = np.append(choices, np.int32(-1))[: self._quotient.original.size]
+        return self._quotient.project_choices(choices)
+
+    def user_values(self, values: Floats) -> Floats:
+        return super().user_values(self._quotient.lift(values))
+
+    def user_policy(self, choices: Choices) -> Choices:
+        return super().user_policy(self._quotient.lift_choices(choices))
+
+    def prove(
+        self, values: Floats, backup: Backup, guess: Guesser, enough: float, keep_choices: bool
+    ) -> Proof:
+        proof = super().prove(values, backup, guess, enough, keep_choices)
+        if not (self._drops_rewards and proof.bound < inf):
+            return proof
+        # On its way out of a loop, the policy collects the dropped rewards after all.
+        quotient, choices = self._quotient, self._quotient.lift_choices(proof.choices)
+        whole = quotient.original.with_rewards(self._dropped).chain(choices)
+        chain = whole.ending_at(quotient.never_leaving(proof.choices), np.zeros(whole.size))
+        collected, _ = most_total(chain, np.where(chain.terminal, np.int32(-1), 0), guess, inf)
+        return proof._replace(bound=(proof.bound + collected) * ROUND_UP)
+
+    def exactly(self, guess: Guesser) -> Problem | None:
+        if not self._drops_rewards:
+            return None
+        return reduce(Problem(self.model, self._quotient.original), guess, exactly=True)
+
+
+def reduce(problem: Problem, guess: Guesser, *, exactly: bool = False) -> Problem:
+    """An equivalent problem in which every policy that never ends loses without limit.
+
+    That is what methods and the bound rely on at discount 1. Raises `UnboundedError`.
+    """
+    model, operator = problem.model, problem.operator
+    if operator.discount < 1:
+        return problem
+    if found := operator.without_dead_ends():
+        return _WithoutDeadEnds(model, *found) if len(found[1]) else Problem(model, found[0])
+    rows = sparse_form(operator)
+    quotient = without_loops(rows, model.states, guess, exactly)
+    return Problem(model, rows) if quotient is None else _WithoutLoops(model, quotient)
+
+
+def distance(values: Floats, others: Floats) -> float:
+    """The most by which two sets of values differ, rounded up."""
+    with np.errstate(invalid="ignore"):
+        largest = float(np.abs(values - others).max(where=values != others, initial=0))
+    return largest * ROUND_UP if largest < inf else inf

@@ -1,0 +1,73 @@
+"""Every threshold by which a solver is chosen or given up. None of them can affect a bound.
+
+`methods/automatic/method.py` has the order in which the tools are tried.
+"""
+
+# The driver: when a method hands over to a stronger one.
+STEP_LIMIT = 30_000  # or ten times as many if the user set the method's stop
+FAILED_CHECK_LIMIT = 8
+STALL_STEPS = 100  # with no smaller delta,
+STALL_SHARE = 1e-9  # once the delta is under this share of the values' size
+REFINEMENT_ROUNDS = 3
+CHEAP_PROOF_TRANSITIONS = 100_000  # up to here, any step is worth a slow proof
+LIKELY_STEPS = 1000.0  # at discount 1, the first guess at the length of an episode
+
+# Sizes that decide the form of the solve.
+SMALL_STATES = 150  # up to here, dense elimination is quickest
+HUGE_TRANSITIONS = 2**28  # past here, only tools that copy nothing are used
+UNCHECKED_STEP_LIMIT = 500  # of a solve whose result is only a guess
+
+# Adaptive modified policy iteration.
+SWEEP_BUDGET = 600  # sweeps are given up when more than this many would still be needed
+SWEEPS_A_ROUND = 24
+SWEEP_FORCING = 0.05  # a policy is evaluated until its residual has shrunk by this factor
+RATE_SWEEPS = 4  # the rate of convergence is judged over so many, after as many to let it settle
+REVIEW_ROUNDS = 10  # every so many rounds the backup is a full one,
+REVIEW_PROGRESS = 0.3  # and the residual must have shrunk by this factor
+LONG_ROW_OUTCOMES = 50  # from here, a row with a poor reward is passed over
+PACKED_ENTRIES = 6_000_000  # a policy's rows are copied side by side up to so many in all,
+PACKED_WIDTH = 100  # and so many a state
+THREADED_REWARDS = 400_000
+
+# Local search over the actions.
+MANY_ACTIONS = 30
+LOCAL_SEARCHES = 4
+LOCAL_SEARCH_ROUNDS = 60
+LOCAL_SEARCH_SWEEPS = 10  # in each round
+PROBE_ROWS = 25  # a state's probes miss the cache, and take as long as this many rows in order
+
+# Tiles.
+TILE_SWEEP_BUDGET = 9000  # for each tile; past that, linear solves are quicker
+TILE_VISITS_A_STEP = 100_000  # a fraction of a second, after which Ctrl-C is heard
+TILE_TRANSITIONS = 20_000  # the work of a tile, in deciding on threads
+TILE_SWEEPS_FROM_SOURCES = 6  # in a visit, where value spreads from a few cells
+TILE_SWEEPS_EVERYWHERE = 20  # otherwise longer visits waste less on loading
+
+# The wavefront.
+WAVEFRONT_TURN_BUDGET = 60  # for each state; past that, linear solves are quicker
+WAVEFRONT_TRANSITIONS_A_STEP = 200_000_000
+WAVEFRONT_PADDING = 3  # padding rows to one width may make the copy this many times as large
+WAVEFRONT_DEPTH = 10  # if all states are nearer than this to an end, order matters little
+
+# Policy iteration.
+POLICY_ROUND_LIMIT = 300
+POLICY_FORCING = 0.1  # far from the answer, a round need only shrink the residual by this factor
+THETA_SWEEP_LIMIT = 300_000  # in evaluating one policy to the user's theta
+
+# Linear solvers.
+BAND_OPERATIONS = 1000  # for each state
+BAND_ENTRIES = 50_000_000
+KRYLOV_HASTY_STEPS = 4  # so many steps must shrink the residual tenfold,
+KRYLOV_PATIENT_STEPS = 16  # or so many where the next solver is no better
+KRYLOV_RESTART = 8
+MATRIX_FREE_PRODUCTS = 3000
+SOLVER_TRIES = 2  # a solver is dropped once it has failed on this many policies in a row
+COARSEST_STATES = 100
+COARSE_STEP_PROGRESS = 0.25  # a coarse level gets a second step if the first left more than this
+LOCAL_LINKS = 12  # for each state, on every level of multigrid
+LU_STATES = 10_000  # sparse LU may fill in the whole matrix,
+LU_STATES_IF_LOCAL = 3_000_000  # but does not where steps are local, as on a map
+
+# Average reward.
+LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)  # 1 - discount, in the problems that give relative values
+SOLVES_A_LEAK = 8
