@@ -146,8 +146,11 @@ def a_rank_holds_its_share_and_fetches_only_its_borders(comm, folder):
 
 @scenario
 def ranks_share_the_cores(comm, folder):
-    mk.solve_mpi(ring(10, 0.5))
-    assert thread_count() * comm.size <= max(os.cpu_count(), comm.size)
+    before, during = thread_count(), []
+    mk.solve_mpi(ring(10, 0.5), on_step=lambda _: during.append(thread_count()))
+    assert max(during) * comm.size <= max(os.cpu_count(), comm.size)
+    assert thread_count() == before
+    assert "MDPKIT_THREADS" not in os.environ
 
 
 @scenario

@@ -7,12 +7,13 @@ import pytest
 from block_models import corridor, ring
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mdpkit.cluster.fingerprint import digest, fingerprint
-from mdpkit.cluster.reading import read_blocks
 from random_models import random_world, tiny_table
 
 import mdpkit as mk
+from mdpkit.checkpoints.fingerprint import digest, fingerprint
 from mdpkit.formats.checkpoint import read_checkpoint
+from mdpkit.model.sparse.ranges import read_blocks
+from mdpkit.solvers.solving import Question
 
 SWEEPS = mk.ValueIteration()
 
@@ -89,7 +90,7 @@ def test_another_worlds_checkpoint_is_refused(change, path):
 
 def test_no_damage_changes_the_values_unnoticed(path):
     model = table_model()
-    values, name = mk.solve_resumable(model, path).values, fingerprint(model)
+    values, name = mk.solve_resumable(model, path).values, fingerprint(Question(model))
     sound = path.read_bytes()
     for at in range(len(sound)):
         path.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << at % 8]) + sound[at + 1 :])
@@ -97,7 +98,7 @@ def test_no_damage_changes_the_values_unnoticed(path):
             read = read_checkpoint(path, name, 2)
         except mk.ModelError:
             continue
-        np.testing.assert_array_equal(read, values)  # the bit was in a date, or the like
+        np.testing.assert_array_equal(read["values"], values)  # the bit was in a date, or the like
     for damaged in (b"", sound[: len(sound) // 2], b"state,value\n"):
         path.write_bytes(damaged)
         assert_refused(model, path, "damaged, or is not a checkpoint")
@@ -108,7 +109,12 @@ def test_other_versions_and_pickles_are_refused(path):
     for version, message in ((2, "version 2"), (1, "damaged")):
         with path.open("wb") as file:
             values = np.array([1.0, None])
-            np.savez(file, mdpkit_checkpoint=version, fingerprint=fingerprint(model), values=values)
+            np.savez(
+                file,
+                mdpkit_checkpoint=version,
+                fingerprint=fingerprint(Question(model)),
+                values=values,
+            )
         assert_refused(model, path, message)
 
 
@@ -127,10 +133,10 @@ def test_a_fingerprint_does_not_depend_on_the_cuts(seed, cut):
     size = len(model.states)
     spans = pairwise([0, min(cut, size), size])
     digests = [digest(*block) for span in spans for block in read_blocks(model, *span)]
-    assert fingerprint(model, digests) == fingerprint(model)
+    assert fingerprint(Question(model), digests) == fingerprint(Question(model))
 
 
 def test_a_file_has_one_fingerprint_whether_loaded_or_opened(tmp_path):
     file = tmp_path / "corridor.umb"
     mk.save(corridor(0.9), file)
-    assert fingerprint(mk.load(file)) == fingerprint(mk.open_model(file))
+    assert fingerprint(Question(mk.load(file))) == fingerprint(Question(mk.open_model(file)))

@@ -13,9 +13,9 @@ from ..model import Model, ModelError
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
 from ..model.labels import Cells, Labels
+from ..model.policy import read_policy
 from ..model.tabular.cells import cell_label, exact_label, folded, tidy
 from ..model.tabular.numerals import read_number
-from ..solvers.policies import policy_to_choices, read_policy
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, as_path, check_readable, naming
 from .results import Result
@@ -47,9 +47,7 @@ def load_policy(model: Model, path: PathLike) -> Ints | Floats:
             certain = all([*probabilities.values()] == [1] for probabilities in entries.values())
             chosen = {state: next(iter(probabilities)) for state, probabilities in entries.items()}
             policy = read_policy(model, chosen if certain else entries)
-        if policy.ndim == 1:
-            policy_to_choices(model, policy.astype(int))  # refuses an unavailable action
-    return policy
+    return policy.table
 
 
 def _from_result(model: Model, result: Result) -> Any:

@@ -20,6 +20,7 @@ from ..proof.gains import EndComponents, Gains, proven_for
 from ..proof.problem import Problem
 from ..results import Optimum, Solution, q_values, tied_for_best
 from ..tolerance import Tolerance, bound_text
+from ..tuning import CHEAP_PROOF_TRANSITIONS
 from .total import Total
 
 # What is derived from the gains is found this much more accurately than they are.
@@ -77,7 +78,9 @@ class Average(Criterion[Gains]):
         self._components = EndComponents(operator)
         self.method = VanishingDiscount(self._components)
         start = None if relative is None else problem.inner_values(relative)
-        self.search = Search(operator, start, None, tolerance.goal / 2)
+        # More digits cost a small model nothing.
+        share = _MARGIN if operator.work < CHEAP_PROOF_TRANSITIONS else 0.5
+        self.search = Search(operator, start, None, share * tolerance.goal)
         self._may_tabulate = operator.graph is None and operator.can_tabulate
 
     def check(self, trial: Trial) -> Check[Gains]:
