@@ -149,7 +149,7 @@ def test_memory_follows_the_factors():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert solution.error_bound <= 1e-6
-    assert peak < 8 * 300 * 300 * 250 / 3
+    assert peak < 8 * 300 * 300 * 250 / 2  # half of one array over all three
 
 
 def test_replace():

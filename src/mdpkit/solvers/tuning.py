@@ -17,6 +17,11 @@ SMALL_STATES = 150  # up to here, dense elimination is quickest
 HUGE_TRANSITIONS = 2**28  # past here, only tools that copy nothing are used
 UNCHECKED_STEP_LIMIT = 500  # of a solve whose result is only a guess
 
+# When a factored model is flattened to sparse rows although it need not be.
+SMALL_TRANSITIONS = 200_000  # with a small number of states
+FLAT_TRANSITIONS = 2**24  # for a graph at discount 1, or for a policy's chain,
+FLAT_CHAIN_WIDTH = 8  # if that has up to so many transitions a state, or is small
+
 # Adaptive modified policy iteration.
 SWEEP_BUDGET = 600  # sweeps are given up when more than this many would still be needed
 SWEEPS_A_ROUND = 24

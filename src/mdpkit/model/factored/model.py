@@ -15,6 +15,7 @@ from ..rows import Outcome, Rows
 from ..sparse.lazy import LazyModel, join, states_a_block
 from .factors import Factors
 from .labels import Combinations
+from .pairs import FactoredPairs
 from .sampling import StepSampler, outcome_count, outcome_rows
 from .statement import Statement
 from .variables import Shock
@@ -80,6 +81,10 @@ class FactoredModel(LazyModel):
     @property
     def terminal(self) -> Mask:
         return self.factors.terminal
+
+    @cached_property
+    def pairs(self) -> FactoredPairs:
+        return FactoredPairs(self.factors)
 
     def terminal_values(self) -> Floats:
         return frozen(np.zeros(len(self.states)))

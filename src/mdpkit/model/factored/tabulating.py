@@ -16,7 +16,8 @@ from .reductions import Mean, Movement, Reduction
 from .statement import Outputs, Statement
 from .tables import Axes, axes_of
 
-_BLOCKS_A_THREAD = 8  # between looks for Ctrl-C
+# Blocks are reduced so many at a time, by up to so many threads: more would wait for the GIL.
+_WAVE, _MOST_THREADS = 12, 4
 
 
 class Tables(NamedTuple):
@@ -104,7 +105,7 @@ def _fill(statement: Statement, depends: dict[Output, Axes], reductions: list[Re
 
     arrays = [*depends.values(), *(each.axes for each in reductions)]
     for wave in _waves(cut(statement.shape, statement.pair_axes, arrays)):
-        parts = min(thread_count(), len(wave))
+        parts = min(thread_count(), _MOST_THREADS, len(wave))
         cuts = [len(wave) * part // parts for part in range(parts + 1)]
         for pieces in spread(reduce, cuts, wave):
             for reduction, spans, reduced in pieces:
@@ -112,7 +113,7 @@ def _fill(statement: Statement, depends: dict[Output, Axes], reductions: list[Re
 
 
 def _waves(blocks: Iterator[list[slice]]) -> Iterator[list[list[slice]]]:
-    while wave := list(islice(blocks, _BLOCKS_A_THREAD * thread_count())):
+    while wave := list(islice(blocks, _WAVE)):
         yield wave
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from ...kernels.arrays import Floats, Mask, frozen
 from ...model import GridWorld, Model
 from ...model.base import Outcome
+from ...model.factored.model import FactoredModel
 from ...model.inputs import number
 from ...model.labels import Labels
 from ...model.pairs import Pairs
 from ...model.rows import Rows
-from ..tuning import SMALL_STATES
+from ..tuning import SMALL_STATES, SMALL_TRANSITIONS
 from .base import Operator
+from .factored import FactoredOperator
 from .grid import GridOperator
 from .sparse import SparseOperator, sparse_form
 
@@ -31,6 +33,13 @@ def _grid_operator(world: GridWorld) -> Operator:
     if world.minimize:
         board = board._replace(rewards=frozen(0.0 - board.rewards), bump=0.0 - board.bump)
     return GridOperator(board, world.discount)
+
+
+@operator_for.register
+def _factored_operator(model: FactoredModel) -> Operator:
+    operator = FactoredOperator(model)
+    small = len(model.states) <= SMALL_STATES and model.transition_count <= SMALL_TRANSITIONS
+    return operator.tabulated() if small else operator
 
 
 class OperatorModel(Model):

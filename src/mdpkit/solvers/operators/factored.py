@@ -1,0 +1,216 @@
+"""The Bellman operator over a factored model's stages, which needs no matrix."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...kernels.arrays import EPS, Choices, Floats, Ints, frozen, starts_of
+from ...kernels.factored import pairs as kernels
+from ...kernels.factored.pairs import Pairs, Rounding, Summed
+from ...kernels.factored.stages import follow, list_means
+from ...kernels.rounding import UNPROVEN, discount_error
+from ...kernels.threads import even_cuts, spread
+from ...model.factored.factors import picked
+from ...model.factored.model import FactoredModel
+from ...model.memory import ensure_flattening_fits, ensure_pairs_fit
+from ..tuning import FLAT_CHAIN_WIDTH, FLAT_TRANSITIONS, SMALL_TRANSITIONS
+from .backup import NO_CHOICES, NO_VALUES, Backup, combine
+from .base import Follower, Operator
+from .sparse import SparseOperator
+
+# Values and rewards under this size cannot overflow in a backup, whose kernel expects no NaN.
+_LARGEST = 1e305
+
+
+class _Staged(Operator):
+    """What all the actions and a policy's share. `docs/bound.md` derives the rounding errors.
+
+    With just a range of states as its `own`, it takes all states' values and returns its own's.
+    """
+
+    can_tabulate = True
+
+    def __init__(self, model: FactoredModel, own: slice) -> None:
+        self.model, self.factors, self.stages = model, model.factors, model.factors.stages
+        self.own, self.discount, self.terminal = own, model.discount, model.terminal[own]
+        self.size, self.reward_error = len(self.terminal), self.factors.reward_error
+        self.terminal_values = frozen(np.zeros(self.size))
+        self._reward_roundings = self.factors.reward_roundings
+        self._mean_roundings = self.factors.probability_roundings + self.stages.terms
+        self.terms = (self._mean_roundings + self._reward_roundings) // 2
+
+    @abstractmethod
+    def _means(self, values: Floats, centre: float) -> Floats:
+        """For each pair, the mean of `values - centre` over its next states."""
+
+    def expectation(self, values: Floats) -> Floats:
+        return self._means(values, 0.0)
+
+    def advantages(self, values: Floats) -> tuple[Floats, Floats]:
+        centre, mean_share, own_share, hidden = self._rounding(values)
+        counts, decay = np.diff(self.state_starts), (1 - self.discount) * centre
+        with np.errstate(over="ignore", invalid="ignore"):
+            means, centred = self._means(values, centre), values - centre
+            sizes = self._means(np.abs(centred), 0.0) if hidden else np.abs(means)
+            values, centred = values[self.own], centred[self.own]
+            worth = self.rewards + self.discount * means
+            by_state = own_share * (np.abs(centred) + abs(decay)) + self.reward_error
+            by_state += discount_error(self.discount, 1.0) * np.abs(values)
+            errors = mean_share * sizes + own_share * np.abs(worth) + np.repeat(by_state, counts)
+            advantages = worth - np.repeat(centred + decay, counts)
+        return advantages, np.where(self.rewards > -np.inf, errors, 0.0)
+
+    def _rounding(self, values: Floats) -> Rounding:
+        """The centre is the number nearest 0 in the values' range, so that none grows by it."""
+        least, most = self.extremes(values)
+        return Rounding(
+            centre=min(max(least, 0.0), most),
+            mean_share=(self._mean_roundings + self._reward_roundings + 4) * EPS / 2,
+            own_share=(self._reward_roundings + 6) * EPS / 2,
+            hidden=2 * max(min(most, -least), 0.0),
+        )
+
+
+class FactoredOperator(_Staged):
+    def __init__(self, model: FactoredModel, own: slice = slice(None)) -> None:
+        super().__init__(model, own)
+        count = self.factors.action_count
+        rewards, places = (
+            _of_states(each, own) for each in (self.factors.rewards, self.stages.places)
+        )
+        self.work = self.stages.work + self.size * count
+        consecutive = np.array_equal(places.entries[: count + 1], np.arange(count))
+        self._pairs = Pairs(count, self.terminal, rewards, places, consecutive)
+        self._needed = _range_of(places, count) if self.size < len(model.states) else None
+
+    @cached_property
+    def state_starts(self) -> Ints:  # type: ignore[override]
+        return frozen(starts_of(~self.terminal) * self.factors.action_count)
+
+    @cached_property
+    def rewards(self) -> Floats:  # type: ignore[override]
+        return frozen(self._listed(self._pairs.rewards))
+
+    def backup(
+        self,
+        values: Floats,
+        window: float = 0.0,
+        incumbent: Choices = NO_CHOICES,
+        *,
+        with_values: bool = True,
+    ) -> Backup:
+        if not max(self.magnitude(values), self.factors.largest_reward) < _LARGEST:
+            return combine(np.full(self.size, np.inf), self.myopic()[1], [UNPROVEN])
+        out = np.empty(self.size) if with_values else NO_VALUES
+        choices, rounding = np.empty(self.size, np.int32), self._rounding(values)
+        onward = self.stages.onward(values, rounding.centre, needed=self._needed)
+        inputs = (self._pairs, self.discount, onward, rounding, frozen(values[self.own]), window)
+        cuts = even_cuts(self.size, self.size * self.factors.action_count)
+        parts = spread(kernels.back_up, cuts, *inputs, frozen(incumbent), out, choices)
+        return combine(out, choices, parts, self.reward_error)
+
+    def myopic(self) -> tuple[Floats, Choices]:
+        return self.factors.best_rewards[self.own].copy(), self.factors.myopic_choices[
+            self.own
+        ].copy()
+
+    def follower(self, choices: Choices) -> Follower:
+        return FactoredChain(self.model, self.own, choices).follow
+
+    def chain(self, choices: Choices) -> Operator:
+        """Narrow rows mix slowly, and need the solvers that only sparse rows have."""
+        chain = FactoredChain(self.model, self.own, choices)
+        most = min(max(FLAT_CHAIN_WIDTH * self.size, SMALL_TRANSITIONS), FLAT_TRANSITIONS)
+        return chain.tabulated() if chain.transition_count <= most else chain
+
+    def without_dead_ends(self) -> tuple[Operator, Ints] | None:
+        """A graph is quicker and tells more, where there is room for one."""
+        if self.model.transition_count <= FLAT_TRANSITIONS:
+            return None
+        return super().without_dead_ends()
+
+    def tabulated(self) -> SparseOperator:
+        return self._tabulated
+
+    @cached_property
+    def _tabulated(self) -> SparseOperator:
+        return SparseOperator.of(self.model.rows, self.discount, self.model.sign)
+
+    def _means(self, values: Floats, centre: float) -> Floats:
+        return self.stages.onward(values, centre)[self._listed(self._pairs.places)]
+
+    def _listed(self, summed: Summed) -> NDArray[Any]:
+        ensure_pairs_fit(int(self.state_starts[-1]))
+        out = np.empty(self.state_starts[-1], summed.entries.dtype)
+        kernels.list_pairs(summed, self.factors.action_count, self.terminal, out)
+        return out
+
+
+class FactoredChain(_Staged):
+    """A policy's chain. It shares the model's stages, and holds a few numbers for each state."""
+
+    def __init__(self, model: FactoredModel, own: slice, choices: Choices) -> None:
+        super().__init__(model, own)
+        self._actions = np.maximum(choices, 0, dtype=np.int64)
+        self._states = np.arange(*own.indices(len(model.states)))
+        rewards = self.factors.rewards_at(self._states, self._actions)
+        rewards[self.terminal] = np.nan
+        places = picked(self.stages.places, self._states, self._actions)
+        self._chain, self._stop, self.work = self.stages.for_policy(frozen(rewards), places)
+        self._cuts = even_cuts(self.size, self.work if len(self._chain.rows) else self.size)
+
+    @cached_property
+    def state_starts(self) -> Ints:  # type: ignore[override]
+        return frozen(starts_of(~self.terminal))
+
+    @cached_property
+    def rewards(self) -> Floats:  # type: ignore[override]
+        return frozen(self._chain.rewards[~self.terminal])
+
+    @cached_property
+    def transition_count(self) -> int:
+        return int(self.factors.widths(self._states, self._actions).sum())
+
+    def follow(self, values: Floats) -> tuple[Floats, float, float]:
+        # Nothing is proven of a sweep, so any value will do as the centre.
+        centre, out = min(values[0], values[-1], key=abs), np.empty(self.size)
+        inputs = (self._chain, self.discount, self.stages.onward(values, centre, self._stop))
+        parts = spread(follow, self._cuts, *inputs, centre, frozen(values[self.own]), out)
+        return out, min(part[0] for part in parts), max(part[1] for part in parts)
+
+    def follower(self, choices: Choices) -> Follower:
+        return self.follow
+
+    def chain(self, choices: Choices) -> Operator:
+        return self
+
+    def tabulated(self) -> SparseOperator:
+        acting = ~self.terminal
+        ensure_flattening_fits(self.size, self.size, self.transition_count)
+        rows = self.model.rows_of(self._states[acting], self._actions[acting], self.state_starts)
+        return SparseOperator.of(rows, self.discount, self.model.sign)
+
+    def _means(self, values: Floats, centre: float) -> Floats:
+        source, out = self.stages.onward(values, centre, self._stop), np.empty(self.size)
+        spread(list_means, self._cuts, self._chain, source, out)
+        return out[~self.terminal]
+
+
+def _of_states(summed: Summed, own: slice) -> Summed:
+    starts = frozen(np.ascontiguousarray(summed.starts[:, own]))
+    return Summed(summed.by_state[own], starts, summed.entries)
+
+
+def _range_of(places: Summed, count: int) -> range:
+    """A range that holds all these places."""
+    if not len(places.by_state):
+        return range(0)
+    by_row, rows = places.entries.reshape(-1, count), places.starts // count
+    lows, highs = (
+        places.by_state + each[rows].sum(axis=0)
+        for each in (by_row.min(axis=1), by_row.max(axis=1))
+    )
+    return range(int(lows.min()), int(highs.max()) + 1)

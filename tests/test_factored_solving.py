@@ -1,0 +1,245 @@
+"""Factored models against their flattened form, exact fractions and published answers."""
+
+from fractions import Fraction
+
+import exact
+import numpy as np
+import pytest
+from factored_models import RandomModel, dense
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from random_models import METHODS
+from scipy import stats
+
+import mdpkit as mk
+from mdpkit.model.factored import blocks, stages
+from mdpkit.solvers.operators import factored, operator_for, registry
+
+seeds = st.integers(0, 2**32)
+
+
+def quick(examples):
+    return settings(max_examples=examples, deadline=None, derandomize=True, database=None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def never_small():
+    """Small models would otherwise be flattened, and so test nothing here."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(registry, "SMALL_TRANSITIONS", -1)
+        yield
+
+
+def varied(patch, seed):
+    """Take each path that only larger models would take by themselves."""
+    rng = np.random.default_rng(seed)
+    patch.setattr(blocks, "_CACHED", rng.choice([40, 2**17]))
+    patch.setattr(blocks, "_LARGEST", rng.choice([200, 2**21]))
+    patch.setattr(stages, "_SMALL_GROWTH", int(rng.choice([0, 2])))
+    patch.setattr(stages, "_DENSE_SHARE", rng.choice([-1, 2]))
+    patch.setattr(factored, "FLAT_TRANSITIONS", rng.choice([-1, -1, 2**24]))
+
+
+def flattened(stated, model):
+    """The model as an `MDP` whose actions keep their numbers, and its values as rewards."""
+    table = {
+        state: {a: [(float(p), to, float(r)) for p, to, r in each] for a, each in actions.items()}
+        for state, actions in enumerate(stated.table())
+    }
+    return mk.MDP.from_table(table, discount=model.discount)
+
+
+@quick(60)
+@given(seeds)
+def test_every_pair_agrees_with_the_flattened_form(seed):
+    with pytest.MonkeyPatch.context() as patch:
+        varied(patch, seed)
+        stated = RandomModel(seed)
+        model = stated.build(0.9)
+        P, R = dense(stated.table(), len(model.actions))
+        values = np.random.default_rng(seed).normal(size=len(P))
+        expected = stated.sign * (R + 0.9 * P @ values)
+        assert mk.q_values(model, stated.sign * values) == pytest.approx(expected)
+        assert mk.q_values(model.build(), stated.sign * values) == pytest.approx(expected)
+        assert np.array_equal(model.pairs.available(), np.isfinite(R))
+        assert model.largest_reward == pytest.approx(np.abs(R[np.isfinite(R)]).max(initial=0))
+        operator = operator_for(model)
+        values = operator.pinned(values)
+        best = np.where(model.terminal, 0, (R + 0.9 * P @ values).max(axis=1))
+        backup = operator.backup(values)
+        assert backup.values == pytest.approx(best)
+        assert operator.follower(backup.choices)(values)[0] == pytest.approx(best)
+
+
+@quick(60)
+@given(seeds, st.sampled_from([0, 0.5, 0.95, 0.9999, 1]), st.sampled_from(METHODS))
+def test_the_promise_holds_in_exact_fractions(seed, discount, method):
+    stated = RandomModel(seed, (1, 2, 2), most_states=2, most_actions=1, costly=discount == 1)
+    with pytest.MonkeyPatch.context() as patch:
+        varied(patch, seed)
+        solution = mk.solve(stated.build(discount), method if discount != 0.9999 else None)
+    table = stated.table()
+    rows = exact.rows_of([list(actions.values()) for actions in table])
+    chosen = [
+        list(own).index(a) if own else 0 for own, a in zip(table, solution.policy, strict=True)
+    ]
+    best = exact.optimum(rows, lambda policy: exact.policy_values(rows, policy, discount))
+    earned = exact.policy_values(rows, chosen, discount)
+    exact.assert_promise(stated.sign * solution.values, solution.error_bound, best, earned)
+    largest = np.abs(solution.values[np.isfinite(solution.values)]).max(initial=0)
+    assert solution.error_bound <= max(1e-6, 1e-8 * largest)
+
+
+@quick(25)
+@given(seeds)
+def test_other_criteria_and_evaluation_agree_with_the_flattened_form(seed):
+    stated = RandomModel(seed, lengths=(2, 3))
+    with pytest.MonkeyPatch.context() as patch:
+        varied(patch, seed)
+        model = stated.build(0.9)
+        assume(not model.terminal.all())
+        flat, solution = flattened(stated, model), mk.solve(model)
+        policy = {state: int(action) for state, action in enumerate(solution.policy) if action >= 0}
+        for ours, theirs in [
+            (solution, mk.solve(flat)),
+            (mk.evaluate(model, solution), mk.evaluate(flat, policy)),
+            (mk.evaluate(model, "uniform"), mk.evaluate(flat, "uniform")),
+            (mk.solve_horizon(model, 7), mk.solve_horizon(flat, 7)),
+            (mk.solve_average(model), mk.solve_average(flat)),
+        ]:
+            within = ours.error_bound + theirs.error_bound + 1e-12 * model.largest_reward
+            assert stated.sign * ours.values == pytest.approx(theirs.values, abs=within, rel=0)
+
+
+def test_no_criterion_builds_rows():
+    model = mk.example("perishable", life=3)
+    solution = mk.solve(model, tol=1e-9)
+    assert mk.evaluate(model, solution).values == pytest.approx(solution.values, abs=2e-6)
+    assert mk.solve_horizon(model.replace(discount=1), 5).error_bound < 1e-9
+    assert mk.solve_average(model).error_bound <= 1e-6
+    assert (mk.evaluate(model, "uniform").values > solution.values).all()
+    assert mk.solve(model, mk.PolicyIteration()).values == pytest.approx(solution.values, abs=2e-6)
+    assert "rows" not in vars(model)
+
+
+def test_rows_that_cannot_fit_are_refused():
+    mixing = mk.Exogenous(range(300), np.full((300, 300), 1 / 300))
+    states = dict.fromkeys("ab", mixing)
+    model = mk.FactoredModel(lambda a: ({}, a), states, {"act": range(100)}, discount=0.5)
+    assert mk.solve(model).value((0, 0)) == pytest.approx(149.5)
+    with pytest.raises(mk.ModelError, match="needs the model as sparse rows"):
+        mk.solve(model, mk.ValueIteration(in_place=True))
+
+
+# Each case makes one term of an advantage dwarf the rest, so that only its own allowance can help.
+# They give the discount, the parts of the reward, and the values from two random numbers.
+BIG = 1e12
+ROUNDINGS = {
+    "next values": (0.5, [0], lambda a, b: [0, a * BIG, b * BIG], True),
+    "next values that cancel": (0.5, [0], lambda a, b: [0, a * BIG * 7, -a * BIG * 3], False),
+    "reward": (0.5, [BIG / 3, BIG / 7], lambda a, b: [0, a, b], False),
+    "own value": (0.5, [0], lambda a, b: [a * BIG, a, b], False),
+    "level of the values": (0.3, [0], lambda a, b: [a * BIG] * 3, False),
+    "discount as written": ("0.999999", [0], lambda a, b: [a * BIG] * 3, False),
+    "parts that cancel": (0.5, [BIG, 0.1, -BIG], lambda a, b: [0, a, b], False),
+    "shocks that cancel": (0.5, [[7 * BIG / 3 + 1, -BIG]], lambda a, b: [0, a, b], False),
+}
+
+
+@pytest.mark.parametrize("case", ROUNDINGS)
+def test_rounding_is_allowed_for(case):
+    written, parts, make_values, offset = ROUNDINGS[case]
+    discount, weights = Fraction(written), [Fraction(0.3), Fraction(0.7)]
+    weights = [weight / sum(weights) for weight in weights]
+    for a, b in 1 + np.random.default_rng(0).random((12, 2)):
+        values = np.array(make_values(a, b), float)
+        mean = sum(w * Fraction(v) for w, v in zip(weights, values[1:], strict=True))
+        paid = [np.broadcast_to(each, 2) for each in [*parts, -float(discount * mean) * offset]]
+
+        def step(shock, paid=paid):
+            parts = [each[0] if each[0] == each[1] else each[shock] for each in paid]
+            return {"state": shock + 1}, {str(at): part for at, part in enumerate(parts)}
+
+        shocks = {"shock": mk.Shock([0, 1], [0.3, 0.7])}
+        model = mk.FactoredModel(step, {"state": range(3)}, {}, shocks, discount=float(discount))
+        reward = sum(w * Fraction(float(each[at])) for each in paid for at, w in enumerate(weights))
+        truth = reward + discount * mean - Fraction(values[0])
+        first_state = factored.FactoredOperator(model, slice(1))
+        backup = first_state.backup(values)
+        assert Fraction(backup.low) <= truth <= Fraction(backup.high)
+        (found,), (error,) = first_state.advantages(values)
+        assert abs(Fraction(found) - truth) <= Fraction(error)
+
+
+@pytest.mark.parametrize("by", [1e-3, 1e-9, -1e-9])
+def test_wrong_values_get_an_honest_bound(by):
+    model = mk.example("savings")
+    right = mk.solve(model.build(), tol=1e-11).values
+    for wrong in (right + by, right + by * (np.arange(len(right)) == 5)):
+        for step in mk.iterate(model, mk.ValueIteration(theta=1), values=wrong):
+            assert np.abs(step.values - right).max() <= step.error_bound + 1e-11
+
+
+def test_overflow_proves_nothing():
+    model = mk.FactoredModel(lambda x: ({"x": x}, 1e306 * x), {"x": [-9, 9]}, {}, discount=0.99)
+    with pytest.raises(mk.ConvergenceError, match="overflow"):
+        mk.solve(model)
+
+
+def test_perishable_stock_as_de_moor_orders_it():
+    def step(fresh, old, order, demand):
+        expired, unmet = np.maximum(old - demand, 0), np.maximum(demand - old, 0)
+        kept, short = np.maximum(fresh - unmet, 0), np.maximum(unmet - fresh, 0)
+        return {"fresh": order, "old": kept}, 3 * order + kept + 5 * short + 7 * expired
+
+    demand = np.diff([0, *stats.gamma(4).cdf(np.arange(100) + 0.5), 1])
+    model = mk.FactoredModel(
+        step,
+        states={"fresh": range(11), "old": range(11)},
+        actions={"order": range(11)},
+        shocks={"demand": mk.Shock(range(101), demand)},
+        minimize=True,
+        discount=0.99,
+    )
+    solution = mk.solve(model)
+    assert [solution.action((fresh, 0)) for fresh in range(9)] == [4, 4, 4, 3, 3, 2, 2, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("mean", "levels", "cost"), [(10, (6, 40), 35.022), (64, (55, 74), 78.402)]
+)
+def test_reorder_levels_as_zheng_and_federgruen_find_them(mean, levels, cost):
+    def step(stock, level, demand):
+        left = level - demand
+        ordering = np.where(level < stock, np.inf, 64 * (level > stock))
+        costs = {"ordering": ordering, "stock": np.maximum(left, -9 * left)}
+        return {"stock": np.maximum(left, -1)}, costs
+
+    stocks, demands = range(-1, 160), range(160)
+    shocks = {"demand": mk.Shock(demands, stats.poisson.pmf(demands, mean))}
+    variables = {"stock": stocks}, {"level": range(160)}, shocks
+    solution = mk.solve_average(mk.FactoredModel(step, *variables, minimize=True, discount=1))
+    reorder = max(stock for stock in stocks if solution.action(stock) > stock)
+    assert (reorder, solution.action(0)) == levels
+    assert solution.gain == pytest.approx(cost, abs=5e-4)
+
+
+@pytest.mark.parametrize("suffix", ["umb", "csv"])
+def test_a_saved_model_and_its_policy_load_again(tmp_path, suffix):
+    model = mk.example("savings")
+    solution = mk.solve(model)
+    mk.save(model, tmp_path / f"model.{suffix}")
+    loaded = mk.load(tmp_path / f"model.{suffix}", discount=model.discount)
+    assert mk.solve(loaded).values == pytest.approx(solution.values, abs=2e-6)
+    mk.save(solution, tmp_path / "solution.npz")
+    assert np.array_equal(mk.load(tmp_path / "solution.npz").policy, solution.policy)
+
+
+def test_a_checkpoint_belongs_to_its_model(tmp_path):
+    path, model = tmp_path / "run.ckpt", mk.example("savings")
+    first = mk.solve_resumable(model, path, mk.ValueIteration())
+    again = mk.solve_resumable(mk.example("savings"), path, mk.ValueIteration())
+    assert again.iterations <= 2 < first.iterations
+    assert "rows" not in vars(model)
+    with pytest.raises(mk.ModelError, match="another model"):
+        mk.solve_resumable(mk.example("savings", interest=0.03), path)
