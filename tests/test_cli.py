@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 
 import pytest
 from command_line import fact, run, solved, squeezed
@@ -139,16 +140,55 @@ def test_textbook_names_of_settings():
     assert theirs["values"] == ours["values"] != solved("trap")["values"]
 
 
-@pytest.mark.parametrize(
-    ("flag", "call"), [("--horizon 5", "solve_horizon"), ("--average", "solve_average")]
-)
-def test_ctrl_c_under_another_criterion(monkeypatch, folder, flag, call):
-    def press(*_, **__):
-        raise KeyboardInterrupt
+def press_at(monkeypatch, tracker, iteration):
+    """Press Ctrl-C at that iteration. Returns the list of the iterations that are reached."""
+    reached = []
 
-    monkeypatch.setattr(mk.solvers, call, press)
-    assert "Interrupted" in run(f"solve machine {flag} -o best.csv", status=3).stderr
+    def watch(step):
+        reached.append(step.iteration)
+        if step.iteration == iteration:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(solve_command, tracker, lambda *_: watch)
+    return reached
+
+
+def test_ctrl_c_leaves_a_shorter_horizon_which_a_checkpoint_lengthens(monkeypatch, folder):
+    line = "machine --horizon 9 --checkpoint plan.ckpt"
+    shorter, whole = run("solve machine --horizon 4"), solved("machine --horizon 9")
+    press_at(monkeypatch, "HorizonTracker", 4)
+    stopped = run(f"solve {line} -o best.csv", status=3)
+    assert fact(stopped, "Start value") == fact(shorter, "Start value")
+    assert fact(stopped, "Method") == "backward induction over 4 steps"
+    assert "the 9 asked for" in fact(stopped, "Not solved")
     assert not (folder / "best.csv").exists()
+    reached, resumed = press_at(monkeypatch, "HorizonTracker", None), solved(line)
+    assert reached == [5, 6, 7, 8, 9]
+    assert all(resumed[key] == whole[key] for key in ("values", "policy_by_step"))
+    run("solve machine --average --checkpoint plan.ckpt", status=2)
+
+
+def test_ctrl_c_leaves_a_gain_within_its_bound_and_a_checkpoint(monkeypatch, folder):
+    line = "teleport --average --checkpoint gain.ckpt"
+    press_at(monkeypatch, "BoundTracker", 1)
+    stopped = run(f"solve {line}", status=3)
+    assert abs(float(fact(stopped, "Start gain")) - 2) <= float(fact(stopped, "Error bound"))
+    assert (folder / "gain.ckpt").exists()
+    press_at(monkeypatch, "BoundTracker", None)
+    assert solved(line)["start_value"] == near(2)
+
+
+def test_the_bar_of_a_horizon_counts_steps():
+    reports = []
+    *_, third = islice(mk.iterate(mk.example("machine"), steps=12), 3)
+    solve_command.HorizonTracker(12, lambda *report: reports.append(report))(third)
+    assert reports == [("3 of 12 steps", 0.25)]
+
+
+def test_average_reward_is_traced():
+    lines = squeezed(run("solve machine --average --trace"))
+    rounds = [line for line in lines if line.startswith(("Round", "Sweep"))]
+    assert lines.count("State Gain Bias Policy") == len(rounds) + 1 > 1
 
 
 def test_states_with_no_rows_are_named(folder):

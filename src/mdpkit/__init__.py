@@ -16,6 +16,7 @@ from .formats import load, save
 from .model import MDP, GridWorld, Model, ModelError
 from .model.factored.model import FactoredModel
 from .model.factored.variables import Continuous, Exogenous, Shock
+from .model.policy import Policy
 from .model.sparse.blocks import BlockModel
 from .solvers import (
     AverageSolution,
@@ -24,6 +25,7 @@ from .solvers import (
     Interrupted,
     Method,
     ModifiedPolicyIteration,
+    Optimum,
     PolicyIteration,
     Solution,
     Step,
@@ -37,8 +39,6 @@ from .solvers import (
     solve_average,
     solve_horizon,
 )
-from .views.notebook import teach_to_display
-from .views.text.printing import teach_to_print
 
 if TYPE_CHECKING:
     from .views import plots as plot
@@ -58,6 +58,8 @@ __all__ = [
     "Model",
     "ModelError",
     "ModifiedPolicyIteration",
+    "Optimum",
+    "Policy",
     "PolicyIteration",
     "Shock",
     "Simulation",
@@ -91,8 +93,6 @@ __all__ = [
     "sweep",
 ]
 
-teach_to_display()
-teach_to_print()
 
 if not TYPE_CHECKING:
 

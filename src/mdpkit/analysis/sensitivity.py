@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..solvers.methods.policy_iteration import PolicyIteration
 from ..solvers.methods.value_iteration import ValueIteration
 from ..solvers.results import Solution
 from ..solvers.solving import iterate, solve
+from ..upward import upward
 from .evaluation import evaluate
 from .judging import shortfall
 
@@ -49,6 +51,9 @@ class Sweep:
     @property
     def breaks(self) -> list[float]:
         return [each.low for each in self.ranges[1:]]
+
+    def _repr_png_(self) -> Any:
+        return upward("as_png")(self)
 
 
 def sweep(

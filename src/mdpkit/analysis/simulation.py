@@ -15,9 +15,9 @@ from ..kernels.threads import even_cuts, spread
 from ..model import Model, ModelError
 from ..model.base import Sampler, watching
 from ..model.inputs import whole
-from ..model.policy import read_policy
+from ..model.policy import Policy, read_policy
 from ..model.starts import Starts
-from ..solvers import ConvergenceError, HorizonSolution, Solution, UnboundedError, Valuation
+from ..solvers import ConvergenceError, Optimum, UnboundedError, Valuation
 from ..upward import upward
 from .evaluation import evaluate
 
@@ -120,23 +120,22 @@ def simulate(
     if whole("episodes", episodes, 1) > MAX_EPISODES:
         raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
     kept = min(whole("paths", paths), episodes)
-    limit = _step_limit(model, policy, max_steps)
-    player = _Player(model, *_read(model, policy))
+    rule = _read(model, policy, max_steps)
+    limit = _step_limit(model, max_steps) if rule.steps is None else rule.steps
+    player = _Player(model, *_tables(rule))
     rng = np.random.default_rng(None if seed is None else whole("seed", seed))
     starts = distribution.draw(rng, episodes)
     streams = rng.integers(2**64, size=episodes, dtype=np.uint64)
 
     played = player.play(starts, streams, limit)
     truncated = ~played.ended
-    if isinstance(policy, HorizonSolution) and policy.final_values is not None:
-        played.returns[truncated] += (played.weights * policy.final_values[played.states])[
-            truncated
-        ]
-    valuation = _valuation(model, policy)
+    if (final := getattr(policy, "final_values", None)) is not None:
+        played.returns[truncated] += (played.weights * final[played.states])[truncated]
+    valuation = _valuation(model, policy, rule)
     exact, unearned, error_bound = None, None, math.inf
     if valuation is not None:
         exact, error_bound = distribution.mean(valuation.values), valuation.error_bound
-    if valuation is not None and not isinstance(valuation, HorizonSolution):
+    if valuation is not None and rule.steps is None:
         unfinished = truncated & (played.weights > 0)
         unearned = (
             float(played.weights[unfinished] @ valuation.values[played.states[unfinished]])
@@ -208,26 +207,34 @@ class _Player(NamedTuple):
         return path
 
 
-def _read(model: Model, policy: Any) -> tuple[NDArray[np.int32], Floats]:
+def _read(model: Model, given: Any, max_steps: int | None) -> Policy:
+    if not isinstance(given, Optimum) or given.rule.steps is None:
+        return read_policy(model, given)
+    rule = given.rule
+    if rule.model is not model or max_steps not in (None, rule.steps):
+        raise ModelError(
+            f"This policy was planned for {rule.steps} steps of its own model. Simulate it "
+            "on solution.model without max_steps, or pass one step's policy, policy_at(0)."
+        )
+    if rule.steps and rule.is_random:
+        raise ModelError(
+            "A random policy by step cannot be simulated. Pass one step's, rule.at(0)."
+        )
+    return rule
+
+
+def _tables(policy: Policy) -> tuple[NDArray[np.int32], Floats]:
     """The policy as the kernel's `plan` and `probabilities`."""
-    if isinstance(policy, HorizonSolution):
-        return frozen(policy.policy), frozen(np.empty((0, 0)))
-    read = read_policy(model, policy)
-    if not read.is_random:
-        return frozen(read.actions[None]), frozen(np.empty((0, 0)))
-    totals = np.cumsum(read.probabilities, axis=1)
+    if policy.steps is not None:
+        return frozen(policy.actions_by_step()), frozen(np.empty((0, 0)))
+    if not policy.is_random:
+        return frozen(policy.actions[None]), frozen(np.empty((0, 0)))
+    totals = np.cumsum(policy.probabilities, axis=1)
     totals /= np.where(totals[:, -1:] > 0, totals[:, -1:], 1)  # the last must be exactly 1
     return frozen(np.empty((0, 0), np.int32)), frozen(totals)
 
 
-def _step_limit(model: Model, policy: Any, max_steps: int | None) -> int:
-    if isinstance(policy, HorizonSolution):
-        if policy.model is not model or max_steps not in (None, policy.steps):
-            raise ModelError(
-                f"This policy was planned for {policy.steps} steps of its own model. Simulate it "
-                "on solution.model without max_steps, or pass one step's policy, policy_at(0)."
-            )
-        return policy.steps
+def _step_limit(model: Model, max_steps: int | None) -> int:
     if max_steps is not None:
         return whole("max_steps", max_steps, 1)
     longest = max(_LONG_EPISODE, 2 * len(model.states))
@@ -236,14 +243,14 @@ def _step_limit(model: Model, policy: Any, max_steps: int | None) -> int:
     return min(longest, math.ceil(math.log(_LEAST_DISCOUNT, model.discount)))
 
 
-def _valuation(model: Model, policy: Any) -> Valuation | None:
-    if isinstance(policy, HorizonSolution):
-        return policy
-    small = _NEARLY_EXACT * model.largest_reward
-    if type(policy) is Solution and policy.model is model and policy.error_bound <= small:
-        return policy
+def _valuation(model: Model, given: Any, rule: Policy) -> Valuation | None:
+    # Under another name, such as gain, a result's values are not what its episodes return.
+    if isinstance(given, Optimum) and given.model is model and given.value_name == "value":
+        nearly_exact = given.error_bound <= _NEARLY_EXACT * model.largest_reward
+        if nearly_exact or rule.steps is not None:
+            return given
     try:
-        return evaluate(model, policy)
+        return evaluate(model, rule)
     except UnboundedError:
         return None
     except ConvergenceError as error:

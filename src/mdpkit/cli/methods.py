@@ -70,3 +70,7 @@ class CriterionOptions:
     average: Annotated[
         bool, _option("--average", text="Optimise the long-run reward a step, with no discount.")
     ] = False
+
+    def asked(self) -> dict[str, Any]:
+        """The same, as `iterate` takes it."""
+        return {"tol": self.tol, "steps": self.horizon, "average": self.average}

@@ -10,7 +10,8 @@ from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
 from ..model import ModelError
 from ..solvers import HorizonSolution
-from ..views.text.solutions import Answer, describe_answer, describe_time_limit, draw_answer
+from ..solvers.results import Optimum
+from ..views.text.solutions import describe_solution, describe_time_limit, draw_solution
 from ..views.text.states import fits
 from .options import given, panel, refuse_with
 from .terminal import Report
@@ -52,31 +53,32 @@ class OutputOptions:
 
     def present(
         self,
-        answer: Answer,
+        answer: Optimum,
         report: Report,
         loading: float,
         *,
-        solved: bool = True,
+        unsolved: str | None = None,
         limited: HorizonSolution | None = None,
     ) -> None:
-        """Print the answer. `limited` is the best within an environment's time limit."""
+        """Print the answer. `unsolved` says what it lacks, and `limited` is the best within an
+        environment's time limit."""
         if self.json:
             result = result_of(answer)
-            details = result.details | {"solved": solved}
+            details = result.details | {"solved": unsolved is None}
             if limited is not None:
                 details |= {"time_limit": limited.steps, "time_limit_value": limited.start_value}
             report.show(to_json(replace(result, details=details)))
             return
         if fits(answer.model, report.page):
-            report.show(draw_answer(answer, report.page))
-        facts = describe_answer(answer, report.page, loading)
+            report.show(draw_solution(answer, report.page))
+        facts = describe_solution(answer, report.page, loading)
         if limited is not None:
             facts |= describe_time_limit(limited)
-        if not solved:
-            facts["Not solved"] = "this is only the best so far"
+        if unsolved is not None:
+            facts["Not solved"] = unsolved
         report.show(facts)
 
-    def write_files(self, answer: Answer, *, xy: bool) -> None:
+    def write_files(self, answer: Optimum, *, xy: bool) -> None:
         if self.output is not None:
             save(answer, self.output)
         write_plot(answer, self.plot, xy=xy)
@@ -99,7 +101,7 @@ def check_plot(path: Path | None) -> None:
         check_target(path)
 
 
-def write_plot(subject: Answer | Sweep, path: Path | None, *, xy: bool) -> None:
+def write_plot(subject: Optimum | Sweep, path: Path | None, *, xy: bool) -> None:
     if path is not None:
         from ..views.plots import save_figure
 

@@ -71,3 +71,17 @@ class BoundTracker:
             return 1.0
         self._worst = max(self._worst, reached)
         return math.log(self._worst / reached) / math.log(self._worst / self._goal)
+
+
+class HorizonTracker:
+    """Takes the steps of backward induction, and reports how many of all `steps` are planned."""
+
+    def __init__(self, steps: int, report: Callable[[str, float | None], None]) -> None:
+        self._steps, self._report, self._due = steps, report, 0.0
+
+    def __call__(self, step: Step) -> None:
+        if (now := time.perf_counter()) >= self._due:
+            self._due = now + _REFRESH_SECONDS
+            self._report(
+                f"{step.iteration:,} of {self._steps:,} steps", step.iteration / self._steps
+            )

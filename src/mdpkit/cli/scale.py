@@ -13,8 +13,8 @@ from ..cluster import solve_horizon_mpi, solve_mpi
 from ..cluster.team import together, world
 from ..model import Model, ModelError
 from ..solvers import Method
+from ..solvers.results import Optimum
 from ..views.text.page import Facts
-from ..views.text.solutions import Answer
 from ..views.wording import inert
 from .methods import CriterionOptions
 from .options import given, panel, refuse_with
@@ -42,11 +42,12 @@ class ScaleOptions:
         return not self.mpi or world().rank == 0
 
     def check(self, criterion: CriterionOptions, *, trace: bool) -> None:
-        others = given(average=criterion.average, trace=trace)
         if self.mpi:
-            refuse_with("--mpi", others)
+            refuse_with("--mpi", given(average=criterion.average, trace=trace))
         if self.checkpoint is not None:
-            refuse_with("--checkpoint", others | given(horizon=criterion.horizon))
+            refuse_with("--checkpoint", given(trace=trace))
+            if self.mpi:
+                refuse_with("--mpi with --checkpoint", given(horizon=criterion.horizon))
         else:
             refuse_with(
                 "a solve with no --checkpoint", given(checkpoint_every=self.checkpoint_every)
@@ -60,7 +61,7 @@ class ScaleOptions:
 
     def solve_on_ranks(
         self, model: Model, method: Method | None, criterion: CriterionOptions
-    ) -> Answer | None:
+    ) -> Optimum | None:
         _joined.set()
         if criterion.horizon is not None:
             return solve_horizon_mpi(model, criterion.horizon)

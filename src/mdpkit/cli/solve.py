@@ -1,21 +1,25 @@
 """`mdpkit solve`."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from .. import solvers
 from ..checkpoints import solve_resumable
 from ..cluster import open_model
 from ..model import Model
-from ..solvers import ConvergenceError, Interrupted, Method, Solution, Step
+from ..model.base import watching
+from ..solvers import ConvergenceError, Interrupted, Method, Step
+from ..solvers.driver import finish
+from ..solvers.results import Optimum
 from ..solvers.tolerance import default_tolerance
-from ..views.text.solutions import Answer, describe_model, draw_schedule, draw_step
+from ..views.text.solutions import describe_model, draw_schedule, draw_step
 from ..views.text.states import draw_rewards, fits
 from .methods import CriterionOptions, MethodOptions
 from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import OutputOptions
-from .progress import BoundTracker, waiting
+from .progress import BoundTracker, HorizonTracker, waiting
 from .scale import ScaleOptions
 from .terminal import Report
 
@@ -31,7 +35,7 @@ def solve(
     if criterion.horizon is not None:
         refuse_with("--horizon", given(average=criterion.average, tol=criterion.tol) | how.given())
     if criterion.average:
-        refuse_with("--average", given(discount=source.discount, trace=out.trace) | how.given())
+        refuse_with("--average", given(discount=source.discount) | how.given())
     method = how.build()
     scale.check(criterion, trace=out.trace)
     if scale.leads:
@@ -50,7 +54,10 @@ def solve(
         answer = _answer(model, method, criterion, scale, report if out.trace else None)
     except (Interrupted, ConvergenceError) as unfinished:
         if unfinished.solution is not None:
-            out.present(unfinished.solution, report, loading, solved=False)
+            lack = "this is only the best so far"
+            if criterion.horizon is not None:
+                lack = f"this plan is for fewer steps than the {criterion.horizon:,} asked for"
+            out.present(unfinished.solution, report, loading, unsolved=lack)
         raise
     if answer is None:  # it is on rank 0
         return
@@ -63,44 +70,45 @@ def solve(
         out.write_files(answer, xy=source.xy)
 
 
+@watching
 def _answer(
     model: Model,
     method: Method | None,
     criterion: CriterionOptions,
     scale: ScaleOptions,
     trace: Report | None,
-) -> Answer | None:
-    tol = criterion.tol
+) -> Optimum | None:
     if scale.mpi:
         return scale.solve_on_ranks(model, method, criterion)
-    if criterion.horizon is not None:
-        with waiting("Solving"):
-            plan = solvers.solve_horizon(model, criterion.horizon)
-        if trace is not None:
-            trace.show(*draw_schedule(plan, trace.page))
-        return plan
-    if trace is not None:
-        return _traced(model, method, tol, trace)
+    if trace is not None and criterion.horizon is None:
+        return _traced(model, method, criterion, trace)
     with waiting("Solving") as progress:
-        if criterion.average:
-            return solvers.solve_average(model, tol=tol)
-        tracker = BoundTracker(tol or default_tolerance(model), progress)
-        if scale.checkpoint is not None:
+        tracker: Callable[[Step], None] = (
+            BoundTracker(criterion.tol or default_tolerance(model), progress)
+            if criterion.horizon is None
+            else HorizonTracker(criterion.horizon, progress)
+        )
+        if scale.checkpoint is None:
+            answer: Optimum = finish(solvers.iterate(model, method, **criterion.asked()), tracker)
+        else:
             path, every = scale.checkpoint, scale.checkpoint_every
-            resumed: Solution = solve_resumable(
-                model, path, method, tol=tol, every=every, on_step=tracker
+            answer = solve_resumable(
+                model, path, method, every=every, on_step=tracker, **criterion.asked()
             )
-            return resumed
-        return solvers.solve(model, method, tol=tol, on_step=tracker)
+    if trace is not None:
+        trace.show(*draw_schedule(answer.rule, trace.page))
+    return answer
 
 
-def _traced(model: Model, method: Method | None, tol: float | None, report: Report) -> Solution:
-    def show(step: Step) -> None:
-        report.show(draw_step(step, model, report.page))
-
-    if fits(model, report.page):
+def _traced(
+    model: Model, method: Method | None, criterion: CriterionOptions, report: Report
+) -> Optimum:
+    small = fits(model, report.page)
+    if small:
         report.show(draw_rewards(model, report.page))
-        if method is None:  # the automatic method would solve a small model in a single step
-            solution = solvers.solve(model, solvers.PolicyIteration(), tol=tol, on_step=show)
-            return replace(solution, reason="its rounds can be shown")
-    return solvers.solve(model, method, tol=tol, on_step=show)
+    # The automatic method would solve a small model in a single step.
+    substitute = small and method is None and not criterion.average
+    method = solvers.PolicyIteration() if substitute else method
+    steps = solvers.iterate(model, method, **criterion.asked())
+    answer: Optimum = finish(steps, lambda step: report.show(draw_step(step, model, report.page)))
+    return replace(answer, reason="its rounds can be shown") if substitute else answer

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model import GridWorld, Model, ModelError
+from ..solvers import Valuation
 from . import (
     arrays,
     columns,
@@ -19,7 +20,7 @@ from . import (
     umb,
 )
 from .files import PathLike, as_path, atomic_write, check_readable, naming, read_text
-from .results import Answer, Result, from_json, result_of, to_json
+from .results import Result, from_json, result_of, to_json
 from .settings import Settings, accept
 from .sheets import find_table
 
@@ -74,13 +75,13 @@ def read_any_text(path: Path) -> str:
     return tables.read_texts(path)[0]
 
 
-def save(thing: Model | Answer | Result, path: PathLike) -> None:
+def save(thing: Model | Valuation | Result, path: PathLike) -> None:
     """Write a model or a solver's answer in the format that the name ends in.
 
     A model goes to `.umb`, `.csv`, `.tsv` or `.parquet`, and a grid world to `.toml` too. An answer
     goes to `.csv`, `.tsv`, `.parquet`, `.json` or `.npz`. A failed write leaves the old file.
     """
-    if not isinstance(thing, Model | Answer | Result):
+    if not isinstance(thing, Model | Valuation | Result):
         raise ModelError(
             f"Expected a model or a solution to save, not {type(thing).__name__}. "
             "The order is save(thing, path)."

@@ -14,20 +14,21 @@ from numpy.lib import format as npy
 from ..model import ModelError
 from . import names
 from .files import MAX_INFLATED_BYTES, PathLike, atomic_write, check_size
-from .results import Result
+from .results import POLICY_ARRAYS, Result, stored_columns
 
 VERSION = 1
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError),
     *(ValueError, KeyError, TypeError, OverflowError),
 )
-_ARRAYS = ("values", "policy", "bias", "policy_by_step")
 
 
 def save(result: Result, path: PathLike) -> None:
-    arrays: dict[str, Any] = {name: getattr(result, name) for name in (*_ARRAYS, "start_value")}
+    arrays: dict[str, Any] = dict(list(result.columns.items())[1:])
+    arrays |= {name: getattr(result, name) for name in ("values", *POLICY_ARRAYS, "start_value")}
     labels = {"states": names.pack(result.states), "actions": names.pack(result.actions)}
-    about = json.dumps(labels | {"action_count": len(result.actions), "details": result.details})
+    contents = {"action_count": len(result.actions), "columns": list(result.columns)}
+    about = json.dumps(labels | contents | {"details": result.details})
     arrays |= {"version": VERSION, "error_bound": result.error_bound, "about": about.encode()}
     with atomic_write(path) as temporary, temporary.open("wb") as file:
         np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
@@ -54,14 +55,15 @@ def load(path: Path) -> Result:
         return Result(
             states=names.unpack("state", about["states"], len(arrays["values"])),
             actions=names.unpack("action", about["actions"], about["action_count"]),
+            columns=stored_columns(about.get("columns"), arrays),
             error_bound=float(arrays["error_bound"].item()),
             start_value=None if start is None else float(start.item()),
             details=dict(about["details"]),
-            **{name: arrays[name] for name in _ARRAYS if name in arrays},
+            **{name: arrays[name] for name in POLICY_ARRAYS if name in arrays},
         ).checked()
     except ModelError:
         raise
-    except DAMAGE as error:
+    except (*DAMAGE, AttributeError) as error:
         raise ModelError(f"This is not a whole saved result ({error}). Save it again.") from None
 
 

@@ -54,8 +54,14 @@ def _from_result(model: Model, result: Result) -> Any:
     if result.policy is None or result.policy_by_step is not None:
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     if result.states == model.states and result.actions == model.actions:
-        return result.policy
+        return result.policy if result.probabilities is None else result.probabilities
     state, action = _finder(model.states), _finder(model.actions)
+    if result.probabilities is not None:
+        return {
+            state(str(label)): {action(str(result.actions[at])): row[at] for at in row.nonzero()[0]}
+            for label, row in zip(result.states, result.probabilities, strict=True)
+            if row.any()
+        }
     return {
         state(str(label)): action(str(result.actions[number]))
         for label, number in zip(result.states, result.policy.tolist(), strict=True)

@@ -2,43 +2,52 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis import Verdict
 from ..kernels.arrays import Floats
-from ..model import GridWorld, ModelError
+from ..model import ModelError
 from ..model.labels import Cells, Labels
-from ..solvers import AverageSolution, HorizonSolution, Solution, Valuation
+from ..model.policy import Policy
+from ..solvers.results import Optimum, Valuation
 from ..solvers.tolerance import bound_text
 from . import names
 
-Answer: TypeAlias = Valuation | AverageSolution
-
 # Of a horizon's policy: steps times states.
 MAX_POLICY_ENTRIES = 200_000_000
+POLICY_ARRAYS = ("policy", "policy_by_step", "probabilities")
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     """An answer apart from its model, as files hold it.
 
-    For average reward, `values` are the gains. For a horizon, they and `policy` are those of the
-    first step. A policy's valuation has no `policy`.
+    `values` is the first of its `columns`: for average reward, the gains. `policy` is that of the
+    first step, and has a random policy's likeliest actions. A policy's valuation has no `policy`.
     """
 
     states: Labels
     actions: Labels
-    values: Floats
+    columns: dict[str, Floats]
     error_bound: float
     start_value: float | None
     details: dict[str, Any]  # the criterion, the settings, and how it was solved
     policy: NDArray[Any] | None = None
-    bias: Floats | None = None
     policy_by_step: NDArray[Any] | None = None
+    probabilities: Floats | None = None  # of a random policy: (states, actions), or so by step
+
+    @property
+    def values(self) -> Floats:
+        return next(iter(self.columns.values()))
+
+    @property
+    def bias(self) -> Floats | None:
+        return self.columns.get("bias")
 
     def value(self, state: Any) -> float:
         return float(self.values[self.states.number(state)])
@@ -50,11 +59,15 @@ class Result:
 
     def checked(self) -> Self:
         """This result, if the arrays that a file gave it fit its labels."""
-        shape = (len(self.states),)
-        numbers = [each for each in (self.values, self.bias) if each is not None]
+        shape: tuple[int, ...] = (len(self.states),)
         policies = [] if self.policy is None else [self.policy]
         policies += [] if self.policy_by_step is None else list(self.policy_by_step)
-        if not all(each.shape == shape and each.dtype.kind == "f" for each in numbers) or not all(
+        steps = () if self.policy_by_step is None else (len(self.policy_by_step),)
+        shaped = [(each, shape) for each in self.columns.values()]
+        if self.probabilities is not None:
+            shaped.append((self.probabilities, (*steps, *shape, len(self.actions))))
+        numbers_fit = all(each.shape == due and each.dtype.kind == "f" for each, due in shaped)
+        if not numbers_fit or not all(
             each.shape == shape and ((each >= -1) & (each < len(self.actions))).all()
             for each in policies
         ):
@@ -65,43 +78,54 @@ class Result:
         return f"<Result: {len(self.states):,} states, error bound {bound_text(self.error_bound)}>"
 
 
-def result_of(answer: Answer | Result) -> Result:
+def result_of(answer: Valuation | Result) -> Result:
     if isinstance(answer, Result):
         return answer
-    model = answer.model
-    details: dict[str, Any] = {"criterion": "discounted" if model.discount < 1 else "total"}
-    details |= {"discount": model.discount, "minimize": model.minimize}
-    if isinstance(model, GridWorld):
-        details["shape"] = list(model.shape)
-    arrays: dict[str, Any] = {}
-    if isinstance(answer, AverageSolution):
-        values, start = answer.gain, answer.start_gain
-        details |= {"criterion": "average", "discount": None, "seconds": answer.seconds}
-        arrays = {"policy": answer.policy, "bias": answer.bias}
-    else:
-        values, start = answer.values, answer.start_value
-    if type(answer) is Solution:
-        details |= {name: getattr(answer, name) for name in ("method", "iterations", "seconds")}
-        arrays = {"policy": answer.policy}
-    if isinstance(answer, HorizonSolution):
-        details |= {"criterion": "horizon", "steps": answer.steps, "seconds": answer.seconds}
-        if answer.steps * len(values) > MAX_POLICY_ENTRIES:
-            raise ModelError(
-                f"A policy for {answer.steps:,} steps of {len(values):,} states is past the limit "
-                f"of {MAX_POLICY_ENTRIES:,} entries. Save the steps you need from policy_at(step)."
-            )
-        first = answer.policy_at(0) if answer.steps else np.full(len(values), -1)
-        arrays = {"policy": first, "policy_by_step": answer.policy}
-    bound = float(answer.error_bound)
-    return Result(model.states, model.actions, values, bound, start, details, **arrays)
+    model, details = answer.model, answer.details
+    if layout := model.layout:
+        details["shape"] = list(layout.shape)
+    return Result(
+        *(model.states, model.actions, answer.columns),
+        *(float(answer.error_bound), answer.start_value, details),
+        **_policy_arrays(answer.rule) if isinstance(answer, Optimum) else {},
+    )
 
 
-def to_json(answer: Answer | Result | Verdict) -> str:
+def _policy_arrays(policy: Policy) -> dict[str, Any]:
+    count = len(policy.model.states)
+    if policy.steps is None:
+        return {
+            "policy": policy.actions,
+            "probabilities": policy.table if policy.is_random else None,
+        }
+    if policy.steps == 0:
+        return {"policy": np.full(count, -1), "policy_by_step": policy.actions_by_step()}
+    if policy.steps * policy.table.size > MAX_POLICY_ENTRIES:
+        raise ModelError(
+            f"A policy for {policy.steps:,} steps of {count:,} states is past the limit "
+            f"of {MAX_POLICY_ENTRIES:,} entries. Save the steps you need from policy_at(step)."
+        )
+    arrays: dict[str, Any] = {"policy": policy.actions, "policy_by_step": policy.actions_by_step()}
+    if policy.is_random:
+        arrays["probabilities"] = np.array([policy.at(step).table for step in range(policy.steps)])
+    return arrays
+
+
+def stored_columns(listed: list[str] | None, stored: Mapping[str, Any]) -> dict[str, Floats]:
+    """The columns that a file lists. The first is stored as `values`. Version 1.0 lists none."""
+    first, *others = listed or (["gain", "bias"] if "bias" in stored else ["value"])
+    columns = {first: stored["values"]} | {name: stored[name] for name in others}
+    if not all(name.isidentifier() for name in columns):
+        raise ModelError("The file is damaged: a column's name is not a word.")
+    return {name: np.asarray(column, np.float64) for name, column in columns.items()}
+
+
+def to_json(answer: Valuation | Result | Verdict) -> str:
     document = _verdict_dict(answer) if isinstance(answer, Verdict) else to_dict(answer)
     return json.dumps(document, allow_nan=False, check_circular=False)
 
 
-def to_dict(answer: Answer | Result) -> dict[str, Any]:
+def to_dict(answer: Valuation | Result) -> dict[str, Any]:
     """The JSON object: parallel lists of states, values and actions, and then the rest."""
     result = result_of(answer)
     states, actions = result.states, [*map(names.jsonable, result.actions)]
@@ -116,8 +140,11 @@ def to_dict(answer: Answer | Result) -> dict[str, Any]:
         "actions": actions,
         **result.details,
     }
-    if result.bias is not None:
-        document |= {"gain": document["values"], "bias": _json_numbers(result.bias)}
+    if list(result.columns) != ["value"]:
+        document["columns"] = list(result.columns)
+        document |= {name: _json_numbers(column) for name, column in result.columns.items()}
+    if result.probabilities is not None:
+        document["probabilities"] = result.probabilities.tolist()
     if result.policy_by_step is not None:
         document["policy_by_step"] = labelled[result.policy_by_step].tolist()
     return document
@@ -146,19 +173,20 @@ def from_json(text: str) -> Result:
         def numbered(policy: list[Any]) -> list[int]:
             return [number_of[action] for action in names.hashable(policy)]
 
-        start, bias, policy, by_step, _ = (
+        columns = stored_columns(details.get("columns"), details)
+        start, policy, by_step, probabilities, *_ = (
             details.pop(key, None)
-            for key in ("start_value", "bias", "policy", "policy_by_step", "gain")
+            for key in ("start_value", *POLICY_ARRAYS, "values", "columns", *columns)
         )
         return Result(
             states=Labels.given("state", states, len(states)),
             actions=Labels.given("action", actions, len(actions)),
-            values=np.array(details.pop("values"), np.float64),
+            columns=columns,
             error_bound=float(details.pop("error_bound")),
             start_value=None if start is None else float(start),
             details=details,
             policy=policy and np.array(numbered(policy)),
-            bias=bias and np.array(bias, np.float64),
+            probabilities=probabilities and np.array(probabilities, np.float64),
             policy_by_step=by_step and np.array([*map(numbered, by_step)]),
         ).checked()
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import owners_of
+from ..kernels.arrays import Floats, owners_of
 from ..model import Model, ModelError
 from ..model.labels import Labels
 from ..model.tabular.cells import (
@@ -115,12 +115,9 @@ def _plain_text(path: PathLike) -> Callable[[Any], str]:
 
 
 def save_result(result: Result, path: PathLike) -> None:
-    """A row for each state."""
+    """A row for each state, or with a random policy, for each action that a state may take."""
     table: dict[str, NDArray[Any]] = {"state": np.arange(len(result.states))}
-    if result.bias is None:
-        table["value"] = result.values
-    else:
-        table |= {"gain": result.values, "bias": result.bias}
+    table |= result.columns
     policies = {} if result.policy is None else {"action": result.policy}
     if result.policy_by_step is not None:
         if len(result.policy_by_step) > _MAX_STEPS:
@@ -128,8 +125,20 @@ def save_result(result: Result, path: PathLike) -> None:
         later = enumerate(result.policy_by_step[1:], 1)
         policies |= {f"action_at_step_{step}": policy for step, policy in later}
     table |= policies | {"error_bound": np.full(len(result.states), result.error_bound)}
+    if result.probabilities is not None:
+        table = _by_action(table, result.probabilities)
     labels = {"state": result.states} | dict.fromkeys(policies, result.actions)
     _write(path, table, labels, _plain_text(path))
+
+
+def _by_action(table: Mapping[str, NDArray[Any]], probabilities: Floats) -> dict[str, NDArray[Any]]:
+    if probabilities.ndim > 2:
+        raise ModelError("A table cannot hold a random policy by step. Save as .npz or .json.")
+    # A terminal state keeps one row, with a blank action.
+    padded = np.column_stack([np.where(probabilities.any(axis=1), 0, np.nan), probabilities])
+    states, places = padded.nonzero()
+    repeated = {name: column[states] for name, column in table.items()}
+    return repeated | {"action": places - 1, "probability": padded[states, places]}
 
 
 def _write(

@@ -65,6 +65,13 @@ class Policy:
             return self.table
         return frozen((self.table[:, None] == np.arange(len(self.model.actions))).astype(float))
 
+    def actions_by_step(self) -> Choices:
+        """Every step's `actions`, shaped (steps, states)."""
+        actions = np.empty((self.steps or 0, len(self.model.states)), np.int32)
+        for step in range(len(actions)):
+            actions[step] = self.at(step).actions
+        return actions
+
     @cached_property
     def choices(self) -> Choices:
         """`actions`, as operators count them."""
@@ -78,7 +85,12 @@ def read_policy(model: Model, given: Any) -> Policy:
     from states to actions or to dicts of probabilities.
     """
     ensure_model(model)
-    if isinstance(given, Policy) and given.model is model and given.steps is None:
+    given = getattr(given, "rule", given)
+    if isinstance(given, Policy) and given.steps is not None:
+        raise ModelError(
+            "This policy changes with the step. Pass one step's, such as policy_at(0)."
+        )
+    if isinstance(given, Policy) and given.model is model:
         return given
     given = given.table if isinstance(given, Policy) else getattr(given, "policy", given)
     if isinstance(given, str):

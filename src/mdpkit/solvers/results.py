@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ..model import Model
 from ..model.base import watching
 from ..model.policy import Policy
 from ..model.values import read_values
+from ..upward import upward
 from .operators import operator_for
-from .tolerance import bound_text
+from .tolerance import bound_text, default_tolerance
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Valuation:
     model: Model
     values: Floats
     error_bound: float
+
+    value_name: ClassVar[str] = "value"  # what reports and files call `values`
 
     @property
     def start_value(self) -> float | None:
@@ -35,6 +38,27 @@ class Valuation:
 
     def value(self, state: Any) -> float:
         return float(self.values[self.model.states.number(state)])
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        """The numbers by state that reports and files hold, by name. `values` comes first."""
+        return {self.value_name: self.values}
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What a file records besides: the criterion, the settings and how it was solved."""
+        model = self.model
+        criterion = "discounted" if model.discount < 1 else "total"
+        return {"criterion": criterion, "discount": model.discount, "minimize": model.minimize}
+
+    @property
+    def plotted(self) -> tuple[str, Floats]:
+        """The numbers by state that a plot shows, after their title."""
+        costs = self.model.minimize and self.value_name == "value"
+        return "Cost" if costs else self.value_name.replace("_", " ").capitalize(), self.values
+
+    def _repr_png_(self) -> Any:
+        return upward("as_png")(self)
 
     def __repr__(self) -> str:
         start = "" if self.start_value is None else f", start value {self.start_value:.6g}"
@@ -52,6 +76,24 @@ class Optimum(Valuation):
     reason: str = ""  # why that method ran
     iterations: int = 0
     seconds: float = 0.0
+
+    @property
+    def details(self) -> dict[str, Any]:
+        own = {"method": self.method, "iterations": self.iterations, "seconds": self.seconds}
+        return super().details | own
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """The lines that it adds to a report, by title."""
+        method = f"{self.method}, because {self.reason}"
+        return {"Method": method, "Iterations": f"{self.iterations:,}"}
+
+    def close_ties(self) -> Mask | None:
+        """The actions to show as being as good as the policy's, if any are known to be."""
+        return None
+
+    def __str__(self) -> str:
+        return str(upward("solution_text")(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,6 +126,10 @@ class Solution(Optimum):
         )
         tied[acting, self.policy[acting]] = True
         return tied
+
+    def close_ties(self) -> Mask:
+        # With a loose bound every action would tie.
+        return self.ties(2 * min(self.error_bound, default_tolerance(self.model)))
 
     def _ties(self, within: float) -> Mask:
         return tied_for_best(self.model.sign * self.q_values, within)

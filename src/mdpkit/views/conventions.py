@@ -1,13 +1,13 @@
 """What text and plots must show alike."""
 
-from ..kernels.arrays import Mask
-from ..solvers import Solution, Step
-from ..solvers.tolerance import default_tolerance
+from ..model.policy import Policy
+from ..solvers import Step
+from ..solvers.results import Optimum, Valuation
 
 
-def close_ties(solution: Solution) -> Mask:
-    """The actions that tie for best. A loose bound would make that all of them, so it is capped."""
-    return solution.ties(2 * min(solution.error_bound, default_tolerance(solution.model)))
+def first_policy(result: Valuation) -> Policy | None:
+    """What to do now. A policy's valuation says nothing of that, nor does a horizon of 0."""
+    return result.rule.at(0) if isinstance(result, Optimum) and result.rule.steps != 0 else None
 
 
 def step_title(step: Step) -> str:

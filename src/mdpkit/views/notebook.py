@@ -1,17 +1,9 @@
-"""Let worlds and results draw themselves in a notebook, without models knowing of plots."""
+"""The picture that a world or a result shows in a notebook."""
 
 import io
 from typing import Any
 
-from ..analysis import Sweep
-from ..solvers import AverageSolution, Valuation
-
 _DPI, _SHOWN_SCALE = 180, 0.5  # twice the pixels, for sharp screens
-
-
-def teach_to_display() -> None:
-    for kind in Valuation, AverageSolution, Sweep:
-        kind._repr_png_ = as_png  # type: ignore[union-attr]
 
 
 def as_png(thing: Any) -> tuple[bytes, dict[str, int]]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class AverageSolution(Solution):
     """From every state, `policy` earns at least `gain - error_bound` a step in the long run, and no
     policy earns more than `gain + error_bound`. `values` are the gains."""
 
+    value_name = "gain"
     _find_bias: Callable[[], Floats] = field(kw_only=True)
 
     @property
@@ -51,6 +53,26 @@ class AverageSolution(Solution):
     def q_values(self) -> Floats:
         """Each action's reward, less the gain, plus the bias that follows."""
         return q_values(self.model.replace(discount=1), self.bias) - self.gain[:, None]
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return super().columns | {"bias": self.bias}
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return super().details | {"criterion": "average", "discount": None}
+
+    @property
+    def facts(self) -> dict[str, str]:
+        return {"Method": "average reward a step, by end components"}
+
+    @property
+    def plotted(self) -> tuple[str, Floats]:
+        """The bias, if the gain is one number."""
+        gains = self.gain[~self.model.terminal]
+        if len(gains) and np.ptp(gains) <= 2 * self.error_bound:
+            return f"Bias (gain {gains[0]:z.4g} a step)", self.bias
+        return "Gain a step", self.gain
 
     def _ties(self, within: float) -> Mask:
         """Among the actions that keep the gain, those with the best Q-value."""

@@ -36,11 +36,23 @@ class HorizonSolution(Optimum):
     @cached_property
     def policy(self) -> Choices:
         """Every step's policy, shaped (steps, states). `policy_at` takes far less memory."""
-        policies = [self.policy_at(step) for step in range(self.steps)]
-        return np.array(policies, np.int32).reshape(self.steps, len(self.values))
+        return self.rule.actions_by_step()
 
     def action(self, state: Any, step: int = 0) -> Any:
         return self.model.action_label(self.policy_at(step)[self.model.states.number(state)])
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return super().details | {"criterion": "horizon", "steps": self.steps}
+
+    @property
+    def facts(self) -> dict[str, str]:
+        return {"Method": f"{self.method} over {self.steps:,} step{'s' * (self.steps != 1)}"}
+
+    @property
+    def plotted(self) -> tuple[str, Floats]:
+        title, values = super().plotted
+        return f"{title} with {self.steps:,} to go", values
 
 
 class _Proof(NamedTuple):

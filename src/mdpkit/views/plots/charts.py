@@ -117,7 +117,7 @@ def policy_chart(subject: Subject, ax: Axes | None) -> Axes:
         others = subject.chosen(acting, ties=True) & ~subject.chosen(acting, ties=False)
         states, actions = others.nonzero()
         if len(states):
-            dots |= {"marker": "D", "markerfacecolor": "none", "label": "Just as good"}
+            dots |= {"marker": "D", "markerfacecolor": "none", "label": subject.ties_title}
             ax.plot(across[acting[states]], up[actions], color=palette.AGENT, **dots)
             _legend_above(ax)
     return ax

@@ -1,18 +1,19 @@
 """Every kind of result in the one form that the plots draw."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask
 from ...model import Model, ModelError
-from ...solvers import AverageSolution, HorizonSolution, Solution, Step, Valuation
-from ..conventions import close_ties
+from ...solvers import Step
+from ...solvers.results import Optimum, Valuation
+from ..conventions import first_policy
 
-Valued: TypeAlias = Valuation | AverageSolution | Step
+Valued: TypeAlias = Valuation | Step
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Subject:
     noun: str  # what the values are
     values: Floats
     policy: Choices | None = None
-    find_ties: Callable[[], Mask] | None = None
+    find_ties: Callable[[], Mask | None] | None = None
+    ties_title: str = "Just as good"
 
     def chosen(self, states: Ints, *, ties: bool) -> Mask:
         """Which actions to mark in these states, shaped (states, actions)."""
@@ -38,32 +40,26 @@ class Subject:
 
 
 def subject_of(result: Valued) -> Subject:
-    """A horizon shows its first step. Average reward shows its bias if the gain is one number."""
+    """A policy by step shows its first, and a random one its likeliest actions."""
     if isinstance(result, Step):
-        solution = result.solution
-        if result.phase == "evaluation":  # its policy is not meant to be greedy
-            return Subject(solution.model, noun_of(solution.model), result.values, result.policy)
-        return subject_of(solution)
-    if not isinstance(result, Valuation | AverageSolution):
+        subject = subject_of(result.solution)
+        # An evaluation's policy is not meant to be greedy.
+        return replace(subject, find_ties=None) if result.phase == "evaluation" else subject
+    if not isinstance(result, Valuation):
         raise ModelError(
             f"Expected a solution, not {type(result).__name__}. Plot the result of mdpkit.solve."
         )
-    model = result.model
-    if isinstance(result, AverageSolution):
-        gains = result.gain[~model.terminal]
-        if len(gains) and np.ptp(gains) <= 2 * result.error_bound:
-            return Subject(model, f"Bias (gain {gains[0]:z.4g} a step)", result.bias, result.policy)
-        return Subject(model, "Gain a step", result.gain, result.policy)
-    if isinstance(result, Solution):
-        solved = result
-        return Subject(
-            model, noun_of(model), result.values, result.policy, lambda: close_ties(solved)
-        )
-    if isinstance(result, HorizonSolution) and result.steps:
-        noun = f"{noun_of(model)} with {result.steps:,} to go"
-        return Subject(model, noun, result.values, result.policy_at(0))
-    return Subject(model, noun_of(model), result.values)
+    subject, policy = Subject(result.model, *result.plotted), first_policy(result)
+    if policy is None:
+        return subject
+    assert isinstance(result, Optimum)
+    if policy.is_random:
+        likely = partial(_likely, policy.probabilities)
+        return replace(subject, policy=policy.actions, find_ties=likely, ties_title="Also likely")
+    return replace(subject, policy=policy.actions, find_ties=result.close_ties)
 
 
-def noun_of(model: Model) -> str:
-    return "Cost" if model.minimize else "Value"
+def _likely(probabilities: Floats) -> Mask:
+    """The actions that are at least half as likely as the likeliest."""
+    likely: Mask = (probabilities > 0) & (2 * probabilities >= probabilities.max(1, keepdims=True))
+    return likely

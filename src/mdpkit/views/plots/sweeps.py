@@ -1,6 +1,7 @@
 """Policies side by side across a sweep."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from ..wording import counted
 from .canvas import CHART_SIZE, Size, axes_for, framed, name_ticks, shaded, written
 from .charts import ActionKey
 from .maps import policy_map
-from .subjects import Subject, subject_of
+from .subjects import subject_of
 
 _MOST_PANELS = 16
 _MOST_BANDS = 1000
@@ -65,7 +66,7 @@ def _draw_panels(result: Sweep, layout: Layout, ax: Axes) -> None:
         changed = np.flatnonzero(policy != shown[max(at - 1, 0)].solution.policy)
         subject = subject_of(each.solution)
         if each.sweeps is not None:  # values that stopped early have no meaningful ties
-            subject = Subject(subject.model, subject.noun, subject.values, policy)
+            subject = replace(subject, find_ties=None)
         panel = policy_map(layout, subject, ax.inset_axes(box), xy=False, changed=changed)
         ends = f"{written(each.low, digits)} to {written(each.high, digits)}"
         panel.set(xticks=[], yticks=[], anchor="N")

@@ -1,4 +1,4 @@
-"""Reports on a model and on its solution, under any of the three criteria."""
+"""Reports on a model and on its solution, under any criterion."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,15 +7,15 @@ import numpy as np
 
 from ...kernels.arrays import Floats
 from ...model import Model
+from ...model.policy import Policy
 from ...model.sparse.lazy import LazyModel
-from ...solvers import AverageSolution, HorizonSolution, Solution, Step
+from ...solvers import HorizonSolution, Step
+from ...solvers.results import Optimum, Valuation
 from ...solvers.tolerance import bound_text
-from ..conventions import close_ties, step_title
+from ..conventions import first_policy, step_title
 from ..wording import counted, duration, inert, number
 from .page import Facts, Page
-from .states import action_names, draw_states, fits
-
-Answer = Solution | HorizonSolution | AverageSolution
+from .states import draw_states, fits, policy_names
 
 _UNSAID_IF_ZERO = ("bump_reward",)
 
@@ -26,7 +26,7 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
     if layout := model.layout:
         sizes.insert(0, "{} x {} grid".format(*layout.shape))
     words = [
-        f"{key.replace('_', ' ')} {str(value).removesuffix('.0')}"
+        f"{_spaced(key)} {str(value).removesuffix('.0')}"
         for key, value in model.settings.items()
         if key not in (omit, "minimize") and (value or key not in _UNSAID_IF_ZERO)
     ]
@@ -48,36 +48,25 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
     return facts
 
 
-def draw_answer(answer: Answer, page: Page) -> str:
-    """The values and the policy, state by state."""
-    model = answer.model
-    if isinstance(answer, AverageSolution):
-        policy = action_names(model, answer.policy, page)
-        return draw_states(
-            model, {"Gain": answer.gain, "Bias": answer.bias, "Policy": policy}, page
-        )
-    if isinstance(answer, HorizonSolution):
-        policy = action_names(model, answer.policy_at(0), page)
-        return draw_states(model, {"Value": answer.values, "First action": policy}, page)
-    policy = action_names(model, answer.policy, page, close_ties(answer))
-    return draw_states(model, {"Value": answer.values, "Policy": policy}, page)
+def draw_solution(solution: Optimum, page: Page, *, ties: bool = True) -> str:
+    """Its columns and its policy, state by state."""
+    columns: dict[str, Floats | list[str]] = {
+        _spaced(name).capitalize(): column for name, column in solution.columns.items()
+    }
+    if (policy := first_policy(solution)) is not None:
+        title = "Policy" if solution.rule.steps is None else "First action"
+        columns[title] = policy_names(policy, page, solution.close_ties() if ties else None)
+    return draw_states(solution.model, columns, page)
 
 
-def describe_answer(answer: Answer, page: Page, loading: float) -> Facts:
+def describe_solution(solution: Optimum, page: Page, loading: float) -> Facts:
     """What the start is worth, how sure that is, and how it was found."""
-    if isinstance(answer, AverageSolution):
-        facts = describe_values(answer.model, "gain", answer.gain, answer.start_gain, page)
-        method = "average reward a step, by end components"
-    else:
-        facts = describe_values(answer.model, "value", answer.values, answer.start_value, page)
-        if isinstance(answer, HorizonSolution):
-            method = f"backward induction over {counted(answer.steps, 'step')}"
-        else:
-            method = f"{answer.method}, because {answer.reason}"
-    facts |= {"Error bound": bound_text(answer.error_bound), "Method": method}
-    if isinstance(answer, Solution):
-        facts["Iterations"] = f"{answer.iterations:,}"
-    return facts | {"Time": f"{duration(answer.seconds)}, after {duration(loading)} to load"}
+    return {
+        **describe_values(solution, page),
+        "Error bound": bound_text(solution.error_bound),
+        **solution.facts,
+        "Time": f"{duration(solution.seconds)}, after {duration(loading)} to load",
+    }
 
 
 def describe_time_limit(best: HorizonSolution) -> Facts:
@@ -87,11 +76,10 @@ def describe_time_limit(best: HorizonSolution) -> Facts:
     return {"Time limit": f"within {counted(best.steps, 'step')}, {total}"}
 
 
-def describe_values(
-    model: Model, noun: str, values: Floats, at_start: float | None, page: Page
-) -> Facts:
+def describe_values(result: Valuation, page: Page) -> Facts:
     """The start's share, and a summary of the rest if they are too many to show."""
-    facts = {} if at_start is None else {f"Start {noun}": number(at_start)}
+    model, values, noun = result.model, result.values, _spaced(result.value_name)
+    facts = {} if result.start_value is None else {f"Start {noun}": number(result.start_value)}
     if not fits(model, page):
         counts = np.isfinite(values)
         if infinite := len(values) - int(np.count_nonzero(counts)):
@@ -109,18 +97,21 @@ def draw_step(step: Step, model: Model, page: Page) -> str:
     line = f"{step_title(step)}: delta {step.delta:.7g}, error bound {bound_text(step.error_bound)}"
     if not fits(model, page):
         return line
-    policy = action_names(model, step.policy, page)
-    return f"{line}\n{draw_states(model, {'Value': step.values, 'Policy': policy}, page)}"
+    return f"{line}\n{draw_solution(step.solution, page, ties=False)}"
 
 
-def draw_schedule(solution: HorizonSolution, page: Page) -> Iterator[str]:
+def draw_schedule(policy: Policy, page: Page) -> Iterator[str]:
     """The policy for each run of steps over which it stays the same."""
-    model = solution.model
-    for _, run in groupby(range(solution.steps), lambda step: solution.policy_at(step).tobytes()):
+    model = policy.model
+    for _, run in groupby(range(policy.steps or 0), lambda step: policy.at(step).table.tobytes()):
         first, *later = run
         steps = f"Steps {first} to {later[-1]}" if later else f"Step {first}"
         if fits(model, page):
-            policy = action_names(model, solution.policy_at(first), page)
-            yield f"{steps}\n{draw_states(model, {'Policy': policy}, page)}"
+            names = policy_names(policy.at(first), page)
+            yield f"{steps}\n{draw_states(model, {'Policy': names}, page)}"
         else:
             yield f"{steps}: a policy of its own (--full shows it)"
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")

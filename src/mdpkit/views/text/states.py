@@ -10,12 +10,14 @@ from ...kernels.arrays import Choices, Floats, Mask
 from ...kernels.grid.moves import MOVES
 from ...model import Model
 from ...model.layout import Layout
+from ...model.policy import Policy
 from ..wording import inert, numbers
 from .page import Page
 
 _ASCII_ARROWS = dict(zip(MOVES, ("^", "v", "<", ">", "NW", "NE", "SW", "SE"), strict=True))
 _LONGEST_SIDE = 25
 _MOST_STATES = 128
+_LEAST_PROBABILITY = 0.005  # less would round to 0%
 
 
 def draw_world(model: Model, layout: Layout) -> str:
@@ -94,6 +96,22 @@ def action_names(model: Model, policy: Choices, page: Page, ties: Mask | None = 
             if action != policy[state]:
                 names[state] += joint + name_of(action)
     return names
+
+
+def policy_names(policy: Policy, page: Page, ties: Mask | None = None) -> list[str]:
+    """As `action_names`, or for a random policy, its actions and their probabilities."""
+    if not policy.is_random:
+        return action_names(policy.model, policy.actions, page, ties)
+
+    def listed(probabilities: Floats) -> str:
+        ranked = np.argsort(-probabilities, kind="stable")
+        count = max(np.count_nonzero(probabilities > _LEAST_PROBABILITY), 1)
+        return ", ".join(
+            f"{action_name(policy.model, action, page)} {probabilities[action]:.0%}"
+            for action in ranked[:count].tolist()
+        )
+
+    return [listed(row) if row.any() else "." for row in policy.probabilities]
 
 
 def _picture(layout: Layout, cells: NDArray[np.str_], align: str, page: Page) -> str:
