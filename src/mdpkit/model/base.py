@@ -12,16 +12,20 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.grid.moves import Board
 from ..kernels.sampling import RowArrays, Streams
+from .amounts import named_measures, read_amounts
 from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
 from .labels import Labels
 from .layout import Layout
+from .measures import Measure
 from .pairs import Pairs
 from .rows import Outcome as Outcome
 from .rows import Rows
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+# What `replace` takes on any model.
+SHARED_SETTINGS = ("discount", "start", "measures")
 
 # Takes states, actions and streams, which it advances. Returns the next states, the rewards, and
 # whether each episode is over, by the rules of the kernels that draw steps.
@@ -43,6 +47,9 @@ class Model(ABC):
     discount: float
     minimize: bool
     start_distribution: Start | None
+    # Steps in a unit of time. A gain or a mean is the amount for a step, times this.
+    rate: float = 1.0
+    _measures: Mapping[str, Measure] = {}
 
     @property
     def rows(self) -> Rows:
@@ -136,6 +143,19 @@ class Model(ABC):
             return labels[0]
         return dict(zip(labels, self.start_distribution.probabilities.tolist(), strict=True))
 
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """The quantities that it carries besides its reward, by name."""
+        return dict(self._measures)
+
+    def measure(self, name: str) -> Measure:
+        """One of `measures`. Raises a `ModelError` that offers the nearest name."""
+        if isinstance(name, str) and name in self._measures:
+            return self._measures[name]
+        adding = f"Add it with model.replace(measures={{{name!r}: ...}})."
+        hint = suggestion(name, self._measures) if self._measures else adding
+        raise ModelError(f"The model has no measure {name!r}. {hint}")
+
     def action_number(self, label: Any) -> int:
         return self.actions.number(label)
 
@@ -144,9 +164,22 @@ class Model(ABC):
         return None if action < 0 else self.actions[int(action)]
 
     def replace(self, **changes: Any) -> Self:
-        """A variant with another `discount` or `start`. It shares this model's arrays."""
-        refuse_unknown(changes, ("discount", "start"))
+        """A variant with another `discount` or `start`. It shares this model's arrays.
+
+        `measures` adds to the model's own. Each is a function of a state and an action, an array
+        of shape (states,) or (states, actions), or None to remove one.
+        """
+        refuse_unknown(changes, SHARED_SETTINGS)
         variant = copy.copy(self)
+        if "measures" in changes:
+            measures = self.measures
+            for name, given in named_measures(changes["measures"]).items():
+                if given is None:
+                    self.measure(name)
+                    del measures[name]
+                else:
+                    measures[name] = self._read_measure(name, given)
+            variant._set(_measures=measures)
         if "discount" in changes:
             variant._set(discount=number("discount", changes["discount"], 0, 1))
         if "start" in changes:
@@ -161,6 +194,9 @@ class Model(ABC):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Models are immutable. Use model.replace({name}=...) for a variant.")
+
+    def _read_measure(self, name: str, given: Any) -> Measure:
+        return read_amounts(self, f"the measure {name!r}", given)
 
     def _read_start(self, start: Any) -> Start | None:
         if start is None or isinstance(start, Start):

@@ -45,6 +45,22 @@ class Pairs:
         """A mask of shape (states, actions)."""
         return self.to_table(True if self._rewards is None else np.isfinite(self._rewards), False)
 
+    def listed(self) -> tuple[Ints, Ints, Mask]:
+        """Each pair's state and action, and whether it is available."""
+        states = owners_of(self.starts)
+        actions = self._actions
+        if actions is None:
+            actions = np.arange(len(states)) - self.starts[states]
+        if self._rewards is None:
+            return states, actions, np.ones(len(states), bool)
+        return states, actions, np.isfinite(self._rewards)
+
+    def positions(self, states: Ints, actions: Ints) -> Ints:
+        """Where these pairs, which must exist, are among all of them."""
+        if self._actions is None:
+            return self.starts[states] + actions
+        return self._keys.searchsorted(states * self._action_count + actions)
+
     def to_table(self, numbers: Any, missing: Any) -> NDArray[Any]:
         """A number for each pair, as a table of shape (states, actions)."""
         table = np.full((len(self._terminal), self._action_count), missing)
@@ -65,7 +81,7 @@ class Pairs:
         valid = (actions >= 0) & (actions < self._action_count) & ~self._terminal
         choices = actions
         if self._actions is not None and valid.any():
-            keys = owners_of(self.starts) * self._action_count + self._actions
+            keys = self._keys
             wanted = np.arange(len(actions)) * self._action_count + actions
             found = keys.searchsorted(wanted)
             valid &= keys.take(found, mode="clip") == wanted
@@ -84,6 +100,12 @@ class Pairs:
             lots[np.isinf(self._rewards)] = 1.0
         winners = np.append(np.lexsort((lots, owners_of(self.starts))), 0)[self.starts[:-1]]
         return np.where(self._terminal, -1, winners - self.starts[:-1]).astype(np.int32)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        """A rising number for each pair."""
+        states, actions, _ = self.listed()
+        return states * self._action_count + actions
 
     def _mask(self) -> Mask:
         """The entries of a table that are pairs."""

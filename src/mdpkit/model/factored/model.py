@@ -8,13 +8,14 @@ import numpy as np
 
 from ...kernels.arrays import EPS, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.sampling import RowArrays
-from ..base import refuse_unknown
+from ..base import SHARED_SETTINGS, refuse_unknown
 from ..inputs import number
 from ..memory import ensure_flattening_fits
 from ..rows import Outcome, Rows
 from ..sparse.lazy import LazyModel, join, states_a_block
 from .factors import Factors
 from .labels import Combinations
+from .measures import stated_measures
 from .pairs import FactoredPairs
 from .sampling import StepSampler, outcome_count, outcome_rows
 from .statement import Statement
@@ -68,6 +69,7 @@ class FactoredModel(LazyModel):
         self._set(actions=Combinations("action", statement.actions))
         self._set(start_distribution=self._read_start(start))
         self._set(factors=Factors(statement, states, self.sign))
+        self._set(_measures=stated_measures(statement, self.factors))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -95,7 +97,7 @@ class FactoredModel(LazyModel):
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount`, `start` or `minimize`. It shares the factors."""
         minimize = bool(changes.get("minimize", self.minimize))
-        refuse_unknown(changes, ("discount", "start", "minimize"))
+        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize"))
         variant = super().replace(**{k: v for k, v in changes.items() if k != "minimize"})
         if minimize != self.minimize:
             variant._set(minimize=minimize, factors=self.factors.with_opposite_sign())

@@ -10,10 +10,12 @@ from ...kernels.arrays import Floats, Ints, Mask, frozen
 from ...kernels.grid import moves as dynamics
 from ...kernels.grid.moves import MOVES, Board
 from ...upward import upward
-from ..base import Model, Outcome, Start, refuse_unknown
+from ..amounts import named_measures
+from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
+from ..measures import Measure
 from ..pairs import Pairs
 from ..rows import Rows
 from .drawing import MAP_SETTINGS, read_map
@@ -139,9 +141,10 @@ class GridWorld(Model):
 
     def replace(self, **changes: Any) -> Self:
         """A variant with other constructor arguments, or another `step_reward`."""
-        refuse_unknown(changes, (*_SETTINGS, "start", "step_reward"))
-        if changes.keys() <= {"discount", "start"}:
+        refuse_unknown(changes, (*_SETTINGS, *SHARED_SETTINGS, "step_reward"))
+        if changes.keys() <= set(SHARED_SETTINGS):
             return super().replace(**changes)
+        measures = changes.pop("measures", {})
         settings = {name: getattr(self, name) for name in _SETTINGS}
         settings |= {"start": self.start_distribution} | changes
         if "step_reward" in settings:
@@ -152,7 +155,19 @@ class GridWorld(Model):
         settled = "plain" in self.__dict__ or changes.keys() & {"walls", "terminals"}
         if settled and "rewards" not in changes:
             variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
-        return variant
+        variant._set(_measures=self._measures_for(variant, measures))
+        return variant.replace(measures=measures) if measures else variant
+
+    def _measures_for(self, variant: "GridWorld", replaced: Any) -> dict[str, Measure]:
+        """Its measures, of which all but the `replaced` must cover the variant's pairs."""
+        same_cells = variant.shape == self.shape and not np.any(self.terminal & ~variant.terminal)
+        if not (same_cells and variant.moves <= self.moves):
+            for name in self._measures.keys() - named_measures(replaced).keys():
+                raise ModelError(
+                    f"The measure {name!r} has no amounts for the new cells or moves. "
+                    f"Give it again, or remove it with measures={{{name!r}: None}}."
+                )
+        return self.measures
 
     @cached_property
     def plain(self) -> Mask:

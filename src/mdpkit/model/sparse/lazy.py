@@ -63,12 +63,14 @@ class LazyModel(Model):
 
     def build(self) -> MDP:
         """The whole model, in memory."""
-        return MDP(
+        built = MDP(
             *(self.rows, self.states, self.actions),
             discount=self.discount,
             start=self.start_distribution,
             minimize=self.minimize,
         )
+        built._set(_measures=self.measures, rate=self.rate)
+        return built
 
     @cached_property
     def rows(self) -> Rows:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 import numpy as np
 
 from ...kernels.arrays import Floats, Mask, frozen
-from ..base import Model, Outcome, refuse_unknown
+from ..base import SHARED_SETTINGS, Model, Outcome, refuse_unknown
 from ..errors import ModelError
 from ..inputs import number
 from ..labels import Labels
@@ -292,7 +292,7 @@ class MDP(Model):
 
     def replace(self, **changes: Any) -> Self:
         """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""
-        refuse_unknown(changes, ("discount", "start", "minimize"))
+        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize"))
         minimize = changes.pop("minimize", self.minimize)
         variant = super().replace(**changes)
         if minimize == self.minimize:

@@ -1,0 +1,123 @@
+"""Read the rewards and measures that `replace` is given, as functions or as arrays."""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..kernels.arrays import Floats, frozen
+from .errors import ModelError
+from .inputs import held
+from .labels import Labels
+from .measures import ArrayMeasure, Measure, PairMeasure
+from .pairs import Pairs
+
+
+class Labelled(Protocol):
+    states: Labels
+    actions: Labels
+
+    @property
+    def pairs(self) -> Pairs: ...
+
+
+def named_measures(given: Any) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        raise ModelError(
+            'measures must be a dict by name, as in {"busy": lambda state, action: state > 0}, '
+            f"not {reprlib.repr(given)}."
+        )
+    for name in given:
+        if not (isinstance(name, str) and name.strip()):
+            raise ModelError(f"Name each measure with text, not {name!r}.")
+    return given
+
+
+def read_amounts(model: Labelled, title: str, given: Any, forbidding: float = math.nan) -> Measure:
+    """From a function of a state and an action, a dict by state, or an array by state or pair.
+
+    `forbidding` is the one infinity that is allowed, if any.
+    """
+    measure: Measure
+    if isinstance(given, Measure):
+        amounts = given.by_pair(model.pairs)
+        measure = PairMeasure(model.pairs, frozen(amounts))
+    elif callable(given):
+        amounts = _called(model, title, given)
+        measure = PairMeasure(model.pairs, amounts)
+    else:
+        amounts = _table(model, title, given)
+        measure = ArrayMeasure(amounts)
+    if not np.all(np.isfinite(amounts) | (amounts == forbidding)):
+        ensure_usable(model, title, measure.by_pair(model.pairs), forbidding)
+    return measure
+
+
+def ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: float) -> None:
+    """What an unavailable pair has does not matter."""
+    faults = ~np.isfinite(by_pair) & (by_pair != forbidding)
+    if not faults.any():
+        return
+    states, actions, available = model.pairs.listed()
+    for at in np.flatnonzero(faults & available)[:1]:
+        cure = f", or {forbidding} to mark the action as unavailable" * math.isinf(forbidding)
+        raise ModelError(
+            f"State {model.states[states[at]]!r}, action {model.actions[actions[at]]!r}: "
+            f"{title} is {by_pair[at]}. Give a finite number{cure}."
+        )
+
+
+def _table(model: Labelled, title: str, given: Any) -> Floats:
+    states, actions = len(model.states), len(model.actions)
+    if isinstance(given, Mapping) or _is_series(given):
+        table, by_state = np.zeros((states, 1)), dict(given.items())
+        table[[*map(model.states.number, by_state)], 0] = held(title, [*by_state.values()])
+        return frozen(table)
+    array, shape = held(title, given), getattr(model, "shape", (states,))
+    if array.ndim == 0:
+        return frozen(np.full((states, 1), array))
+    action_shape = getattr(model.actions, "shape", (actions,))
+    if array.shape in ((states,), (states, 1), shape):
+        return array.reshape(states, 1)
+    if array.shape in ((states, actions), (*shape, actions), (*shape, *action_shape)):
+        return array.reshape(states, actions)
+    raise ModelError(
+        f"The array for {title} has shape {array.shape}. Give one of shape ({states},) by state, "
+        f"or ({states}, {actions}) by state and action, or a function of a state and an action."
+    )
+
+
+def _is_series(given: Any) -> bool:
+    """A pandas Series is by label, unless it has only the index that it was born with."""
+    index = getattr(given, "index", None)
+    is_series = hasattr(given, "items") and np.ndim(given) == 1
+    return is_series and type(index).__name__ != "RangeIndex"
+
+
+def _called(model: Labelled, title: str, function: Callable[[Any, Any], Any]) -> Floats:
+    try:
+        inspect.signature(function).bind("state", "action")
+    except ValueError:  # a built-in that does not show its signature
+        pass
+    except TypeError:
+        raise ModelError(
+            f"The function for {title} must take a state and an action, as in "
+            "lambda state, action: state > 0."
+        ) from None
+    owners, taken, available = model.pairs.listed()
+    states, actions, found = list(model.states), list(model.actions), []
+    for owner, action in zip(owners[available].tolist(), taken[available].tolist(), strict=True):
+        amount = function(states[owner], actions[action])
+        try:
+            found.append(float(amount + 0))  # text is no number, whatever it spells
+        except (TypeError, ValueError, OverflowError):
+            raise ModelError(
+                f"State {states[owner]!r}, action {actions[action]!r}: {title} must be a number, "
+                f"not {reprlib.repr(amount)}."
+            ) from None
+    amounts = np.zeros(len(owners))
+    amounts[available] = found
+    return frozen(amounts)

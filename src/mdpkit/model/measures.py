@@ -1,0 +1,64 @@
+"""Named quantities that a model carries besides its reward, such as lost sales."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.arrays import Floats, Ints
+from .pairs import Pairs
+from .rows import Rows, mean_rewards
+
+
+class Measure(ABC):
+    """An amount that each step incurs. A terminal state takes no step, and so incurs none."""
+
+    @abstractmethod
+    def at(self, states: Ints, actions: Ints) -> Floats:
+        """The expected amount in each of these pairs, given by number. Each must be available."""
+
+    def under(self, policy: NDArray[Any]) -> Floats:
+        """The expected amount in each state, and 0 at terminals. `policy` is a `Policy.table`."""
+        if policy.ndim == 2:
+            states, actions = np.nonzero(policy)
+            shares = policy[states, actions] * self.at(states, actions)
+            return np.asarray(np.bincount(states, shares, len(policy)), np.float64)
+        amounts, states = np.zeros(len(policy)), np.flatnonzero(policy >= 0)
+        amounts[states] = self.at(states, policy[states].astype(np.int64))
+        return amounts
+
+    def by_pair(self, pairs: Pairs) -> Floats:
+        """The expected amount in each of a model's `pairs`, and 0 in an unavailable one."""
+        states, actions, available = pairs.listed()
+        amounts = np.zeros(len(states))
+        amounts[available] = self.at(states[available], actions[available])
+        return amounts
+
+
+class ArrayMeasure(Measure):
+    """`amounts` has a row for each state, and one column or one for each action."""
+
+    def __init__(self, amounts: Floats) -> None:
+        self.amounts = amounts
+
+    def at(self, states: Ints, actions: Ints) -> Floats:
+        return np.asarray(self.amounts[states, actions if self.amounts.shape[1] > 1 else 0])
+
+
+class PairMeasure(Measure):
+    """`amounts` has one for each of `pairs`."""
+
+    def __init__(self, pairs: Pairs, amounts: Floats) -> None:
+        self._pairs, self._amounts = pairs, amounts
+
+    def at(self, states: Ints, actions: Ints) -> Floats:
+        return self._amounts[self._pairs.positions(states, actions)]
+
+
+class OutcomeMeasure(PairMeasure):
+    """`by_outcome` has an amount for each outcome of `rows`, which are the model's."""
+
+    def __init__(self, pairs: Pairs, rows: Rows, by_outcome: Floats) -> None:
+        super().__init__(pairs, mean_rewards(rows.row_starts, rows.probabilities, by_outcome))
+        self.by_outcome = by_outcome
