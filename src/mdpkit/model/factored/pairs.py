@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.arrays import Choices, Mask
+from ...kernels.arrays import Choices, Ints, Mask
 from ..memory import ensure_pairs_fit
 from ..pairs import Pairs
 from .factors import Factors
@@ -23,6 +23,11 @@ class FactoredPairs(Pairs):
         for part in factors.parts:
             by_variable &= np.isfinite(part)
         return mask.reshape(-1, factors.action_count)
+
+    def listed(self) -> tuple[Ints, Ints, Mask]:
+        ensure_pairs_fit(int(self.starts[-1]))
+        states, actions, _ = super().listed()
+        return states, actions, self.available()[~self._factors.terminal].ravel()
 
     def to_choices(self, actions: NDArray[Any]) -> Choices:
         choices = super().to_choices(actions)
