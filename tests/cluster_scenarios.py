@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from block_models import DRIFTS, STEPS, corridor, corridor_by_table, ring
+from factored_models import RandomModel
 from random_models import linear_program, random_world, sparse_model, tiny_table
 
 import mdpkit as mk
@@ -230,6 +231,22 @@ def a_checkpoint_is_shared_with_a_single_process(comm, folder):
     with pytest.raises(mk.ModelError, match="another model"):
         mk.solve_mpi(corridor(0.7), checkpoint=path)
     assert path.read_bytes() == saved
+
+
+@scenario
+def factored_models_agree_and_need_no_rows(comm, folder):
+    for seed in range(12):
+        model = RandomModel(seed, costly=seed < 3).build(1 if seed < 3 else 0.8)
+        if model.largest_reward < 100:  # or the reference cannot be had to 1e-9
+            assert_agrees(mk.solve_mpi(model), model)
+    model, path = mk.example("perishable", life=3), folder / "perishable.ckpt"
+    assert_agrees(mk.solve_mpi(model, checkpoint=path), model)
+    assert_same_horizon(model, 3)
+    assert "rows" not in vars(model)
+    if comm.rank == 0:
+        assert mk.solve_resumable(model, path).iterations == 1
+    model = mk.example("savings", discount=0.5)
+    assert_agrees(mk.solve_mpi(model, mk.ValueIteration(in_place=True)), model)
 
 
 def main(folder):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model import GridWorld
+from ..model.factored.model import FactoredModel
 from ..model.rows import Rows
 from ..model.sparse.ranges import read_blocks
 from ..solvers.solving import Question
@@ -27,6 +28,11 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
         for field in model.board:
             is_array = isinstance(field, np.ndarray)
             name.update(np.ascontiguousarray(field).data if is_array else repr(field).encode())
+        return name.hexdigest()
+    if isinstance(model, FactoredModel):
+        for array in model.factors.arrays():
+            name.update(repr(array.shape).encode())
+            name.update(np.ascontiguousarray(array).data)
         return name.hexdigest()
     if digests is None:
         digests = [digest(*block) for block in read_blocks(model, 0, len(model.states))]

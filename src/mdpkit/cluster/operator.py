@@ -2,49 +2,48 @@
 
 from functools import cached_property
 from math import inf
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..kernels.arrays import Choices, Floats, frozen
 from ..solvers.operators.backup import NO_CHOICES, Backup, combine
 from ..solvers.operators.base import Follower, Operator, StepCost
 from ..solvers.operators.sparse import SparseOperator
 from .halo import Halo
+from .team import Team
 
 
-class ShardOperator(Operator):
+class Exchange(Protocol):
+    """How a rank gets the values that its states lead to."""
+
+    team: Team
+    has_end: bool
+    exchanges: int
+    bytes_per_exchange: int
+
+    def around(self, values: NDArray[Any]) -> Floats: ...
+
+
+class SharedOperator(Operator):
     """Arrays hold this rank's states, and numbers are those of the whole model.
 
-    `local` does all the arithmetic. Its rows lead to states as `halo` numbers them.
+    `local` does all the arithmetic. It takes values as `halo` gathers them.
     """
 
     has_every_state = False
 
-    def __init__(self, local: SparseOperator, halo: Halo) -> None:
+    def __init__(self, local: Operator, halo: Exchange) -> None:
         self.local, self.halo, self._team = local, halo, halo.team
         self.discount, self.state_starts = local.discount, local.state_starts
-        self.rewards, self.terminal_values = local.rewards, local.terminal_values
+        self.terminal_values = local.terminal_values
         work, ends = self._team.share(local.work, local.can_end or halo.has_end).sum(axis=0)
         self.work, self.can_end = int(work), bool(ends)
 
-    def with_ghosts(self) -> SparseOperator:
-        """A model of its own, in which ghosts have no rows but are terminal only if truly so."""
-        csr, halo = self.local.csr, self.halo
-        starts = np.pad(csr.state_starts, (0, halo.size - halo.own), "edge")
-        ends = halo.around(csr.terminal_values).copy()
-        operator = SparseOperator(
-            csr._replace(state_starts=frozen(starts), terminal_values=frozen(ends))
-        )
-        operator.terminal = frozen(halo.around(~self.local.terminal) == 0)
-        return operator
-
     @cached_property
-    def step_cost(self) -> StepCost | None:
-        """What holds for one rank's rows also holds with a lower cost and a higher ceiling."""
-        own = self.with_ghosts().step_cost or StepCost(0.0, 0.0)
-        least, ceiling = self._widest(*own if len(self.local.csr.rewards) else (inf, -inf))
-        return StepCost(least if least < inf else 1.0, ceiling) if least > 0 else None
+    def rewards(self) -> Floats:  # type: ignore[override]
+        return self.local.rewards
 
     def expectation(self, values: Floats) -> Floats:
         return self.local.expectation(self.halo.around(values))
@@ -74,6 +73,35 @@ class ShardOperator(Operator):
 
         return follow
 
+    def _widest(self, least: float, most: float) -> tuple[float, float]:
+        leasts, mosts = self._team.share(least, most).T
+        return float(leasts.min()), float(mosts.max())
+
+
+class ShardOperator(SharedOperator):
+    """A share of sparse rows."""
+
+    local: SparseOperator
+    halo: Halo
+
+    def with_ghosts(self) -> SparseOperator:
+        """A model of its own, in which ghosts have no rows but are terminal only if truly so."""
+        csr, halo = self.local.csr, self.halo
+        starts = np.pad(csr.state_starts, (0, halo.size - halo.own), "edge")
+        ends = halo.around(csr.terminal_values).copy()
+        operator = SparseOperator(
+            csr._replace(state_starts=frozen(starts), terminal_values=frozen(ends))
+        )
+        operator.terminal = frozen(halo.around(~self.local.terminal) == 0)
+        return operator
+
+    @cached_property
+    def step_cost(self) -> StepCost | None:
+        """What holds for one rank's rows also holds with a lower cost and a higher ceiling."""
+        own = self.with_ghosts().step_cost or StepCost(0.0, 0.0)
+        least, ceiling = self._widest(*own if len(self.local.csr.rewards) else (inf, -inf))
+        return StepCost(least if least < inf else 1.0, ceiling) if least > 0 else None
+
     def sweep(
         self, values: Floats, choices: Choices = NO_CHOICES, backwards: bool = False
     ) -> float:
@@ -82,7 +110,3 @@ class ShardOperator(Operator):
         delta = self.local.sweep(extended, choices, backwards)
         values[:] = extended[: len(values)]
         return float(self._team.share(delta).max())
-
-    def _widest(self, least: float, most: float) -> tuple[float, float]:
-        leasts, mosts = self._team.share(least, most).T
-        return float(leasts.min()), float(mosts.max())

@@ -16,12 +16,33 @@ from ..solvers.proof.problem import Problem
 from .cores import count_neighbours
 from .dead_ends import surely_ending
 from .halo import Halo
-from .operator import ShardOperator
+from .operator import ShardOperator, SharedOperator
 from .team import Team
 
 
-class ShardProblem(Problem):
-    """Takes the values of this rank's states, and gives back all states' on rank 0 alone.
+class SharedProblem(Problem):
+    """Takes the values of this rank's states, and gives back all states' on rank 0 alone."""
+
+    operator: SharedOperator
+
+    def __init__(self, team: Team, model: Model) -> None:
+        self.team, self.model = team, model
+        team.insist_on_the_same(
+            f"{len(model.states):,} states, {len(model.actions):,} actions, discount "
+            f"{model.discount} and minimize={model.minimize}"
+        )
+        self.cuts: list[int] = team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]
+        self.own = slice(*self.cuts[team.rank : team.rank + 2])
+
+    def user_values(self, values: Floats) -> Floats:
+        return self.team.gather(super().user_values(values), self.cuts)
+
+    def user_policy(self, choices: Choices) -> Choices:
+        return self.team.gather(self.own_policy(choices), self.cuts)
+
+
+class ShardProblem(SharedProblem):
+    """Each rank holds the sparse rows of its own states.
 
     `on_block` sees each block as it is read, after the number of its first state.
     """
@@ -31,9 +52,11 @@ class ShardProblem(Problem):
     def __init__(
         self, team: Team, model: Model, on_block: Callable[[int, Rows], object] | None = None
     ) -> None:
-        self.team, self.model = team, model
-        self.cuts = self._divide()
-        self.own = slice(*self.cuts[team.rank : team.rank + 2])
+        super().__init__(team, model)
+        share = count_neighbours(team)[0] / team.size
+        if team.rank == 0:  # the ranks are balanced, so one can speak for all
+            ensure_rows_fit(len(model.states), transition_count(model), share)
+        team.share()  # so that no rank starts on rows that will not fit
         self._rows = rows = join(self._read(on_block), len(model.states))
         largest = float(team.share(largest_reward(rows)).max())
         if isinstance(model, LazyModel):
@@ -46,7 +69,7 @@ class ShardProblem(Problem):
             len(model.actions), self._shard.terminal, rows.state_starts, rows.actions
         )
         self._finite, self._safe = np.ones(halo.own, bool), np.empty(0, np.int64)
-        super().__init__(model, ShardOperator(self._shard, halo))
+        self.operator = ShardOperator(self._shard, halo)
 
     def prepare_for_no_end(self) -> None:
         """At discount 1, leave out the states that are worth -inf and the rows that risk them."""
@@ -79,22 +102,7 @@ class ShardProblem(Problem):
         return self._pairs.to_actions(choices)
 
     def user_values(self, values: Floats) -> Floats:
-        own = super().user_values(np.where(self._finite, values, -np.inf))
-        return self.team.gather(own, self.cuts)
-
-    def user_policy(self, choices: Choices) -> Choices:
-        return self.team.gather(self.own_policy(choices), self.cuts)
-
-    def _divide(self) -> list[int]:
-        team, model, count = self.team, self.model, len(self.model.states)
-        team.insist_on_the_same(
-            f"{count:,} states, {len(model.actions):,} actions, discount {model.discount} and "
-            f"minimize={model.minimize}"
-        )
-        share = count_neighbours(team)[0] / team.size
-        if team.rank == 0:  # the ranks are balanced, so one can speak for all
-            ensure_rows_fit(count, transition_count(model), share)
-        return team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]
+        return super().user_values(np.where(self._finite, values, -np.inf))
 
     def _read(self, on_block: Callable[[int, Rows], object] | None) -> Iterator[Rows]:
         for first, block in read_blocks(self.model, self.own.start, self.own.stop):

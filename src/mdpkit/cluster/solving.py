@@ -14,6 +14,7 @@ from ..kernels.arrays import Choices, Floats
 from ..kernels.threads import sharing_cores
 from ..model import Model, ModelError
 from ..model.base import ensure_model
+from ..model.factored.model import FactoredModel
 from ..model.inputs import positive, whole
 from ..model.policy import Policy
 from ..model.schedule import Schedule
@@ -26,7 +27,8 @@ from ..solvers.methods.automatic import Automatic
 from ..solvers.solving import Question
 from ..solvers.tolerance import Tolerance
 from .cores import count_neighbours
-from .problem import ShardProblem
+from .factored import FactoredProblem
+from .problem import ShardProblem, SharedProblem
 from .team import together
 
 if TYPE_CHECKING:
@@ -73,15 +75,20 @@ def solve_mpi(
         )
         file = None if checkpoint is None or team.rank else Checkpoint(checkpoint, every)
         digests: list[int] = []
-        problem = ShardProblem(
-            team,
-            _obtain(model),
-            None if checkpoint is None else lambda *block: digests.append(digest(*block)),
-        )
-        problem.prepare_for_no_end()
-        values = None if checkpoint is None else _resume(problem, file, sum(digests))
-        if values is None and problem.model.discount == 1 and not method.has_own_stop:
-            values = problem.low_values()
+        whole_model, values = _obtain(model), None
+        problem: SharedProblem
+        # Loops at discount 1 and sweeps in place both need rows.
+        needs_rows = whole_model.discount == 1 or getattr(method, "in_place", False)
+        if isinstance(whole_model, FactoredModel) and not needs_rows:
+            problem = FactoredProblem(team, whole_model)
+        else:
+            note = None if checkpoint is None else lambda *block: digests.append(digest(*block))
+            problem = shard = ShardProblem(team, whole_model, note)
+            shard.prepare_for_no_end()
+            if whole_model.discount == 1 and not method.has_own_stop:
+                values = shard.low_values()
+        if checkpoint is not None and (saved := _resume(problem, file, sum(digests))) is not None:
+            values = saved
 
         def save(snapshot: Snapshot) -> None:
             if file is not None:
@@ -118,7 +125,12 @@ def solve_horizon_mpi(
     began = time.perf_counter()
     with together(comm) as team, sharing_cores(count_neighbours(team)[1]):
         team.insist_on_the_same(f"{whole('steps', steps)} steps")
-        problem = ShardProblem(team, _obtain(model))
+        whole_model = _obtain(model)
+        problem = (
+            FactoredProblem(team, whole_model)
+            if isinstance(whole_model, FactoredModel)
+            else ShardProblem(team, whole_model)
+        )
         final = read_final_values(problem.model, final_values)
         horizon = Horizon(problem, steps, None if final is None else final[problem.own])
         for step in drive(horizon, began):  # noqa: B007
@@ -154,7 +166,7 @@ def _usable(method: Method | None) -> Method:
     return method
 
 
-def _resume(problem: ShardProblem, file: Checkpoint | None, own_digest: int) -> Floats | None:
+def _resume(problem: SharedProblem, file: Checkpoint | None, own_digest: int) -> Floats | None:
     team = problem.team
     digests = team.collect(own_digest)
     saved = None if file is None else file.resume(Question(problem.model), digests)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -91,6 +91,12 @@ class Factors:
     def reward_error(self) -> float:
         """How far a reward may be off, beyond an error in proportion to its own size."""
         return self.reward_roundings * EPS * self.cancelled
+
+    def arrays(self) -> Iterator[NDArray[Any]]:
+        """All that decides the values."""
+        yield from (np.array(self.shape + self.action_shape), self.terminal, *self.parts)
+        for factor in self.factors:
+            yield from (np.array(factor.axes), factor.rows, *(factor.matrix or ()))
 
     def positions(self, states: Ints, actions: Ints) -> list[Ints]:
         """Each variable's position in these pairs, for `look_up`."""

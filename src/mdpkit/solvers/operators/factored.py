@@ -140,7 +140,7 @@ class FactoredOperator(_Staged):
         return SparseOperator.of(self.model.rows, self.discount, self.model.sign)
 
     def _means(self, values: Floats, centre: float) -> Floats:
-        return self.stages.onward(values, centre)[self._listed(self._pairs.places)]
+        return self.stages.onward(values, centre).take(self._listed(self._pairs.places))
 
     def _listed(self, summed: Summed) -> NDArray[Any]:
         ensure_pairs_fit(int(self.state_starts[-1]))
