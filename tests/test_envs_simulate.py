@@ -133,3 +133,11 @@ def test_wide_indices_play_alike():
 def test_bad_input_is_refused(options, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.simulate(mk.example("trap"), **{"policy": "uniform"} | options)
+
+
+def test_a_grid_is_played_without_its_sparse_rows(monkeypatch):
+    world = mk.example("trap")
+    solution = mk.solve(world)
+    monkeypatch.setattr(mk.GridWorld, "rows", property(lambda _: pytest.fail("rows were built")))
+    assert mk.simulate(world, solution, episodes=5).exact == solution.start_value
+    assert mk.make_env(world).reset(seed=0)[0] == world.states.number(world.start)

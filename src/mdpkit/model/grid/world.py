@@ -239,6 +239,9 @@ class GridWorld(Model):
     def block(self, first: int, stop: int) -> Rows:
         return board_rows(self.board, first, stop)
 
+    def sampling_arrays(self) -> tuple[Board, None]:
+        return self.board, None
+
     def action_number(self, label: Any) -> int:
         return int(label) if isinstance(label, int | np.integer) else self.actions.number(label)
 
