@@ -1,22 +1,32 @@
 """A grid world's layout."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
-from ...kernels.grid.moves import MOVES
+from ...kernels.grid.moves import MOVES, Board
 from ..layout import Layout
 
-if TYPE_CHECKING:
-    from .world import GridWorld
+
+class World(Protocol):
+    walls: Mask
+    terminals: Mask
+    rewards: Floats
+    board: Board
+
+    @property
+    def plain(self) -> Mask: ...
+
+    @property
+    def step_reward(self) -> float: ...
 
 
 class GridLayout(Layout):
     """It shares the world's arrays, and so costs nothing to make."""
 
-    def __init__(self, world: "GridWorld") -> None:
-        super().__init__(world.walls, world.terminals, MOVES[: world.moves])
+    def __init__(self, world: World) -> None:
+        super().__init__(world.walls, world.terminals, MOVES[: world.board.moves])
         self._world = world
 
     @property
