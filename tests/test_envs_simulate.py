@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mdpkit as mk
-from mdpkit.analysis import simulation
+from mdpkit.analysis import player
 from mdpkit.examples import NAMES
 
 
@@ -71,8 +71,8 @@ def test_only_the_seed_decides_the_episodes(monkeypatch):
         return mk.simulate(mk.example("trap"), "uniform", episodes=500, seed=seed).returns.tolist()
 
     first = returns(1)
-    monkeypatch.setattr(simulation, "_STEPS_PER_ROUND", 1000)
-    monkeypatch.setattr(simulation, "even_cuts", lambda count, _: [0, count // 3, count])
+    monkeypatch.setattr(player, "_STEPS_PER_ROUND", 1000)
+    monkeypatch.setattr(player, "even_cuts", lambda count, _: [0, count // 3, count])
     assert returns(1) == first != returns(2)
 
 
