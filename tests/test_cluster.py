@@ -156,3 +156,37 @@ def test_a_killed_solve_resumes_on_any_number_of_ranks(before, number, after, sl
     resumed = answer(command(after, *arguments))
     assert resumed["values"] == pytest.approx(fresh.values, abs=2e-6)
     assert resumed["iterations"] <= fresh.iterations - 19
+
+
+# Its fourth step never ends.
+STUCK = """
+import pathlib, sys, time
+import mdpkit as mk
+from mdpkit.cluster.team import world
+
+class Stuck(mk.ValueIteration):
+    def run(self, search):
+        for count, trial in enumerate(super().run(search)):
+            if count == 3:
+                pathlib.Path(sys.argv[1], f"stuck{world().rank}").touch()
+                time.sleep(600)
+            yield trial
+
+mk.solve_mpi(mk.example("trap"), Stuck(), checkpoint=f"{sys.argv[1]}/solve.ckpt", every=1e9)
+"""
+
+
+def test_a_signal_saves_the_last_step_without_waiting_for_the_next(tmp_path):
+    def wait_for(*names):
+        deadline = time.monotonic() + PATIENCE
+        while not all((tmp_path / name).exists() for name in names):
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    with started([MPIEXEC, "-n", "2", sys.executable, "-c", STUCK, tmp_path]) as process:
+        wait_for("stuck0", "stuck1")
+        process.send_signal(signal.SIGTERM)
+        wait_for("solve.ckpt")
+    third = list(mk.iterate(mk.example("trap"), mk.ValueIteration()))[2]
+    assert np.load(tmp_path / "solve.ckpt")["values"] == pytest.approx(third.values)

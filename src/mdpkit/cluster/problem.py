@@ -34,8 +34,12 @@ class SharedProblem(Problem):
         self.cuts: list[int] = team.compare(cuts_for(model, team.size) if team.rank == 0 else [])[0]
         self.own = slice(*self.cuts[team.rank : team.rank + 2])
 
+    def own_values(self, values: Floats) -> Floats:
+        """This rank's part of `user_values`."""
+        return super().user_values(values)
+
     def user_values(self, values: Floats) -> Floats:
-        return self.team.gather(super().user_values(values), self.cuts)
+        return self.team.gather(self.own_values(values), self.cuts)
 
     def user_policy(self, choices: Choices) -> Choices:
         return self.team.gather(self.own_policy(choices), self.cuts)
@@ -101,8 +105,8 @@ class ShardProblem(SharedProblem):
             choices[acting] = rows - self._rows.state_starts[:-1][acting]
         return self._pairs.to_actions(choices)
 
-    def user_values(self, values: Floats) -> Floats:
-        return super().user_values(np.where(self._finite, values, -np.inf))
+    def own_values(self, values: Floats) -> Floats:
+        return super().own_values(np.where(self._finite, values, -np.inf))
 
     def _read(self, on_block: Callable[[int, Rows], object] | None) -> Iterator[Rows]:
         for first, block in read_blocks(self.model, self.own.start, self.own.stop):

@@ -21,7 +21,6 @@ from ..model.schedule import Schedule
 from ..solvers import HorizonSolution, Method, Solution, Step
 from ..solvers.criteria.horizon import Horizon, read_final_values
 from ..solvers.criteria.total import Total
-from ..solvers.criterion import Snapshot
 from ..solvers.driver import drive, finish
 from ..solvers.methods.automatic import Automatic
 from ..solvers.solving import Question
@@ -29,6 +28,7 @@ from ..solvers.tolerance import Tolerance
 from .cores import count_neighbours
 from .factored import FactoredProblem
 from .problem import ShardProblem, SharedProblem
+from .prompt_save import PromptSave
 from .team import together
 
 if TYPE_CHECKING:
@@ -90,11 +90,15 @@ def solve_mpi(
         if checkpoint is not None and (saved := _resume(problem, file, sum(digests))) is not None:
             values = saved
 
-        def save(snapshot: Snapshot) -> None:
+        def save(values: Floats) -> None:
             if file is not None:
-                file.save(snapshot)
+                file.save({"values": values})
+
+        prompt = None if checkpoint is None else PromptSave(team, problem, save)
 
         def watch(step: Step) -> None:
+            if prompt is not None:
+                prompt.latest = step.inner_values
             halo = problem.operator.halo
             traffic = halo.exchanges, halo.exchanges * halo.bytes_per_exchange
             try:
@@ -103,13 +107,15 @@ def solve_mpi(
             except KeyboardInterrupt:  # the ranks must stop together
                 team.signalled = True
             due = team.any(file is not None and file.due)
+            if team.stopping:
+                team.at_exit.close()  # so that a prompt save cannot land on this later one
             if checkpoint is not None and (due or team.stopping):
-                save(step.snapshot())
+                save(problem.user_values(step.inner_values))
             team.heed_signals()
 
         criterion = Total(problem, method, Tolerance.of(problem.model, tol), values)
         solution = finish(drive(criterion, began), watch)
-        save({"values": solution.values})
+        save(solution.values)
         reason = f"{solution.reason} ({team.size} MPI rank{'s' * (team.size > 1)})"
         return None if team.rank else replace(solution, reason=reason)
 

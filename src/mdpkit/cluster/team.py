@@ -8,7 +8,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -43,6 +43,7 @@ class Team:
         self.rank, self.size = comm.rank, comm.size
         self.signalled = False  # Ctrl-C or SIGTERM has reached this rank
         self.stopping = False  # as of the last meeting, it has reached some rank
+        self.at_exit = ExitStack()  # to be closed only where all the ranks close it
         self._comm = comm
 
     def share(self, *numbers: float) -> Floats:
@@ -77,8 +78,10 @@ class Team:
 
     def collect(self, item: T) -> list[T]:
         """Each rank's item on rank 0, and none on the others."""
+        from mpi4py.util import pkl5  # MPI itself counts at most 2 GiB of a pickle's bytes
+
         with self.talking() as comm:
-            return comm.gather(item) or []
+            return pkl5.Intracomm(comm).gather(item) or []
 
     def gather(self, part: NDArray[Any], cuts: Sequence[int]) -> NDArray[Any]:
         """The whole array on rank 0, and an empty one on the others."""
@@ -151,5 +154,6 @@ def together(comm: "Intracomm | None") -> Iterator[Team]:
                 raise
             raise agreed from None
         finally:
+            team.at_exit.close()
             log.disabled = was_quiet
             private.Free()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..kernels.arrays import Choices, Floats
 from .method import Method, Search, Trial
+from .proof.problem import Problem
 from .results import Optimum
 
 # What a checkpoint holds. Every criterion's has "values", one for each of the model's states.
@@ -45,6 +46,7 @@ class Criterion(ABC, Generic[P]):
     `P` is its kind of proof.
     """
 
+    problem: Problem
     method: Method
     search: Search
 

@@ -28,7 +28,8 @@ class Step:
     @cached_property
     def policy(self) -> Choices:
         """An action for each state. With a horizon, it is the one to take first."""
-        return frozen(self._criterion.policy(self._trial, self._prove))
+        with self._criterion.problem.model.watched():
+            return frozen(self._criterion.policy(self._trial, self._prove))
 
     @property
     def error_bound(self) -> float:
@@ -41,13 +42,20 @@ class Step:
         proof = self._prove()
         return self._criterion.result(self.values, self.policy, self._trial, proof, self._record)
 
+    @property
+    def inner_values(self) -> Floats:
+        """The values as the method holds them, before they are put in the user's terms."""
+        return self._trial.values
+
     def snapshot(self) -> Snapshot:
         """What a checkpoint needs to go on from here."""
         return self._criterion.snapshot(self._trial, self._proof)
 
     def _prove(self) -> Any:
         if self._proof is None:
-            self._proof = self._criterion.prove(self._trial)
+            with self._criterion.problem.model.watched():
+                proof = self._criterion.prove(self._trial)
+            self._proof = proof
         return self._proof
 
     def __repr__(self) -> str:

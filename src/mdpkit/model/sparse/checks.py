@@ -60,6 +60,8 @@ def checked(
             )
     if any(unavailable):
         _check_an_action_is_left(rows, states)
+    if lender_of(rows.state_starts) is not None:  # policies keep this, and read it unwatched
+        rows = replace(rows, state_starts=frozen(rows.state_starts.copy()))
     if any(rescale):
         probabilities = np.empty(len(rows.probabilities))
         spread(building.rescale_rows, cuts, rows.row_starts, rows.probabilities, probabilities)

@@ -36,7 +36,6 @@ class Loan:
         """`check`, for just what belongs to these states."""
         if self._watching():
             return
-        self._check_span(first, stop + 1, "state_starts")
         first, stop = self._rows.state_starts.take([first, stop], mode="clip").tolist()
         self._check_span(first, stop + 1, "row_starts", "rewards", "actions")
         first, stop = self._rows.row_starts[[first, stop]].tolist()

@@ -47,7 +47,9 @@ class AverageSolution(Solution):
     @cached_property
     def bias(self) -> Floats:
         """What `policy` earns in all beyond its gain. It carries no bound."""
-        return frozen(self._find_bias())
+        with self.model.watched():
+            bias = self._find_bias()
+        return frozen(bias)
 
     @cached_property
     def q_values(self) -> Floats:
