@@ -9,6 +9,8 @@ from .jit import inlined
 TIE = 2 * EPS
 # A residual this small, relative to the state's value, is as good as float64 gets.
 NOISE = 6 * EPS
+# Nearer to 0 than this, rounding is no longer in proportion to a number's size.
+UNDERFLOW = 1e-290
 
 # high, low, least, most, excess, slack and changed, which `solvers.operator.Backup` explains
 Summary = tuple[float, float, float, float, float, float, int]

@@ -48,6 +48,9 @@ TILE_TRANSITIONS = 20_000  # the work of a tile, in deciding on threads
 TILE_SWEEPS_FROM_SOURCES = 6  # in a visit, where value spreads from a few cells
 TILE_SWEEPS_EVERYWHERE = 20  # otherwise longer visits waste less on loading
 
+# Components in order.
+ROUND_TRIP_SHARE = 0.9  # if so many states lie on a loop of two steps, there is one component
+
 # The wavefront.
 WAVEFRONT_TURN_BUDGET = 60  # for each state; past that, linear solves are quicker
 WAVEFRONT_TRANSITIONS_A_STEP = 200_000_000

@@ -1,167 +1,167 @@
 """Searches over the graph of a model. `usable` says which rows count."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Choices, Indices, Ints, Mask, signed, unsigned
+from ..arrays import Choices, Indices, Mask, signed, unsigned
 from ..jit import inlined, kernel
 from ..machine import prefetch
-from ..sparse.rows import AHEAD, Csr, entries_of
+from ..sparse.rows import AHEAD, ONE, Csr, entries_of, rows_of
+
+Steps: TypeAlias = NDArray[np.int32]
 
 
 class Predecessors(NamedTuple):
     """For each state, the rows of other states that can lead to it."""
 
-    starts: Ints
+    starts: Indices
+    stops: Indices
     rows: Indices
     owners: Indices  # the state of each row
 
 
 @kernel()
-def list_predecessors(csr: Csr, starts: Ints, rows: Indices, owners: Indices) -> None:
-    """Fill a `Predecessors`, given zeros in `starts`, which has two entries more than states."""
-    for counting in (True, False):
-        for state in range(len(csr.state_starts) - 1):
-            for row in range(csr.state_starts[state], csr.state_starts[state + 1]):
-                owners[row] = state
-                for entry in entries_of(csr, row):
-                    target = signed(csr.targets[entry])
-                    if target != state and csr.probabilities[entry] > 0:
-                        if not counting:
-                            rows[starts[target + 1]] = row
-                        starts[target + 1 + counting] += 1
-        for state in range(2, len(starts) * counting):
-            starts[state] += starts[state - 1]
+def list_predecessors(csr: Csr, into: Predecessors) -> None:
+    """Fill `into`, given zeros in its `stops`."""
+    for entry in range(csr.row_starts[0], csr.row_starts[-1]):
+        into.stops[csr.targets[entry]] += 1
+    filled = unsigned(0)
+    for state in range(len(into.starts)):
+        count = into.stops[state]
+        into.starts[state] = into.stops[state] = filled
+        filled += count
+    for state in range(unsigned(len(into.starts))):
+        begin, end = rows_of(csr, state)
+        for row in range(begin, end):
+            into.owners[row] = state
+            for entry in entries_of(csr, row):
+                target = csr.targets[entry]
+                into.rows[into.stops[target]] = row
+                into.stops[target] += (target != state) & (csr.probabilities[entry] > 0)
 
 
 @kernel()
-def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Ints, queue: Ints) -> int:
-    """Each state's fewest steps to a goal, or -1. Returns how many states `queue` then lists."""
-    filled = 0
+def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Steps) -> None:
+    """Fill in each state's fewest steps to a goal, or -1."""
+    queue, filled = np.empty(len(goals) + 1, into.owners.dtype), unsigned(0)
     for state in range(len(goals)):
-        steps[state] = 0 if goals[state] else -1
-        if goals[state]:
-            queue[filled] = state
-            filled += 1
-    taken = 0
+        steps[state], queue[filled] = signed(goals[state]) - 1, state
+        filled += unsigned(goals[state])
+    taken = unsigned(0)
     while taken < filled:
-        if taken + 2 * AHEAD < filled:
-            prefetch(into.starts, queue[taken + 2 * AHEAD])
-            prefetch(into.rows, into.starts[queue[taken + AHEAD]])
-            prefetch(into.rows, into.starts[queue[taken + AHEAD] + 1] - 1)
+        if signed(taken) + 2 * AHEAD < signed(filled):
+            prefetch(into.starts, queue[signed(taken) + 2 * AHEAD])
+            prefetch(into.stops, queue[signed(taken) + 2 * AHEAD])
+            prefetch(into.rows, into.starts[queue[signed(taken) + AHEAD]])
+            prefetch(into.owners, into.rows[into.starts[queue[signed(taken) + AHEAD // 2]]])
         state = queue[taken]
-        taken += 1
-        for at in range(into.starts[state], into.starts[state + 1]):
-            row = into.rows[unsigned(at)]
+        taken, further = taken + ONE, steps[state] + 1
+        for at in range(into.starts[state], into.stops[state]):
+            row = into.rows[at]
             owner = into.owners[row]
-            if steps[owner] < 0 and usable[row]:
-                steps[owner], queue[filled] = steps[state] + 1, owner
-                filled += 1
-    return filled
+            found = (steps[owner] < 0) & usable[row]
+            steps[owner], queue[filled] = further if found else steps[owner], owner
+            filled += unsigned(found)
 
 
 @kernel()
-def head_for_goals(csr: Csr, usable: Mask, steps: Ints, choices: Choices) -> None:
+def head_for_goals(
+    first: int, stop: int, csr: Csr, usable: Mask, steps: Steps, choices: Choices
+) -> None:
     """Among the rows that can bring a state nearer to a goal, take the nearest on average."""
-    for state in range(len(steps)):
-        nearest = np.inf
-        for row in range(csr.state_starts[state], csr.state_starts[state + 1]):
+    for state in range(first, stop):
+        nearest, here = np.inf, steps[state]
+        begin, end = rows_of(csr, state)
+        for row in range(begin, end if here > 0 else begin):
             mean, advances = 0.0, False
             for entry in entries_of(csr, row):
                 there = steps[csr.targets[entry]]
                 mean += csr.probabilities[entry] * (there if there >= 0 else len(steps))
-                advances |= csr.probabilities[entry] > 0 and 0 <= there < steps[state]
+                advances |= (csr.probabilities[entry] > 0) & (there >= 0) & (there < here)
             if advances and usable[row] and mean < nearest - 1e-9:
-                nearest, choices[state] = mean, row - csr.state_starts[state]
+                nearest, choices[state] = mean, row - begin
+                if mean <= here - 1:
+                    break
+
+
+@kernel()
+def choose_first(csr: Csr, usable: Mask, choices: Choices) -> None:
+    """Let each state that has a usable row take its first."""
+    for state in range(len(choices)):
+        begin, end = rows_of(csr, state)
+        for row in range(begin, end):
+            if usable[row]:
+                choices[state] = row - begin
+                break
 
 
 @inlined()
 def _moves_on(csr: Csr, row: int, state: int) -> bool:
-    elsewhere = False
     for entry in entries_of(csr, row):
-        elsewhere |= csr.probabilities[entry] > 0 and signed(csr.targets[entry]) != state
-    return elsewhere
+        if signed(csr.targets[entry]) != state and csr.probabilities[entry] > 0:
+            return True
+    return False
 
 
 @kernel()
-def shun_dead_ends(csr: Csr, into: Predecessors, spared: Mask, usable: Mask) -> None:
-    """Drop each row that risks a state which no usable row leaves, unless that state is spared."""
-    count = len(spared)
-    ways_out, stack, height = np.zeros(count, np.int64), np.empty(count, np.int64), 0
-    for state in range(count):
-        for row in range(csr.state_starts[state], csr.state_starts[state + 1]):
-            ways_out[state] += usable[row] and _moves_on(csr, row, state)
-        if ways_out[state] == 0 and not spared[state]:
-            stack[height] = state
-            height += 1
-    while height:
-        height -= 1
-        state = stack[height]
-        for row in into.rows[into.starts[state] : into.starts[state + 1]]:
+def count_ways(csr: Csr, usable: Mask, staying: bool, ways: Steps) -> None:
+    """Count each state's usable rows. Those that only stay count if `staying`."""
+    for state in range(len(ways)):
+        begin, end = rows_of(csr, state)
+        count = 0
+        for row in range(begin, end):
+            count += usable[row] and (staying or _moves_on(csr, row, state))
+        ways[state] = count
+
+
+@kernel()
+def shun(into: Predecessors, shunned: Mask, spared: Mask, ways: Steps, usable: Mask) -> None:
+    """Drop each row that risks a shunned state. A state left with no ways is shunned in turn."""
+    queue, filled = np.empty(len(ways) + 1, into.owners.dtype), unsigned(0)
+    for state in range(len(ways)):
+        queue[filled] = state
+        filled += unsigned(shunned[state] & ~spared[state])
+    taken = unsigned(0)
+    while taken < filled:
+        state, taken = queue[taken], taken + ONE
+        for at in range(into.starts[state], into.stops[state]):
+            row = into.rows[at]
             if usable[row]:
                 usable[row], owner = False, into.owners[row]
-                ways_out[owner] -= 1
-                if ways_out[owner] == 0 and not spared[owner]:
-                    stack[height] = owner
-                    height += 1
+                ways[owner] -= 1
+                queue[filled] = owner
+                filled += unsigned((ways[owner] == 0) & ~spared[owner] & ~shunned[owner])
 
 
 @kernel()
-def keep_rows_within(csr: Csr, groups: Ints, usable: Mask) -> int:
-    """Drop each row that can leave its state's group. Returns how many that is."""
-    dropped = 0
-    for state in range(len(groups)):
-        for row in range(csr.state_starts[state], csr.state_starts[state + 1]):
+def keep_rows_within(csr: Csr, labels: Indices, usable: Mask) -> tuple[int, int]:
+    """Drop each row that can leave its state's group. Returns how many are dropped, and how many
+    are kept that do not only stay."""
+    dropped, moving = 0, 0
+    for state in range(len(labels)):
+        begin, end = rows_of(csr, state)
+        for row in range(begin, end):
+            if usable[row]:
+                for entry in entries_of(csr, row):
+                    if labels[csr.targets[entry]] != labels[state] and csr.probabilities[entry] > 0:
+                        usable[row], dropped = False, dropped + 1
+                        break
+                else:
+                    moving += _moves_on(csr, row, state)
+    return dropped, moving
+
+
+@kernel()
+def pays_only_at_exits(csr: Csr) -> bool:
+    """Whether every available row that pays something can lead to a terminal state."""
+    for row in range(len(csr.rewards)):
+        if csr.rewards[row] != 0 and csr.rewards[row] > -np.inf:
+            exits = False
             for entry in entries_of(csr, row):
-                if usable[row] and csr.probabilities[entry] > 0:
-                    usable[row] = groups[csr.targets[entry]] == groups[state]
-                    dropped += not usable[row]
-    return dropped
-
-
-@kernel()
-def strong_components(csr: Csr, usable: Mask, components: Ints) -> int:
-    """Tarjan's algorithm. Components are numbered so that none leads to a higher one."""
-    count = len(components)
-    found, lowest = np.zeros(count, np.int64), np.empty(count, np.int64)
-    waiting = np.empty(count, np.int64)
-    path = np.empty((count, 3), np.int64)  # a state, and the row and entry to resume from
-    components[:] = -1
-    clock, waiters, total = 0, 0, 0
-    for root in range(count):
-        depth, state = -1, root if found[root] == 0 else -1
-        while state >= 0 or depth >= 0:
-            if state >= 0:
-                clock, depth, row = clock + 1, depth + 1, csr.state_starts[state]
-                found[state], lowest[state], waiting[waiters] = clock, clock, state
-                waiters += 1
-                entry = signed(csr.row_starts[row])
-            else:
-                state, row, entry = path[depth, 0], path[depth, 1], path[depth, 2]
-            deeper = -1
-            while deeper < 0 and row < csr.state_starts[state + 1]:
-                if not usable[row] or entry == signed(csr.row_starts[row + 1]):
-                    row += 1
-                    entry = signed(csr.row_starts[row])
-                    continue
-                target = signed(csr.targets[entry])
-                if csr.probabilities[entry] > 0:
-                    if found[target] == 0:
-                        deeper = target
-                    elif components[target] < 0:
-                        lowest[state] = min(lowest[state], found[target])
-                entry += 1
-            if deeper >= 0:
-                path[depth, 0], path[depth, 1], path[depth, 2] = state, row, entry
-            else:
-                if lowest[state] == found[state]:
-                    while components[state] < 0:
-                        waiters -= 1
-                        components[waiting[waiters]] = total
-                    total += 1
-                depth -= 1
-                if depth >= 0:
-                    lowest[path[depth, 0]] = min(lowest[path[depth, 0]], lowest[state])
-            state = deeper
-    return total
+                begin, end = rows_of(csr, csr.targets[entry])
+                exits |= begin == end and csr.probabilities[entry] > 0
+            if not exits:
+                return False
+    return True

@@ -238,7 +238,7 @@ class _AsStated(Total):
         values = reduced.inner_values(shown)
         window = 0.0 if trial.settled else self.search.allowed / 2
         backup = reduced.operator.backup(values, window, with_values=False)
-        bound, choices = reduced.prove(values, backup, guess, min(enough, ANY_BOUND), False)
+        bound, choices, _ = reduced.prove(values, backup, guess, min(enough, ANY_BOUND), False)
         policy = self.problem.model.pairs.to_choices(reduced.user_policy(choices))
         bound = (bound + distance(shown, reduced.user_values(values))) * ROUND_UP
         return Proof(bound, self.problem.inner_choices(policy))

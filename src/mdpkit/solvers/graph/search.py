@@ -4,47 +4,115 @@ from functools import cached_property
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Ints, Mask, frozen, index_type
+from ...kernels.arrays import Choices, Indices, Ints, Mask, frozen, index_type
 from ...kernels.graph import search as kernels
+from ...kernels.graph.components import Edges, list_edges
+from ...kernels.graph.search import Steps
+from ...kernels.linear.wavefront import count_round_trips
 from ...kernels.sparse.rows import Csr
+from ...kernels.threads import even_cuts, spread
+from ..tuning import ROUND_TRIP_SHARE, SMALL_STATES
+from .order import Order, order_of
+
+_SAMPLE = 101
 
 
 class Graph:
-    """Each method takes a mask of the rows that may be used."""
+    """Most methods take a mask of the rows that may be used, all of which must be available."""
 
     def __init__(self, csr: Csr) -> None:
         self._csr = csr
         self._size = len(csr.state_starts) - 1
 
     @cached_property
-    def _into(self) -> kernels.Predecessors:
-        starts, pairs = np.zeros(self._size + 2, np.int64), len(self._csr.rewards)
-        kind = index_type(max(pairs, self._size))
-        rows, owners = np.empty(len(self._csr.targets), kind), np.empty(pairs, kind)
-        kernels.list_predecessors(self._csr, starts, rows, owners)
-        return kernels.Predecessors(starts, rows, owners)
+    def available(self) -> Mask:
+        return frozen(self._csr.rewards > -np.inf)
+
+    @cached_property
+    def predecessors(self) -> kernels.Predecessors:
+        pairs, entries = len(self._csr.rewards), len(self._csr.targets)
+        kind = index_type(max(pairs, entries, self._size))
+        starts, stops = np.zeros((2, self._size), kind)
+        into = kernels.Predecessors(
+            starts, stops, np.empty(entries + 1, kind), np.empty(pairs, kind)
+        )
+        kernels.list_predecessors(self._csr, into)
+        return into
+
+    @cached_property
+    def edges(self) -> Edges:
+        """Those of the available rows."""
+        csr = self._csr
+        if self.available.all() and csr.probabilities.min(initial=1) > 0:
+            return Edges(frozen(csr.row_starts[csr.state_starts]), csr.targets)
+        return self._edges_of(self.available)
+
+    @cached_property
+    def order(self) -> Order:
+        return order_of(self.edges)
+
+    @cached_property
+    def is_mostly_two_way(self) -> bool:
+        """Whether most states can be left and regained in two steps, as on a map or in a queue.
+
+        Such a model is as good as one component, so its `order` is not worth finding.
+        """
+        stride = self._size // _SAMPLE + 1
+        return count_round_trips(self._csr, stride) >= ROUND_TRIP_SHARE * self._size / stride
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether rows have one outcome each."""
+        return len(self._csr.targets) <= len(self._csr.rewards) and bool(
+            np.diff(self._csr.row_starts).max(initial=0) <= 1
+        )
 
     def owning(self, rows: Mask) -> Mask:
         """The states that own one of these rows."""
-        states = np.zeros(self._size, bool)
-        states[self._into.owners[rows]] = True
-        return states
+        return self.first_choices(rows) >= 0
 
-    def steps_to(self, goals: Mask, usable: Mask) -> Ints:
+    def rows_of(self, states: Mask) -> Mask:
+        """The rows that these states own."""
+        return np.repeat(states, self._counts)
+
+    def first_choices(self, rows: Mask, otherwise: Choices | None = None) -> Choices:
+        """Each state's first row among these, or else its entry in `otherwise`, or -1."""
+        choices = np.full(self._size, -1, np.int32) if otherwise is None else otherwise.copy()
+        kernels.choose_first(self._csr, frozen(rows), choices)
+        return choices
+
+    def rows_into(self, states: Mask) -> Ints:
+        """The rows of other states that can lead to one of these, in order."""
+        into = self.predecessors
+        starts = into.starts[states].astype(np.int64)
+        counts = into.stops[states].astype(np.int64) - starts
+        listed = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        marked = np.zeros(len(self._csr.rewards), bool)
+        marked[into.rows[listed]] = True
+        return np.flatnonzero(marked & self.available)
+
+    def steps_to(self, goals: Mask, usable: Mask) -> Steps:
         """The fewest steps in which each state can reach a goal, or -1."""
-        steps, queue = np.empty((2, self._size), np.int64)
-        kernels.walk_back(self._into, frozen(usable), frozen(goals), steps, queue)
+        steps = np.empty(self._size, np.int32)
+        kernels.walk_back(self.predecessors, frozen(usable), frozen(goals), steps)
         return steps
 
     def route(self, goals: Mask, usable: Mask, choices: Choices) -> None:
         """Change `choices` so that every other state that can reach a goal heads for one."""
-        kernels.head_for_goals(self._csr, frozen(usable), self.steps_to(goals, usable), choices)
+        self.descend(self.steps_to(goals, usable), usable, choices)
 
-    def components(self, usable: Mask) -> Ints:
-        """Strongly connected components, numbered so that none leads to a higher one."""
-        components = np.empty(self._size, np.int64)
-        kernels.strong_components(self._csr, frozen(usable), components)
-        return components
+    def descend(self, steps: Steps, usable: Mask, choices: Choices) -> None:
+        """The same, given the result of `steps_to`."""
+        cuts = even_cuts(self._size, len(self._csr.targets))
+        spread(kernels.head_for_goals, cuts, self._csr, frozen(usable), steps, choices)
+
+    def all_reach(self, goals: Mask) -> bool:
+        """Whether every state can reach a goal. Some policy then does so for certain."""
+        if not self._prefers_order:
+            return bool(self.steps_to(goals, self.available).min() >= 0)
+        reached = np.zeros(self._size, bool)
+        reached[self.order.labels[goals]] = True
+        return bool(reached[self.order.closed].all())
 
     def end_components(self, usable: Mask) -> tuple[Ints, Mask]:
         """The largest sets of states in which a policy can stay and roam for ever.
@@ -52,18 +120,59 @@ class Graph:
         Returns each state's set, or -1, and the rows that stay inside their set.
         """
         inside, nowhere = usable.copy(), frozen(np.zeros(self._size, bool))
-        while inside.any():
-            kernels.shun_dead_ends(self._csr, self._into, nowhere, inside)
-            components = self.components(inside)
-            if not kernels.keep_rows_within(self._csr, components, inside):
-                return np.where(self.owning(inside), components, -1), inside
-        return np.full(self._size, -1), inside
+        if not inside.any():
+            return np.full(self._size, -1), inside
+        # Dropping dead ends first spares a search for each layer of them, but takes predecessors.
+        pruning, moving = not self._prefers_order, 1
+        if not pruning:
+            _, moving = kernels.keep_rows_within(self._csr, self.order.labels, inside)
+        labels: Indices = np.arange(self._size)
+        while moving:
+            if pruning:
+                ways = self._ways(inside, staying=False)
+                kernels.shun(self.predecessors, frozen(ways == 0), nowhere, ways, inside)
+            labels = order_of(self._edges_of(inside)).labels
+            dropped, moving = kernels.keep_rows_within(self._csr, labels, inside)
+            if not dropped:
+                break
+            pruning, labels = True, np.arange(self._size)
+        if not inside.any():
+            return np.full(self._size, -1), inside
+        return np.where(self.owning(inside), labels.astype(np.int64, copy=False), -1), inside
 
-    def surely_reaching(self, goals: Mask, usable: Mask) -> tuple[Mask, Mask]:
-        """The states from which some policy reaches a goal for certain, and their safe rows."""
-        safe, candidates = usable.copy(), np.ones(self._size, bool)
-        while not np.array_equal(reaching := self.steps_to(goals, safe) >= 0, candidates):
-            candidates = reaching
-            safe &= reaching[self._into.owners]
-            kernels.shun_dead_ends(self._csr, self._into, frozen(goals), safe)
-        return candidates, safe
+    def surely_reaching(self, goals: Mask, usable: Mask) -> tuple[Steps, Mask]:
+        """The rows with which a goal can be reached for certain, after `steps_to` by those rows."""
+        safe, lost, ways = usable.copy(), np.zeros(self._size, bool), None
+        while (newly := ((steps := self.steps_to(goals, safe)) < 0) & ~lost).any():
+            ways = self._ways(safe, staying=False) if ways is None else ways
+            kernels.shun(self.predecessors, frozen(newly), frozen(goals), ways, safe)
+            lost |= newly | (ways == 0) & ~goals
+        return steps, safe & ~self.rows_of(lost) if lost.any() else safe
+
+    def confined(self, ends: Mask, usable: Mask) -> Mask:
+        """The usable rows with which a policy can keep to usable rows, for ever or until an end."""
+        kept, ways = usable.copy(), self._ways(usable, staying=True)
+        kernels.shun(self.predecessors, frozen(ways == 0), frozen(ends), ways, kept)
+        return kept
+
+    @property
+    def _prefers_order(self) -> bool:
+        """Either the order or the predecessors will do. Take the one that will be needed anyway."""
+        if "order" in self.__dict__ or "predecessors" in self.__dict__:
+            return "order" in self.__dict__
+        return self._size > SMALL_STATES and not (self.is_mostly_two_way or self.is_certain)
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.diff(self._csr.state_starts)
+
+    def _ways(self, usable: Mask, *, staying: bool) -> Steps:
+        ways = np.empty(self._size, np.int32)
+        kernels.count_ways(self._csr, frozen(usable), staying, ways)
+        return ways
+
+    def _edges_of(self, usable: Mask) -> Edges:
+        csr = self._csr
+        starts, targets = np.empty(self._size + 1, csr.row_starts.dtype), np.empty_like(csr.targets)
+        list_edges(csr, frozen(usable), starts, targets)
+        return Edges(frozen(starts), frozen(targets))

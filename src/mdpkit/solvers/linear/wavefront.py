@@ -17,8 +17,6 @@ from ..tuning import (
     WAVEFRONT_TURN_BUDGET,
 )
 
-_SAMPLE = 101
-
 
 class Wavefront:
     """`depth` is the most steps that a state is from one that leads nowhere else."""
@@ -87,10 +85,9 @@ def _order(csr: Csr, graph: Graph, sinks: Mask) -> tuple[Ints, int]:
     steps[cut_off] = depth
     steps += np.diff(csr.state_starts) > 0
     order = np.argsort(steps.astype(np.min_scalar_type(depth + 1)), kind="stable")
-    stride = size // _SAMPLE + 1
-    if kernels.count_round_trips(csr, stride) < 0.9 * size / stride:
+    if not graph.is_mostly_two_way:
         # Where steps cannot be undone, the model may fall into parts that are solved in turn.
-        parts = np.where(sinks, -1, graph.components(available))
-        if parts.max() > size / 100:
+        parts = np.where(sinks, -1, graph.order.labels.astype(np.int64))
+        if size - (graph.order.sizes - 1).sum() > size / 100:
             return order[np.argsort(parts[order], kind="stable")], max(depth, WAVEFRONT_DEPTH)
     return order, depth if np.count_nonzero(cut_off) < size / 2 else 0

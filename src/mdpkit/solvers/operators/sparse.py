@@ -60,6 +60,11 @@ class SparseOperator(Operator):
     def graph(self) -> Graph:  # type: ignore[override]
         return Graph(self.csr)
 
+    @property
+    def may_cancel(self) -> bool:
+        """Whether some reward may be the sum of terms that are larger than it is."""
+        return self._outcome_rewards is not None or "reward_sizes" in self.__dict__
+
     @cached_property
     def reward_sizes(self) -> Floats:
         if self._outcome_rewards is None:

@@ -9,7 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 from ...kernels.arrays import EPS, Choices, Floats
-from ...kernels.rounding import NOISE
+from ...kernels.rounding import NOISE, UNDERFLOW
 from ..operators.backup import Backup
 from ..operators.base import Operator, StepCost
 from .corrections import ANY_BOUND, Guesser, by_corrections
@@ -17,13 +17,12 @@ from .corrections import ANY_BOUND, Guesser, by_corrections
 __all__ = ["ANY_BOUND", "ROUND_UP", "Proof", "prove"]
 
 ROUND_UP = 1 + 8 * EPS
-# Nearer to 0 than this, rounding is no longer in proportion to a number's size.
-_UNDERFLOW = 1e-290
 
 
 class Proof(NamedTuple):
     bound: float
     choices: Choices
+    bounds: Floats | None = None  # one for each state, where that says more than `bound`
 
 
 def prove(
@@ -46,13 +45,13 @@ def prove(
         proof = Proof(backup.residual / (1 - operator.discount) * ROUND_UP, backup.choices)
     elif operator.step_cost is not None:
         proof = Proof(_by_step_cost(operator, operator.step_cost, values, backup), backup.choices)
-    if proof.bound < _UNDERFLOW and (backup.residual or operator.magnitude(values)):
-        return Proof(_UNDERFLOW, backup.choices)
+    if proof.bound < UNDERFLOW and (backup.residual or operator.magnitude(values)):
+        return Proof(UNDERFLOW, backup.choices)
     if proof.bound > enough and operator.has_every_state:
         bound, choices = by_corrections(
             operator, values, backup.choices, guess, enough, keep_choices
         )
-        tighter = Proof(max(bound * ROUND_UP, _UNDERFLOW), choices)
+        tighter = Proof(max(bound * ROUND_UP, UNDERFLOW), choices)
         return min(proof, tighter, key=lambda each: each.bound)
     return proof
 

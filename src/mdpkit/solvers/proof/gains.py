@@ -15,7 +15,7 @@ from ...kernels.arrays import EPS, Choices, Floats, Mask
 from ..operators import Operator
 from ..operators.sparse import sparse_form
 from .bound import ROUND_UP
-from .loops import merge
+from .quotient import merge
 
 # The values, choices and proven bound of a total-reward problem.
 TotalSolver = Callable[[Operator], tuple[Floats, Choices, float]]

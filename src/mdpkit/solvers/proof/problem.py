@@ -9,8 +9,10 @@ from ...model import Model
 from ..operators import Backup, Operator
 from ..operators.sparse import sparse_form
 from .bound import ROUND_UP, Proof, prove
+from .by_state import bounds_hold
 from .corrections import Guesser, most_total
-from .loops import Quotient, without_loops
+from .loops import without_loops
+from .quotient import Quotient
 
 
 class Problem:
@@ -43,11 +45,29 @@ class Problem:
         self, values: Floats, backup: Backup, guess: Guesser, enough: float, keep_choices: bool
     ) -> Proof:
         """As `bound.prove`, for these values and choices once they are in the user's terms."""
-        return prove(self.operator, values, backup, guess, enough, keep_choices)
+        proof = prove(self.operator, values, backup, guess, enough, keep_choices)
+        return self._widened(values, proof, guess)
+
+    def prove_by_state(
+        self, values: Floats, choices: Choices, bounds: Floats, guess: Guesser
+    ) -> Proof:
+        """The same for a guess at each state's bound. If that is wrong, the bound is infinite."""
+        if not (
+            self.operator.has_every_state and bounds_hold(self.operator, values, choices, bounds)
+        ):
+            return Proof(inf, choices)
+        return self._widened(values, Proof(float(bounds.max()), choices, bounds), guess)
+
+    def user_bounds(self, bounds: Floats) -> Floats:
+        return bounds[: len(self.model.states)]
 
     def exactly(self, guess: Guesser) -> "Problem | None":
         """A reduction that takes no reward for 0, if this one does."""
         return None
+
+    def _widened(self, values: Floats, proof: Proof, guess: Guesser) -> Proof:
+        """A proof about the operator, with what the reduction may add to the error."""
+        return proof
 
     def _signed(self, values: Floats, size: int) -> Floats:
         return np.append(np.where(np.isfinite(values), self.model.sign * values, 0.0), 0.0)[:size]
@@ -79,12 +99,11 @@ class _WithoutDeadEnds(Problem):
 class _WithoutLoops(Problem):
     is_reduced = True
 
-    def __init__(self, model: Model, quotient: Quotient) -> None:
+    def __init__(self, model: Model, quotient: Quotient, must_end: bool) -> None:
         super().__init__(model, quotient.operator)
-        self._quotient = quotient
-        # The rewards that were taken for 0 because they cancel to within rounding.
-        self._dropped = np.where(quotient.inside, np.abs(quotient.original.rewards), 0.0)
-        self._drops_rewards = bool(self._dropped.any())
+        self._quotient, self._must_end = quotient, must_end
+        # Whether rewards were taken for 0 because they cancel to within rounding.
+        self._drops_rewards = bool(quotient.original.rewards.any(where=quotient.inside))
 
     def inner_values(self, values: Floats) -> Floats:
         values = self._signed(values, self._quotient.original.size)
@@ -100,29 +119,42 @@ class _WithoutLoops(Problem):
     def user_policy(self, choices: Choices) -> Choices:
         return super().user_policy(self._quotient.lift_choices(choices))
 
-    def prove(
-        self, values: Floats, backup: Backup, guess: Guesser, enough: float, keep_choices: bool
-    ) -> Proof:
-        proof = super().prove(values, backup, guess, enough, keep_choices)
-        if not (self._drops_rewards and proof.bound < inf):
-            return proof
-        # On its way out of a loop, the policy collects the dropped rewards after all.
-        quotient, choices = self._quotient, self._quotient.lift_choices(proof.choices)
-        whole = quotient.original.with_rewards(self._dropped).chain(choices)
-        chain = whole.ending_at(quotient.never_leaving(proof.choices), np.zeros(whole.size))
-        collected, _ = most_total(chain, np.where(chain.terminal, np.int32(-1), 0), guess, inf)
-        return proof._replace(bound=(proof.bound + collected) * ROUND_UP)
+    def user_bounds(self, bounds: Floats) -> Floats:
+        return super().user_bounds(self._quotient.lift(bounds, left_out=0.0))
 
     def exactly(self, guess: Guesser) -> Problem | None:
         if not self._drops_rewards:
             return None
-        return reduce(Problem(self.model, self._quotient.original), guess, exactly=True)
+        stated = Problem(self.model, self._quotient.original)
+        return reduce(stated, guess, exactly=True, must_end=self._must_end)
+
+    def _widened(self, values: Floats, proof: Proof, guess: Guesser) -> Proof:
+        settled = self._quotient.settled
+        if not proof.bound < inf or not (self._drops_rewards or (settled and settled.share)):
+            return proof
+        bounds = proof.bound * ~self.operator.terminal if proof.bounds is None else proof.bounds
+        if settled:
+            bounds = (bounds + settled.share * (np.abs(values) + bounds)) * ROUND_UP
+        else:
+            bounds = (bounds + self._collected(proof.choices, guess)) * ROUND_UP
+        return Proof(float(bounds.max()), proof.choices, bounds)
+
+    def _collected(self, choices: Choices, guess: Guesser) -> float:
+        """On its way out of a loop, the policy collects the dropped rewards after all."""
+        quotient = self._quotient
+        dropped = np.where(quotient.inside, np.abs(quotient.original.rewards), 0.0)
+        whole = quotient.original.with_rewards(dropped).chain(quotient.lift_choices(choices))
+        chain = whole.ending_at(quotient.never_leaving(choices), np.zeros(whole.size))
+        return most_total(chain, np.where(chain.terminal, np.int32(-1), 0), guess, inf)[0]
 
 
-def reduce(problem: Problem, guess: Guesser, *, exactly: bool = False) -> Problem:
+def reduce(
+    problem: Problem, guess: Guesser, *, exactly: bool = False, must_end: bool = False
+) -> Problem:
     """An equivalent problem in which every policy that never ends loses without limit.
 
-    That is what methods and the bound rely on at discount 1. Raises `UnboundedError`.
+    That is what methods and the bound rely on at discount 1. If `must_end`, it is equivalent among
+    the policies that end for certain. Raises `UnboundedError`.
     """
     model, operator = problem.model, problem.operator
     if operator.discount < 1:
@@ -130,8 +162,8 @@ def reduce(problem: Problem, guess: Guesser, *, exactly: bool = False) -> Proble
     if found := operator.without_dead_ends():
         return _WithoutDeadEnds(model, *found) if len(found[1]) else Problem(model, found[0])
     rows = sparse_form(operator)
-    quotient = without_loops(rows, model.states, guess, exactly)
-    return Problem(model, rows) if quotient is None else _WithoutLoops(model, quotient)
+    quotient = without_loops(rows, model.states, guess, exactly=exactly, must_end=must_end)
+    return Problem(model, rows) if quotient is None else _WithoutLoops(model, quotient, must_end)
 
 
 def distance(values: Floats, others: Floats) -> float:
