@@ -36,7 +36,8 @@ def varied(patch, seed):
     patch.setattr(blocks, "_CACHED", rng.choice([40, 2**17]))
     patch.setattr(blocks, "_LARGEST", rng.choice([200, 2**21]))
     patch.setattr(stages, "_SMALL_GROWTH", int(rng.choice([0, 2])))
-    patch.setattr(stages, "_DENSE_SHARE", rng.choice([-1, 2]))
+    patch.setattr(stages, "_PANEL_COST", rng.choice([-100, 100]))
+    patch.setattr(stages, "_OWN_ROW_COST", rng.choice([0, 1e9]))
     patch.setattr(factored, "FLAT_TRANSITIONS", rng.choice([-1, -1, 2**24]))
 
 

@@ -12,6 +12,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from .lanes import teach_numba_lanes
 from .machine import teach_numba
 
 P = ParamSpec("P")
@@ -125,6 +126,7 @@ def _set_up_numba() -> None:
     from numba.core import event
 
     teach_numba()
+    teach_numba_lanes()
 
     class Announcer(event.Listener):  # type: ignore[misc]
         """Says once that a wait is compilation. The event fires only when the cache misses."""

@@ -1,4 +1,4 @@
-"""Two processor instructions that Numba does not offer. Interpreted, they are plain Python."""
+"""Processor instructions that Numba does not offer. Interpreted, they are plain Python."""
 
 from typing import Any
 
@@ -17,6 +17,11 @@ def exchange(cell: Ints, value: int) -> int:
     return old
 
 
+def larger(one: float, other: float) -> float:
+    """`max` of numbers that are not NaN. Unlike Numba's own, a loop of these runs on vectors."""
+    return max(one, other)
+
+
 def teach_numba() -> None:
     from llvmlite import ir
     from numba import types
@@ -24,6 +29,7 @@ def teach_numba() -> None:
 
     type_callable(prefetch)(lambda _: lambda array, index: types.none)
     type_callable(exchange)(lambda _: lambda cell, value: types.int64)
+    type_callable(larger)(lambda _: lambda one, other: types.float64)
 
     def emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
@@ -39,5 +45,11 @@ def teach_numba() -> None:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         return builder.atomic_rmw("xchg", data, args[1], "acq_rel")
 
+    def emit_larger(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        function = builder.module.declare_intrinsic("llvm.maxnum", [ir.DoubleType()], kind)
+        return builder.call(function, args, fastmath=("nnan", "nsz"))
+
+    lower_builtin(larger, types.float64, types.float64)(emit_larger)
     lower_builtin(prefetch, types.Array, types.Integer)(emit_prefetch)
     lower_builtin(exchange, types.Array, types.Integer)(emit_exchange)

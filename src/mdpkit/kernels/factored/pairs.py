@@ -1,7 +1,7 @@
 """Maximise over each state's actions, once the shocks have been averaged out.
 
 `onward` holds expected next values less a constant, `centre`, so that rounding follows the range of
-the values and not their size. `docs/bound.md` derives the errors.
+the values and not their size. `docs/bound.md` derives the errors. Callers rule out NaN.
 """
 
 from typing import Any, NamedTuple
@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import EPS, Choices, Floats, Ints, Mask, signed, unsigned
-from ..jit import STRICT, inlined, kernel
+from ..jit import inlined, kernel
+from ..machine import larger
 from ..rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error
 
-# Callers rule out NaN, which lets a maximum run on vectors. No sum is reordered.
-_NO_NAN = STRICT | {"nnan"}
 _LOWEST = float(np.finfo(float).min)
 
 
@@ -44,7 +43,7 @@ class Rounding(NamedTuple):
     hidden: float  # the most by which that mean size exceeds the size of the mean
 
 
-@inlined(_NO_NAN)
+@inlined()
 def _add_tables(summed: Summed, state: int, count: int, out: NDArray[Any]) -> None:
     own, start = summed.by_state[state], unsigned(summed.starts[0, state])
     for action in range(unsigned(count)):
@@ -55,7 +54,7 @@ def _add_tables(summed: Summed, state: int, count: int, out: NDArray[Any]) -> No
             out[action] += summed.entries[start + action]
 
 
-@inlined(_NO_NAN)
+@inlined()
 def _entry(summed: Summed, state: int, action: int) -> Any:
     result = summed.by_state[state]
     for table in range(len(summed.starts)):
@@ -63,7 +62,21 @@ def _entry(summed: Summed, state: int, action: int) -> Any:
     return result
 
 
-@inlined(_NO_NAN)
+@inlined()
+def _first_reaching(numbers: Floats, level: float) -> int:
+    """There must be one. Four are tested at a time, which spares most branches."""
+    at, one, four = unsigned(0), unsigned(1), unsigned(4)
+    while at + four < unsigned(len(numbers)):
+        pair = larger(numbers[at], numbers[at + one])
+        if larger(pair, larger(numbers[at + one + one], numbers[at + four - one])) >= level:
+            break
+        at += four
+    while numbers[at] < level:
+        at += one
+    return at
+
+
+@inlined()
 def _weigh(
     pairs: Pairs, state: int, onward: Floats, discount: float, share: float, q: Floats, at: Any
 ) -> tuple[float, float]:
@@ -75,19 +88,17 @@ def _weigh(
         for action in range(count):
             mean = onward[start + action]
             q[action] = worth = q[action] + discount * mean
-            raised = worth + share * abs(mean)
-            best, hopeful = worth if worth > best else best, raised if raised > hopeful else hopeful
+            best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
     else:
         _add_tables(pairs.places, state, count, at)
         for action in range(count):
             mean = onward[at[action]]
             q[action] = worth = q[action] + discount * mean
-            raised = worth + share * abs(mean)
-            best, hopeful = worth if worth > best else best, raised if raised > hopeful else hopeful
+            best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
     return best, hopeful
 
 
-@kernel(_NO_NAN)
+@kernel()
 def back_up(
     first: int,
     stop: int,
@@ -125,9 +136,7 @@ def back_up(
         if len(incumbent) and q[incumbent[state]] >= enough - (ceiling - best):
             choice = unsigned(incumbent[state])
         else:
-            choice, changed = unsigned(0), changed + (len(incumbent) > 0)
-            while q[choice] < enough:
-                choice += unsigned(1)
+            choice, changed = _first_reaching(q, enough), changed + (len(incumbent) > 0)
         mean = onward[unsigned(_entry(pairs.places, state, signed(choice)))]
         error = own_share * abs(q[choice]) + mean_share * abs(mean) + common
         above, below, advantage = ceiling - level, q[choice] - level - error, best - level
@@ -141,7 +150,7 @@ def back_up(
     return high, low, least, most, excess, slack, changed
 
 
-@kernel(_NO_NAN)
+@kernel()
 def best_rewards(
     first: int,
     stop: int,
@@ -160,12 +169,8 @@ def best_rewards(
             best = -np.inf
             for action in range(unsigned(count)):
                 size = abs(row[action]) if row[action] > -np.inf else 0.0
-                best = row[action] if row[action] > best else best
-                largest = size if size > largest else largest
-            choice = unsigned(0)
-            while row[choice] < best:
-                choice += unsigned(1)
-            out[state], choices[state] = best, choice
+                best, largest = larger(best, row[action]), larger(largest, size)
+            out[state], choices[state] = best, _first_reaching(row, best)
     return largest
 
 

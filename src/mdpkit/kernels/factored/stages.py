@@ -6,10 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, Indices, signed, unsigned
 from ..jit import inlined, kernel
+from ..lanes import LANES, add_scaled, store_sum, zero_lanes
 from .building import Matrix
 
-_ONE, _TWO, _THREE, _FOUR = map(unsigned, (1, 2, 3, 4))
-_WIDE = 24  # from this many columns on, a loop over them runs on vectors
+_ONE, _WIDTH = unsigned(1), unsigned(LANES)
 
 
 class Stage(NamedTuple):
@@ -37,41 +37,8 @@ def _mean(matrix: Matrix, row: int, source: Floats, base: int, stride: int) -> f
     return even + odd
 
 
-@inlined()
-def _four_means(
-    matrix: Matrix, row: int, source: Floats, base: int, stride: int, out: Floats, at: int
-) -> None:
-    a, b, c, d = 0.0, 0.0, 0.0, 0.0
-    for entry in range(unsigned(matrix.starts[row]), unsigned(matrix.starts[row + _ONE])):
-        probability, place = matrix.probabilities[entry], base + stride * matrix.targets[entry]
-        a += probability * source[place]
-        b += probability * source[place + _ONE]
-        c += probability * source[place + _TWO]
-        d += probability * source[place + _THREE]
-    out[at], out[at + _ONE], out[at + _TWO], out[at + _THREE] = a, b, c, d
-
-
-@inlined()
-def _many_means(
-    matrix: Matrix, row: int, source: Floats, base: int, inner: int, out: Floats, at: int
-) -> None:
-    for column in range(inner):
-        out[at + column] = 0.0
-    entry, end = unsigned(matrix.starts[row]), unsigned(matrix.starts[row + _ONE])
-    while entry + _ONE < end:
-        p, one = matrix.probabilities[entry], base + inner * matrix.targets[entry]
-        q, two = matrix.probabilities[entry + _ONE], base + inner * matrix.targets[entry + _ONE]
-        for column in range(inner):
-            out[at + column] += p * source[one + column] + q * source[two + column]
-        entry += _TWO
-    if entry < end:
-        p, one = matrix.probabilities[entry], base + inner * matrix.targets[entry]
-        for column in range(inner):
-            out[at + column] += p * source[one + column]
-
-
 @kernel()
-def average_stage(first: int, stop: int, stage: Stage, source: Floats, out: Floats) -> None:
+def average_nodes(first: int, stop: int, stage: Stage, source: Floats, out: Floats) -> None:
     """Fill the nodes `first` up to `stop`. A node is a group, a parent and a row."""
     matrix, inner = stage.matrix, unsigned(stage.inner)
     parent_count, row_count = stage.parents.shape[1], stage.rows.shape[1]
@@ -81,15 +48,51 @@ def average_stage(first: int, stop: int, stage: Stage, source: Floats, out: Floa
         offset = line * row_count
         for rank in range(max(first - offset, 0), min(stop - offset, row_count)):
             row, at = unsigned(stage.rows[group, unsigned(rank)]), unsigned(offset + rank) * inner
-            if inner < _FOUR:
-                for column in range(inner):
-                    out[at + column] = _mean(matrix, row, source, base + column, inner)
-            elif stage.inner < _WIDE:
-                for start in range(0, stage.inner, 4):
-                    column = min(unsigned(start), inner - _FOUR)
-                    _four_means(matrix, row, source, base + column, inner, out, at + column)
-            else:
-                _many_means(matrix, row, source, base, inner, out, at)
+            for column in range(inner):
+                out[at + column] = _mean(matrix, row, source, base + column, inner)
+
+
+@inlined()
+def _panel_means(matrix: Matrix, row: int, panel: Floats, out: Floats) -> None:
+    even, odd = zero_lanes(), zero_lanes()
+    entry, end = unsigned(matrix.starts[row]), unsigned(matrix.starts[row + _ONE])
+    while entry + _ONE < end:
+        even = add_scaled(even, matrix.probabilities[entry], panel, _WIDTH * matrix.targets[entry])
+        entry += _ONE
+        odd = add_scaled(odd, matrix.probabilities[entry], panel, _WIDTH * matrix.targets[entry])
+        entry += _ONE
+    if entry < end:
+        even = add_scaled(even, matrix.probabilities[entry], panel, _WIDTH * matrix.targets[entry])
+    store_sum(even, odd, out)
+
+
+@kernel()
+def average_panels(
+    first: int, stop: int, stage: Stage, source: Floats, panel: Floats, out: Floats
+) -> None:
+    """The same on vectors, after Goto and van de Geijn (2008). A group has a column for each parent
+    and inner index, and they are copied `LANES` at a time into the rows of `panel`.
+
+    `first` and `stop` count a group, a panel and a row.
+    """
+    inner, row_count, parent_count = stage.inner, stage.rows.shape[1], stage.parents.shape[1]
+    panels = (parent_count * inner + LANES - 1) // LANES
+    reads, writes, means = np.empty(LANES, np.uint64), np.empty(LANES, np.uint64), np.empty(LANES)
+    for line in range(first // row_count, (stop + row_count - 1) // row_count):
+        group, number = divmod(line, panels)
+        used = min(LANES, parent_count * inner - number * LANES)
+        for lane in range(used):
+            parent, column = divmod(number * LANES + lane, inner)
+            reads[lane] = signed(stage.parents[group, parent]) * stage.size * inner + column
+            writes[lane] = (group * parent_count + parent) * row_count * inner + column
+        for target in range(unsigned(stage.size)):
+            for lane in range(unsigned(used)):
+                panel[target * _WIDTH + lane] = source[reads[lane] + target * unsigned(inner)]
+        offset = line * row_count
+        for rank in range(max(first - offset, 0), min(stop - offset, row_count)):
+            _panel_means(stage.matrix, unsigned(stage.rows[group, unsigned(rank)]), panel, means)
+            for lane in range(unsigned(used)):
+                out[writes[lane] + unsigned(rank * inner)] = means[lane]
 
 
 @kernel()

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import Floats, Indices, frozen, index_type, owners_of
+from ...kernels.arrays import Floats, Indices, frozen, index_type
 from ...kernels.factored import stages as kernels
 from ...kernels.factored.building import Matrix, rank_members
 from ...kernels.factored.stages import Chain, Stage
+from ...kernels.lanes import LANES
 from ...kernels.threads import even_cuts, spread
 from ..memory import ensure_factors_fit
 from .distributions import Factor, frozen_matrix
@@ -22,10 +23,8 @@ from .tables import Axes, Table, axes_of, shape_along, summed, total
 
 # A tensor of up to so many entries a state is not worth making smaller.
 _SMALL_GROWTH = 2
-# A matrix with this share of its entries is quicker to multiply in dense form.
-_DENSE_SHARE, _LARGEST_DENSE = 0.1, 2**23
-_DENSE_SPEED = 16  # products in the time of one scattered one
-_COLUMNS_A_TRANSITION = 4  # an entry's columns lie side by side, and so cost less each
+# Costs, in products of a row with one column: of a row with a panel, and of one out of order.
+_PANEL_COST, _OWN_ROW_COST = 2, 1.5
 
 
 class _Nodes(NamedTuple):
@@ -72,8 +71,7 @@ class Stages:
             terms.append((factor.rows, inner))
             self._order += factor.axes
         self.places = summed(_weighted(terms, largest), states, actions, index_type(largest))
-        self._dense = [_dense_form(stage) for stage in self.stages]
-        self._works = list(map(_work, self.stages, self._dense))
+        self._works = [min(_works(stage)) for stage in self.stages]
         self.work = count + sum(self._works)
         # How many products the stages add up on the way to one entry, at most.
         self.terms = sum(int(np.diff(stage.matrix.starts).max()) for stage in self.stages)
@@ -88,18 +86,8 @@ class Stages:
         ordered = values.reshape(self._shape).transpose(self._order)
         with np.errstate(over="ignore", invalid="ignore"):
             tensor = np.subtract(ordered, centre, out=np.empty(ordered.shape)).ravel()
-            for stage, dense, work in zip(
-                self.stages[:stop], self._dense, self._works, strict=False
-            ):
-                if dense is None:
-                    source, tensor = frozen(tensor), np.empty(_result_size(stage))
-                    span = range(len(tensor))
-                    span = needed if needed is not None and stage is self.stages[-1] else span
-                    first, end = span.start // stage.inner, -(-span.stop // stage.inner)
-                    cuts = [first + cut for cut in even_cuts(end - first, work)]
-                    spread(kernels.average_stage, cuts, stage, source, tensor)
-                else:
-                    tensor = _dense_product(stage, dense, tensor)
+        for stage in self.stages[:stop]:
+            tensor = _average(stage, frozen(tensor), needed if stage is self.stages[-1] else None)
         return frozen(tensor)
 
     def for_policy(self, rewards: Floats, places: Indices) -> tuple[Chain, int | None, int]:
@@ -110,7 +98,9 @@ class Stages:
         if self.stages:
             stage, last = self.stages[-1], self._works[-1]
             own = int(len(places) * _mean_width(stage))
-            if 1.5 * own < last:
+            if (
+                _OWN_ROW_COST * own * (2 if stage.inner > LANES else 1) < last
+            ):  # far apart in memory
                 rows, bases = np.empty_like(places), np.empty_like(places)
                 kernels.trace_back(stage, frozen(places), rows, bases)
                 chain = Chain(rewards, frozen(bases), frozen(rows), stage.matrix, stage.inner)
@@ -190,31 +180,34 @@ def _mean_width(stage: Stage) -> float:
     return len(stage.matrix.targets) / (len(stage.matrix.starts) - 1)
 
 
-def _work(stage: Stage, dense: Floats | None) -> int:
-    """How many scattered transitions take about as long."""
-    if dense is None:
-        products = _mean_width(stage) / min(stage.inner, _COLUMNS_A_TRANSITION)
-    else:
-        products = stage.size / min(4 * stage.parents.shape[1] * stage.inner, _DENSE_SPEED)
-    return int(_result_size(stage) * (products + 0.5))
+def _works(stage: Stage) -> tuple[int, int]:
+    """How many transitions take about as long as a stage does by nodes, and by panels."""
+    width, size = _mean_width(stage), _result_size(stage)
+    copied = stage.parents.size * stage.inner * stage.size
+    panels = stage.rows.size * _panel_count(stage)
+    return int(size * (width + 1)), int(_PANEL_COST * panels * (width + 1)) + size + copied
 
 
-def _dense_form(stage: Stage) -> Floats | None:
-    """Each group's rows as BLAS takes them, if that is quicker."""
-    starts, targets, probabilities = stage.matrix
-    shape = len(starts) - 1, stage.size
-    uses = stage.parents.shape[1] * stage.inner  # of each entry, once it has been read
-    share = _DENSE_SHARE + 0.5 / uses
-    if len(targets) < share * math.prod(shape) or stage.rows.size * stage.size > _LARGEST_DENSE:
-        return None
-    dense = np.zeros(shape)
-    dense[owners_of(starts), targets] = probabilities
-    return frozen(dense[stage.rows])
+def _panel_count(stage: Stage) -> int:
+    return math.ceil(len(stage.parents[0]) * stage.inner / LANES)
 
 
-def _dense_product(stage: Stage, dense: Floats, source: Floats) -> Floats:
-    parents = source.reshape(-1, stage.size, stage.inner)
-    parents = parents[stage.parents] if len(dense) > 1 else parents[None]
-    if stage.inner == 1:
-        return (parents[..., 0] @ dense.transpose(0, 2, 1)).ravel()
-    return (dense[:, None] @ parents).ravel()
+def _average(stage: Stage, source: Floats, needed: range | None) -> Floats:
+    out, (by_nodes, by_panels) = np.empty(_result_size(stage)), _works(stage)
+    first, stop = 0, len(out) // stage.inner
+    if needed is not None:
+        first, stop = needed.start // stage.inner, -(-needed.stop // stage.inner)
+    if by_nodes <= by_panels:
+        cuts = even_cuts(stop - first, by_nodes)
+        spread(kernels.average_nodes, [first + cut for cut in cuts], stage, source, out)
+        return out
+    if stage.parents.size > 1 or stage.inner > LANES:  # then panels do not follow the nodes' order
+        first, stop = 0, stage.rows.size * _panel_count(stage)
+
+    def average(first: int, stop: int) -> None:
+        room = np.zeros((stage.size + 1) * LANES)
+        aligned = room[-room.ctypes.data % 64 // 8 :]  # to a cache line
+        kernels.average_panels(first, stop, stage, source, aligned, out)
+
+    spread(average, [first + cut for cut in even_cuts(stop - first, by_panels)])
+    return out
