@@ -107,3 +107,41 @@ def assert_promise(values, bound, best, earned):
         else:
             assert got >= Fraction(value) - Fraction(bound)
             assert most <= Fraction(value) + Fraction(bound)
+
+
+def backed_up(row, discount, values):
+    chances, reward = row
+    onward = sum(p * Fraction(v) for p, v in zip(chances, values, strict=True) if p)
+    return reward + Fraction(discount) * onward
+
+
+def advantages(rows, discount, values):
+    """One for each state and action, in that order."""
+    return [
+        backed_up(row, discount, values) - Fraction(here)
+        for own, here in zip(rows, values, strict=True)
+        for row in own
+    ]
+
+
+def horizon_values(rows, discount, final, policies):
+    """The best totals, and those of `policies`, which has a policy for each step in turn."""
+    best = earned = [Fraction(value if own else 0) for value, own in zip(final, rows, strict=True)]
+    for policy in reversed(policies):
+        best = [max((backed_up(row, discount, best) for row in own), default=0) for own in rows]
+        earned = [
+            backed_up(own[action], discount, earned) if own else 0
+            for own, action in zip(rows, policy, strict=True)
+        ]
+    return best, earned
+
+
+def mixed(rows, probabilities):
+    """The rows of a random policy's chain. `probabilities` has a list for each state."""
+    chain = []
+    for own, shares in zip(rows, probabilities, strict=True):
+        total = sum(map(Fraction, shares[: len(own)]))
+        taken = [(Fraction(share) / total, *row) for share, row in zip(shares, own, strict=False)]
+        chances = [sum(w * line[j] for w, line, _ in taken) for j in range(len(rows))]
+        chain.append([(chances, sum(w * reward for w, _, reward in taken))] if own else [])
+    return chain

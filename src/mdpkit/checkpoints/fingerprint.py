@@ -35,15 +35,19 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
             name.update(np.ascontiguousarray(array).data)
         return name.hexdigest()
     if digests is None:
-        digests = [digest(*block) for block in read_blocks(model, 0, len(model.states))]
+        # A horizon's values are not proven again, so its model must be the same to the last bit.
+        exact, blocks = question.steps is not None, read_blocks(model, 0, len(model.states))
+        digests = [digest(*block, exact=exact) for block in blocks]
     name.update(repr(sum(digests) % 2**64).encode())
     return name.hexdigest()
 
 
-def digest(first: int, rows: Rows) -> int:
+def digest(first: int, rows: Rows, *, exact: bool = False) -> int:
     """A sum over the states from `first` on, so that blocks' digests add up to the model's."""
     # Rescaling can move a probability's last bits, by how the blocks were cut. float32 drops those.
-    outcomes = _mixed(rows.targets, rows.probabilities.astype(np.float32).view(np.uint32))
+    shares = rows.probabilities
+    bits = shares.view(np.uint64) if exact else shares.astype(np.float32).view(np.uint32)
+    outcomes = _mixed(rows.targets, bits)
     outcomes *= rows.probabilities > 0
     rows_outcomes = _sums(outcomes, rows.row_starts) * np.isfinite(rows.rewards)
     actions = _mixed(rows_outcomes, rows.row_actions())

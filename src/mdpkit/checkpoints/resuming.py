@@ -39,7 +39,8 @@ class Checkpoint:
     def resume(self, question: Question, digests: list[int] | None = None) -> Snapshot | None:
         """What was saved for this question, if anything. This starts the clock."""
         self._fingerprint = fingerprint(question, digests)
-        saved = read_checkpoint(self._path, self._fingerprint, len(question.model.states))
+        states, trusted = len(question.model.states), question.steps is not None
+        saved = read_checkpoint(self._path, self._fingerprint, states, trusted=trusted)
         self._wait(0.0)
         return saved
 
