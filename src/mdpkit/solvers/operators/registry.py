@@ -71,7 +71,7 @@ class OperatorModel(Model):
 
     @cached_property
     def largest_reward(self) -> float:
-        sizes = np.abs(np.append(self._operator.rewards, self._operator.terminal_values))
+        sizes = np.abs(np.append(self._operator.reward_sizes, self._operator.terminal_values))
         return float(sizes.max(where=sizes < np.inf, initial=0))
 
     def terminal_values(self) -> Floats:

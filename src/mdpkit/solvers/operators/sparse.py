@@ -54,7 +54,7 @@ class SparseOperator(Operator):
 
     @cached_property
     def terms(self) -> int:  # type: ignore[override]
-        return kernels.widest_row(self.csr.row_starts)
+        return int(kernels.widest_row(self.csr.row_starts))
 
     @cached_property
     def graph(self) -> Graph:  # type: ignore[override]

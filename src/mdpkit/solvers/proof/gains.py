@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.arrays import EPS, Choices, Floats, Mask
+from ...kernels.rounding import UNDERFLOW
 from ..operators import Operator
 from ..operators.sparse import sparse_form
 from .bound import ROUND_UP
@@ -72,6 +73,8 @@ class EndComponents:
         if self.may_end:
             gains, widths = np.zeros(count), np.maximum(highs, -lows) * ROUND_UP
         bound = float(widths.max(initial=0))
+        if bound < UNDERFLOW and (highs.any() or lows.any() or relative.any()):
+            bound = UNDERFLOW
         return Bracket(gains, bound if bound < inf else inf, choices, advantages)
 
     def prove(self, bracket: Bracket, solve: TotalSolver) -> Gains:

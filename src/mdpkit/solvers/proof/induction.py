@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, owners_of
-from ...kernels.rounding import TIE, rounding_error
+from ...kernels.rounding import TIE, UNDERFLOW, rounding_error
 from ..operators import Operator
 from .bound import ROUND_UP
 
@@ -35,6 +35,8 @@ def lengthened(
     else:
         longer = shorter.left + 1, backup.values, (discount * bound + backup.slack) * ROUND_UP
     left, values, bound = longer
+    if bound < UNDERFLOW and (backup.residual or operator.magnitude(shorter.values)):
+        bound = UNDERFLOW
     return Induction(left, values, np.array(bound)), backup.choices, backup.delta
 
 
@@ -46,7 +48,7 @@ def _state_by_state(operator: Operator, shorter: Induction) -> tuple[Induction, 
         worth = operator.q_values(values)
         carried = operator.discount * operator.expectation(shorter.errors + share * np.abs(values))
         own = np.where(worth > -inf, share * operator.reward_sizes + operator.reward_error, 0.0)
-        doubts = (carried + own) * (1 + share)
+        doubts = (carried + own) * (1 + share) + UNDERFLOW
         best, highest = values.copy(), values.copy()
         best[acting] = np.maximum.reduceat(worth, starts[:-1][acting])
         highest[acting] = np.maximum.reduceat(worth + doubts, starts[:-1][acting])

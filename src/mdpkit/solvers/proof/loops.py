@@ -8,11 +8,11 @@ is due to de Alfaro (1997).
 
 import numpy as np
 
-from ...kernels.arrays import EPS, Ints, Mask
+from ...kernels.arrays import EPS, Choices, Ints, Mask
 from ...model.labels import Labels
 from ..errors import EndlessLoopError, UnboundedError
 from ..operators.sparse import SparseOperator
-from .corrections import Guesser, best_guess
+from .corrections import ANY_BOUND, Guesser, best_guess, most_total
 from .quotient import Quotient, Settled, merge
 from .settling import settle
 
@@ -43,7 +43,28 @@ def without_loops(
     if kept.all() and not free.any():
         return None
     stay = np.where(free & (not must_end), 0.0, -np.inf)
-    return merge(operator, groups, inside, kept, usable, stay)
+    quotient = merge(operator, groups, inside, kept, usable, stay)
+    quotient.operator.reward_error += _most_gathered(operator, inside, guess)
+    return quotient
+
+
+def _most_gathered(operator: SparseOperator, inside: Mask, guess: Guesser) -> float:
+    """The most that a policy can gather, in one visit to a loop, of the rewards taken for 0.
+
+    If that has no limit, the loop is a fair game but for rounding, and counts as one.
+    """
+    if not (operator.may_cancel and operator.rewards.max(where=inside, initial=0) > 0):
+        return 0.0
+    graph = operator.graph
+    groups, free = graph.end_components(inside & (operator.rewards == 0))
+    stopping = merge(operator, groups, free, graph.owning(inside), inside, np.zeros(operator.size))
+    most, _ = most_total(stopping.operator, _last_choices(stopping.operator), guess, ANY_BOUND)
+    return most if most < np.inf else 0.0
+
+
+def _last_choices(operator: SparseOperator) -> Choices:
+    """In a merged model, those that stay."""
+    return (np.diff(operator.state_starts) - 1).astype(np.int32)
 
 
 def _without_settled(operator: SparseOperator, settled: Settled) -> Quotient | None:
@@ -92,7 +113,7 @@ def _gaining_loop(
     rewards = quotient.operator.csr.rewards
     stopping = quotient.operator.with_rewards(rewards + _ROUNDING * np.abs(rewards))
     try:
-        best_guess(guess, stopping, (np.diff(stopping.csr.state_starts) - 1).astype(np.int32))
+        best_guess(guess, stopping, _last_choices(stopping))
     except EndlessLoopError as error:
         loops, _ = stopping.graph.end_components(stopping.chosen_mask(error.choices))
         return suspects & (loops == loops.max())[quotient.nodes]  # type: ignore[no-any-return]
