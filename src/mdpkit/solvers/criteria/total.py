@@ -13,6 +13,7 @@ from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Claim, Method, Search, Trial
 from ..methods.automatic import Automatic
 from ..methods.improvement import guess
+from ..methods.isolation import isolated
 from ..methods.reduction import AfterReduction
 from ..methods.refinement import Refinement
 from ..operators import Backup, Operator
@@ -32,6 +33,7 @@ def total(
     choices: Choices | None = None,
 ) -> "Total":
     """The first attempt at a problem as it was stated. `values` and `choices` are the user's."""
+    method = isolated(method)
     reduced = reduce(problem, guess)
     if not (reduced.is_reduced and method.is_textbook):
         return Total.from_users(reduced, method, tolerance, values, choices)
