@@ -31,7 +31,7 @@ class Frame(NamedTuple):
 
 class History:
     """A solve's steps. If they outgrow `most_frames` or `MEMORY`, it keeps the first few, the
-    last and every `stride`th iteration, and never parts an evaluation from its improvement."""
+    last, a reduction and every `stride`th iteration. An evaluation stays with its improvement."""
 
     def __init__(self, model: Model, method: Method | None, most_frames: int = 2000) -> None:
         self.model, self.method = model, method
@@ -59,11 +59,11 @@ class History:
         try:
             for step in iterate(self.model, self.method):
                 self.taken += 1
-                if self._keeps(step.iteration):
+                if self._keeps(step):
                     self.frames.append(Frame.of(self.taken, step))
                 while len(self.frames) >= self.capacity:
                     self.stride *= 2
-                    self.frames = [each for each in self.frames if self._keeps(each.iteration)]
+                    self.frames = [each for each in self.frames if self._keeps(each)]
                 yield
         except (ConvergenceError, UnboundedError) as error:
             self.error = error
@@ -71,8 +71,9 @@ class History:
             self.frames.append(Frame.of(self.taken, step))
         self.finished = True
 
-    def _keeps(self, iteration: int) -> bool:
-        return iteration <= self.capacity // 8 or iteration % self.stride == 0
+    def _keeps(self, step: Step | Frame) -> bool:
+        is_early = step.iteration <= self.capacity // 8
+        return is_early or step.iteration % self.stride == 0 or step.phase == "reduction"
 
 
 def _first_frame(model: Model) -> Frame:

@@ -4,6 +4,9 @@ from ..model.policy import Policy
 from ..solvers import Step
 from ..solvers.results import Optimum, Valuation
 
+# Steps that are no sweep or round of the method.
+_UNNUMBERED = {"reduction": "Reduction of loops", "extrapolation": "Extrapolation"}
+
 
 def first_policy(result: Valuation) -> Policy | None:
     """What to do now. A policy's valuation says nothing of that, nor does a horizon of 0."""
@@ -11,5 +14,7 @@ def first_policy(result: Valuation) -> Policy | None:
 
 
 def step_title(step: Step) -> str:
+    if step.phase in _UNNUMBERED:
+        return _UNNUMBERED[step.phase]
     count = step.iteration
     return f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"

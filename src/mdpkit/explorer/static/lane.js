@@ -16,6 +16,8 @@ function stepName(solve, picture) {
   let name = `${capitalised(phase)} ${iteration.toLocaleString("en")}`;
   if (phase === "evaluation") name = `Round ${iteration}: evaluate the policy`;
   if (phase === "improvement") name = `Round ${iteration}: improve the policy`;
+  if (phase === "reduction") name = "Reduction of loops";
+  if (phase === "extrapolation") name = "Extrapolation";
   if (changed) name += `, ${counted(changed.length, "action")} changed`;
   return last && !solve.problem ? `${name}, finished` : name;
 }

@@ -44,9 +44,11 @@ def save_animation(
         raise ModelError(f"frames can be at most {MOST_FRAMES}, not {frames}.")
     method = ValueIteration() if method is None else method
     with atomic_write(path) as temporary:
-        curve, limits, count = _dry_run(model, method)
+        curve, limits, phases = _dry_run(model, method)
         drawn = _Frames(curve, limits, xy)
-        pictures = [drawn.picture(step) for step in _thinned(iterate(model, method), count, frames)]
+        pictures = [
+            drawn.picture(step) for step in _thinned(iterate(model, method), phases, frames)
+        ]
         pace = min(max(_PLAYING_MS // len(pictures), _SHORTEST_FRAME_MS), _LONGEST_FRAME_MS)
         durations = [pace] * (len(pictures) - 1) + [_LAST_FRAME_MS]
         first, *rest = pictures
@@ -54,30 +56,36 @@ def save_animation(
     return len(pictures)
 
 
-def _dry_run(model: Model, method: Method) -> tuple[Curve, Limits, int]:
-    """The convergence curve, a scale for the values, and the number of steps."""
-    count, ends = 0, []
+def _dry_run(model: Model, method: Method) -> tuple[Curve, Limits, list[str]]:
+    """The convergence curve, a scale for the values, and each step's phase."""
+    phases, ends = [], []
     counted = ~model.terminal if model.layout else True
 
     def steps() -> Iterator[Step]:
-        nonlocal count
         for step in iterate(model, method):
-            count += 1
+            phases.append(step.phase)
             # A first policy can be so bad that its values would squeeze all the rest together.
-            if count == 1 and step.phase != "evaluation":
+            if len(phases) == 1 and step.phase != "evaluation":
                 ends.append(step.values[counted])
             yield step
         ends.append(step.values[counted])
 
     curve = Curve.of(steps())
-    return curve, finite_range(np.concatenate(ends)), count
+    return curve, finite_range(np.concatenate(ends)), phases
 
 
-def _thinned(steps: Iterator[Step], count: int, frames: int) -> Iterator[Step]:
-    """`frames` of the `count` steps. Most of the change comes early, so the gaps widen."""
+def _thinned(steps: Iterator[Step], phases: list[str], frames: int) -> Iterator[Step]:
+    """`frames` of the steps. Most of the change comes early, so the gaps widen."""
+    count = len(phases)
     order = np.arange(min(frames, count))
     skipped = (count - len(order)) * (order / max(len(order) - 1, 1)) ** 3
-    wanted = set((order + skipped.astype(int)).tolist())
+    wanted = order + skipped.astype(int)
+    if (
+        "reduction" in phases
+        and len(wanted) > 2
+        and (at := phases.index("reduction")) not in wanted
+    ):
+        wanted[1 + np.abs(wanted[1:-1] - at).argmin()] = at  # it explains a jump in the values
     return (step for number, step in enumerate(steps) if number in wanted)
 
 
