@@ -86,6 +86,11 @@ class Model(ABC):
         """The sparse form of states `first` up to `stop`. Targets keep their numbers."""
         return self.rows.block(first, stop)
 
+    def transitions_before(self, state: int) -> int:
+        """How many transitions the states before this one have."""
+        rows = self.rows
+        return int(rows.row_starts[rows.state_starts[state]])
+
     def terminal_values(self) -> Floats:
         """Each terminal state's value, and 0 for every other state."""
         return self.rows.terminal_values

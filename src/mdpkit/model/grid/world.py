@@ -239,6 +239,10 @@ class GridWorld(Model):
     def block(self, first: int, stop: int) -> Rows:
         return board_rows(self.board, first, stop)
 
+    def transitions_before(self, state: int) -> int:
+        acting = state - int(np.count_nonzero(self.terminal[:state]))
+        return acting * self.moves * len(self.branches)
+
     def sampling_arrays(self) -> tuple[Board, None]:
         return self.board, None
 

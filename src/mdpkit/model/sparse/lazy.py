@@ -11,7 +11,6 @@ import numpy as np
 from ...kernels.arrays import Mask, frozen, index_type
 from ..base import Model, Outcome
 from ..errors import ModelError
-from ..grid.world import GridWorld
 from ..labels import Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows
@@ -167,14 +166,7 @@ def join(blocks: Iterable[Rows], state_count: int) -> Rows:
 def transition_count(model: Model) -> int:
     if isinstance(model, LazyModel):
         return model.transition_count
-    return transitions_before(model, len(model.states))
-
-
-def transitions_before(model: Model, state: int) -> int:
-    if isinstance(model, GridWorld):
-        acting = state - int(np.count_nonzero(model.terminal[:state]))
-        return acting * model.moves * len(model.branches)
-    return int(model.rows.row_starts[model.rows.state_starts[state]])
+    return model.transitions_before(len(model.states))
 
 
 def blocks_of(model: Model, first: int, stop: int) -> Iterator[tuple[int, Rows]]:

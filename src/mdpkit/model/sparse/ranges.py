@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..base import Model
 from ..rows import Rows
-from .lazy import LazyModel, balanced_cuts, blocks_of, transitions_before
+from .lazy import LazyModel, balanced_cuts, blocks_of
 
 
 def cuts_for(model: Model, parts: int) -> list[int]:
     """Boundaries that split the states into ranges with about as many transitions each."""
     if isinstance(model, LazyModel):
         return model.cuts(parts)
-    return balanced_cuts(partial(transitions_before, model), len(model.states), parts)
+    return balanced_cuts(model.transitions_before, len(model.states), parts)
 
 
 def read_blocks(model: Model, first: int, stop: int) -> Iterator[tuple[int, Rows]]:

@@ -11,8 +11,11 @@ import numpy as np
 
 from ...kernels.arrays import frozen, index_type
 from ..errors import ModelError, suggestion
-from ..inputs import number, whole
+from ..inputs import whole
 from ..labels import Labels
+from ..parts import Parts as Parts
+from ..parts import Terminals, check_hashable
+from ..parts import fixed_values as fixed_values
 from ..rows import Rows, mean_rewards
 from .numbering import in_label_order
 
@@ -22,8 +25,6 @@ _OUTCOMES_PER_STATE = 50
 # Labels of these types become Python's own, so that they print as 3 and not as np.int64(3).
 _NUMPY_SCALAR = (np.integer, np.floating, np.str_)
 
-Terminals = Mapping[Any, float] | Iterable[Hashable] | None
-Parts = tuple[Rows, Labels, Labels]
 ActionOutcomes = Iterable[tuple[Hashable, Iterable[Sequence[Any]]]]
 
 
@@ -50,7 +51,7 @@ def explore(
     _check_function("actions", actions, "state")
     _check_function("outcomes", outcomes, "state", "action")
     states = list(start) if isinstance(start, Mapping) else [start]
-    _check_hashable("The start", states)
+    check_hashable("The start", states)
 
     def choices(state: Hashable) -> ActionOutcomes:
         available = actions(state)
@@ -80,16 +81,6 @@ def _check_function(name: str, function: Any, *parameters: str) -> None:
         ) from None
 
 
-def _check_hashable(name: str, states: Iterable[Any]) -> None:
-    for state in states:
-        try:
-            hash(state)
-        except TypeError:
-            raise ModelError(
-                f"{name} {reprlib.repr(state)} cannot label a state. Use a tuple, not a list."
-            ) from None
-
-
 def _refuse_bare_tuple(terminals: Terminals, states: Collection[Hashable]) -> None:
     """One state such as (0, 3) would otherwise be taken for the two states 0 and 3."""
     if not isinstance(terminals, tuple) or not terminals:
@@ -107,21 +98,6 @@ def _items(level: Any, name: str) -> Iterable[tuple[Hashable, Any]]:
         f"{name} must be a list or a dict, as in P[state][action] = "
         f"[(probability, next_state, reward), ...], not {reprlib.repr(level)}."
     )
-
-
-def fixed_values(terminals: Any) -> dict[Hashable, float]:
-    if terminals is None:
-        return {}
-    if isinstance(terminals, str) or not isinstance(terminals, Iterable):
-        raise ModelError(
-            "terminals takes a list of states, or a dict of states and their values, "
-            f"not {reprlib.repr(terminals)}. A state with no actions is terminal too."
-        )
-    if not hasattr(terminals, "items"):  # as a dict has, and a pandas Series
-        listed = list(terminals)
-        _check_hashable("The terminal", listed)
-        return dict.fromkeys(listed, 0.0)
-    return {key: number(f"The value of terminal {key!r}", each) for key, each in terminals.items()}
 
 
 def _collect(
