@@ -16,6 +16,16 @@ from .step import Step
 
 def drive(first: Criterion[Any], began: float) -> Iterator[Step]:
     """Every step, the last of which keeps the promise. Or else raises `ConvergenceError`."""
+    steps, model = _steps(first, began), first.problem.model
+    while True:
+        with model.watched():  # for each step, since the user's code runs between them
+            step = next(steps, None)
+        if step is None:
+            return
+        yield step
+
+
+def _steps(first: Criterion[Any], began: float) -> Iterator[Step]:
     criterion, best, earlier = first, None, 0
     while True:
         trial = None
