@@ -108,6 +108,54 @@ def test_every_use_of_an_edited_matrix_is_refused(use, edit, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("edit", [swap_probabilities, lead_far_away])
+@pytest.mark.parametrize("call", ["iterate", "solve", "solve_horizon", "solve_resumable"])
+def test_no_step_follows_an_edit_between_steps(call, edit, tmp_path):
+    matrix, *others = ring()
+    model, method, seen = mk.MDP.from_pairs(matrix, *others, discount=0.5), mk.ValueIteration(), []
+
+    def on_step(step):
+        seen.append(step)
+        if len(seen) == 1:
+            edit(matrix)
+
+    calls = {
+        "iterate": lambda: list(map(on_step, mk.iterate(model, method))),
+        "solve": lambda: mk.solve(model, method, on_step=on_step),
+        "solve_horizon": lambda: mk.solve_horizon(model, 50, on_step=on_step),
+        "solve_resumable": lambda: mk.solve_resumable(
+            model, tmp_path / "a", method, on_step=on_step
+        ),
+    }
+    with pytest.raises(mk.ModelError, match="has changed"):
+        calls[call]()
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("edit", [swap_probabilities, lead_far_away])
+def test_what_is_worked_out_late_is_refused_too(edit):
+    matrix, *others = ring()
+    model = mk.MDP.from_pairs(matrix, *others, discount=0.5)
+    step, best = next(mk.iterate(model, mk.ValueIteration())), mk.solve(model)
+    average = mk.solve_average(model)
+    edit(matrix)
+    for result, name in [(step, "error_bound"), (best, "q_values"), (average, "bias")]:
+        with pytest.raises(mk.ModelError, match="has changed"):
+            getattr(result, name)
+
+
+def test_an_edit_during_a_solve_is_noticed_before_it_returns():
+    matrix, *others = ring()
+
+    class Meddler(mk.ValueIteration):
+        def run(self, search):
+            swap_probabilities(matrix)
+            yield from super().run(search)
+
+    with pytest.raises(mk.ModelError, match="has changed"):
+        mk.solve(mk.MDP.from_pairs(matrix, *others, discount=0.5), Meddler())
+
+
 @given(st.sampled_from(["data", "indices"]), st.integers(-STATES * WIDTH, -1), st.integers(0, 31))
 def test_any_one_bit_is_noticed_and_may_be_put_back(name, entry, bit):
     matrix, *others = ring()

@@ -247,11 +247,15 @@ def refuse_unknown(changes: Mapping[str, object], known: tuple[str, ...]) -> Non
 
 
 def watching(function: _Function) -> _Function:
-    """Run a function of a model within `model.watched()`."""
+    """Run a function of a model within `model.watched()`.
+
+    One that is given an `on_step` hands control to the user, and so each step is watched instead.
+    """
 
     @functools.wraps(function)
     def watched(model: Model, *args: Any, **kwargs: Any) -> Any:
-        with ensure_model(model).watched():
+        ensure_model(model)
+        with model.watched() if kwargs.get("on_step") is None else nullcontext():
             return function(model, *args, **kwargs)
 
     return cast(_Function, watched)
