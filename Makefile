@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test mutations lint bench
 
 demo: .venv/.product
 	$(BIN)/mdpkit solve classic
 
 test: .venv/.test
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n 2
+
+mutations: .venv/.test
+	$(BIN)/python tests/mutations.py $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

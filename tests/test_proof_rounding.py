@@ -157,6 +157,18 @@ def test_a_random_policy_adds_a_term_for_each_action():
     assert operator.mixed(np.full(256, 1 / 256)).terms > 256
 
 
+def test_outcomes_whose_rewards_cancel():
+    case = Case("sparse", [[[(0.1, 0, 9e15), (0.9, 0, -1e15)]]], 0.5)
+    assert_truthful(case.operator, case.rows, np.zeros(1))
+
+
+def test_a_random_policy_whose_moves_rounded_rewards_cancel():
+    world = mk.GridWorld([[1e9, 0.1, -1e9]], slip=0.3, reward_on="enter", discount=0.5)
+    case, shares = Case.of_world(world), [[0, 0, 0, 1], [0, 0, 0.5, 0.5], [0, 0, 1, 0]]
+    mixture = case.operator.mixed(np.ravel(shares))
+    assert_truthful(mixture, exact.mixed(case.rows, shares), np.zeros(3))
+
+
 def test_a_grid_whose_exits_pay_on_leaving():
     world = tiny_world(0, 0.9).replace(reward_on="leave", moves=8, slip=0.3)
     operator = Case.of_world(world).operator

@@ -5,14 +5,15 @@ from fractions import Fraction
 from itertools import product
 from math import inf
 
+import exact
 import numpy as np
 import pytest
 from own_operators import Case, random_case
 
 import mdpkit as mk
-from mdpkit.solvers.method import Claim, Trial
+from mdpkit.solvers.method import Claim, Search, Trial
 from mdpkit.solvers.methods.improvement import guess
-from mdpkit.solvers.operators import OperatorModel
+from mdpkit.solvers.operators import OperatorModel, operator_for
 from mdpkit.solvers.operators.base import StepCost
 from mdpkit.solvers.proof.bound import ANY_BOUND
 from mdpkit.solvers.proof.corrections import most_total
@@ -270,3 +271,117 @@ def test_rewards_that_are_dropped_from_a_loop_enter_the_bound(table):
     assert problem.is_reduced
     for guesser in GUESSES:
         checked_bound(case, problem.operator.pinned(1.0), guesser=guesser, problem=problem)
+
+
+def assert_reduced_rightly(case):
+    """The reduction refuses just the models with no limit, and otherwise keeps the optimum."""
+    try:
+        problem = reduce(stated(case), guess)
+    except mk.UnboundedError:
+        assert case.best is None
+    except mk.ModelError:  # its loops take a graph
+        assert case.operator.graph is None
+    else:
+        assert case.best is not None
+        right = problem.inner_values(np.array(case.best, float))
+        assert checked_bound(case, right, enough=1e-9, problem=problem) <= 1e-9
+
+
+@pytest.mark.parametrize("form", ["sparse", "plain"])
+def test_reductions(form):
+    for seed in range(60):
+        assert_reduced_rightly(random_case(form, seed, 1))
+    for there, back in (1, -1), (2, -1), (1, -2), (1, 0), (0, 0):
+        table = [[[(1, 1, there)], [(1, 2, -1)]], [[(1, 0, back)]], []]
+        assert_reduced_rightly(Case(form, table, 1))
+    assert_reduced_rightly(Case(form, [[[(0.5, 0, 1), (0.5, 0, -1.001)]], []], 1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"bump_reward": 2},
+        {"rewards": [[0, 0, 0, -1]]},
+        {"walls": [(0, 2)]},
+        {"rewards": [[-1] * 5], "walls": [(0, 3)], "teleports": {(0, 2): (0, 4)}},
+        {"rewards": [[-1] * 2] * 2, "teleports": {(0, 1): (1, 1), (1, 1): (0, 1)}, "slip": 0.5},
+    ],
+    ids=str,
+)
+def test_reductions_on_the_stencil(settings):
+    stated = {"rewards": [[-1] * 4], "terminals": [(0, 0)], "reward_on": "enter", "discount": 1}
+    assert_reduced_rightly(Case.of_world(mk.GridWorld(**stated | settings)))
+
+
+@pytest.mark.parametrize("form", ["sparse", "inexact"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_values_that_the_graph_settles(form, sign):
+    """Only the last step pays, and each way to end pays about as much as any other."""
+    rng = np.random.default_rng(0)
+    for rival in 1, 1 - 2.0**-50, 1 - 1e-4, -1:
+        for leaves, prize in rng.random((5, 2)):
+            slow = [(1 - leaves, 0, 0), (leaves, 2, sign * prize)]
+            case = Case(form, [[slow], [[(1, 2, sign * prize * rival)], [(1, 0, 0)]], []], 1)
+            problem = reduce(stated(case), guess)
+            right = problem.inner_values(np.array(case.best, float))
+            assert checked_bound(case, right, enough=1e-9, problem=problem) < 0.1
+        case = Case(form, [[slow], [], []], 1)
+        problem = reduce(stated(case), guess)
+        checked_bound(case, problem.inner_values(np.array(case.best, float)), problem=problem)
+
+
+def passes_by_state(case, values, choices, bounds, discount=None):
+    """Whether these bounds are accepted, in which case they must hold."""
+    values, bounds, choices = np.array(values, float), np.array(bounds, float), np.int32(choices)
+    if stated(case).prove_by_state(values, choices, bounds, guess).bound == inf:
+        return False
+    truth = case if discount is None else Case("plain", case.table, discount)
+    best, earned = truth.best, truth.earned(tuple(choices.tolist()))
+    for at, bound in enumerate(bounds):
+        exact.assert_promise(values[at : at + 1], bound, best[at : at + 1], earned[at : at + 1])
+    return True
+
+
+@pytest.mark.parametrize("form", ["sparse", "plain", "tight", "inexact"])
+def test_bounds_by_state_that_are_a_little_too_small(form):
+    rng = np.random.default_rng(0)
+    for discount, stays, error in product((0.6, 1), (0.3, 0.9), (0, 1e-9, -1e-9, 5, -5)):
+        case = one_state(form, rng.normal(), discount, stays)
+        value = float(case.best[0]) + error
+        missed = float(abs(case.best[0] - Fraction(value)))
+        for bound in 0, missed / 2, math.nextafter(missed, 0):
+            passes_by_state(case, [value, 0], [0, -1], [bound, 0])
+        assert passes_by_state(case, [value, 0], [0, -1], [2 * missed + 0.1, 0])
+
+
+@pytest.mark.parametrize("form", ["sparse", "plain"])
+def test_bounds_by_state_with_something_else_wrong(form):
+    case = Case(form, [[[(1, 1, 1)], [(1, 1, 2)]], []], 1)
+    assert passes_by_state(case, [2, 0], [1, -1], [0.1, 0])
+    assert not passes_by_state(case, [1, 0], [0, -1], [0.1, 0])
+    assert not passes_by_state(case, [7, 5], [1, -1], [0.1, 0])
+    assert not passes_by_state(case, [2, 0], [1, -1], [0.1, -1])
+    assert not passes_by_state(case, [2, 0], [2, -1], [9, 0])
+    assert not passes_by_state(case, [2, 0], [-1, -1], [9, 0])
+    case.operator = case.operator.with_rewards(np.array([-inf, 2]))
+    assert not passes_by_state(case, [2, 0], [0, -1], [0.1, 0])
+    assert not passes_by_state(one_state(form, 0, 0.9, stays=1), [5e-324, 0], [0, -1], [0, 0])
+    written = one_state(form, 2, 0.999999, stays=1)
+    passes_by_state(written, [float(written.best[0]), 0], [0, -1], [1e-6, 0], Fraction("0.999999"))
+
+
+def test_a_backup_that_the_proof_reuses_is_of_the_very_values_and_unedited():
+    model = mk.example("trap")
+    best, operator = mk.solve(model), operator_for(model)
+
+    def backed_up():
+        search, values = Search(operator, None, None, 1e-6), best.values.copy()
+        view = values[:]
+        search.backup(values).choices[:] = 0
+        return search, values, view
+
+    search, values, _ = backed_up()
+    assert np.array_equal(search.take_sealed(values).choices, best.policy)
+    search, values, view = backed_up()
+    view += 1
+    assert search.take_sealed(values) is None
