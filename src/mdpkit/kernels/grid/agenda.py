@@ -1,12 +1,13 @@
 """Choose which tile to relax next, for any number of threads.
 
-Value spreads from its sources in a wave, and a cell's value tells when the wave gets there. A
-tile whose surroundings have changed is due at that time, so the band of unsettled tiles follows
-corridors as Dijkstra's algorithm would. It is never due sooner than one visit from now, which
-makes tiles take turns: under strict priority, the work can grow exponentially.
+A cell's value tells about how many steps it is from the best reward. A tile whose surroundings have
+changed is visited at that time, so the band of unsettled tiles follows corridors as Dijkstra's
+algorithm would. It is never visited sooner than one visit from now, which makes tiles take turns:
+under strict priority, the work can grow exponentially.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,91 +15,103 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..jit import FAST, inlined, kernel
 from ..machine import exchange
-from .moves import DOWN, RIGHT, Board
-from .tiles import FLAGS, PITCH, SCRATCH, change_in, relax
+from .moves import DOWN, RIGHT, Board, neighbour, pays_plainly, teleport_outcome
+from .tiles import (
+    FLAGS,
+    PITCH,
+    SCRATCH,
+    Flags,
+    Relax,
+    Visit,
+    change_in,
+    relax_eight,
+    relax_four,
+    relax_plain,
+)
 
 IDLE, _RUNNING = -1, -2
 _LOCK, QUEUED, _BUSY, VISITS = range(4)
-# Values at the wave's front are still far too low, so no tile waits longer than this many steps.
+# Values at the band's front are still far too low, so no tile waits longer than this many steps.
 _LONGEST_WAIT = 30.0
 _MOST_IDLE_TURNS = 20_000
+# A thread's scratch and flags, which start on cache lines, and its note of each edge's change.
+_Room = tuple[Floats, Flags, Floats]
 
 
-class Wave(NamedTuple):
-    discount: float
-    floor: float  # no value may fall below this
-    calm: float  # what a cell is worth until the wave gets there
-    crest: float  # what the best source is worth
+class Scale(NamedTuple):
+    """How to tell a cell's steps from its value."""
+
+    visit: Visit
+    level: float  # what a cell is worth far from any reward
+    peak: float  # what the best exit is worth
     cost: float  # of a typical step
-    rounds: int  # sweeps in a visit
-    threshold: float  # changes up to this are too small to pass on
 
 
 class Agenda(NamedTuple):
     """A heap of tiles. Arrays have an entry for each tile, but for `counters` and `jumps`."""
 
     across: int  # tiles in a row
-    pressures: Floats  # how much a tile's surroundings have changed since its last visit
+    changes: Floats  # the change in a tile's surroundings since its last visit; over 1 unsettles it
     places: Ints  # in the heap, or IDLE or _RUNNING
     heap: Ints
-    dues: Floats  # by place in the heap
+    times: Floats  # by place in the heap
     counters: Ints
     jump_starts: Ints  # each tile's share of `jumps`
     jumps: Ints  # teleports, by the tile that they lead to
 
 
 @inlined(FAST)
-def _sift_up(agenda: Agenda, place: int, tile: int, due: float) -> None:
-    while place > 0 and due < agenda.dues[(place - 1) >> 1]:
+def _sift_up(agenda: Agenda, place: int, tile: int, time: float) -> None:
+    while place > 0 and time < agenda.times[(place - 1) >> 1]:
         parent = (place - 1) >> 1
-        agenda.heap[place], agenda.dues[place] = agenda.heap[parent], agenda.dues[parent]
+        agenda.heap[place], agenda.times[place] = agenda.heap[parent], agenda.times[parent]
         agenda.places[agenda.heap[place]], place = place, parent
-    agenda.heap[place], agenda.dues[place], agenda.places[tile] = tile, due, place
+    agenda.heap[place], agenda.times[place], agenda.places[tile] = tile, time, place
 
 
 @inlined(FAST)
 def _pop(agenda: Agenda) -> tuple[int, float]:
-    tile, now, hole = agenda.heap[0], agenda.dues[0], 0
+    tile, now, hole = agenda.heap[0], agenda.times[0], 0
     agenda.counters[QUEUED] -= 1
     last = agenda.counters[QUEUED]
     while 2 * hole + 1 < last:
         child = 2 * hole + 1
-        child += child + 1 < last and agenda.dues[child + 1] < agenda.dues[child]
-        agenda.heap[hole], agenda.dues[hole] = agenda.heap[child], agenda.dues[child]
+        child += child + 1 < last and agenda.times[child + 1] < agenda.times[child]
+        agenda.heap[hole], agenda.times[hole] = agenda.heap[child], agenda.times[child]
         agenda.places[agenda.heap[hole]], hole = hole, child
-    _sift_up(agenda, hole, agenda.heap[last], agenda.dues[last])
-    agenda.places[tile], agenda.pressures[tile] = _RUNNING, 0.0
+    _sift_up(agenda, hole, agenda.heap[last], agenda.times[last])
+    agenda.places[tile], agenda.changes[tile] = _RUNNING, 0.0
     return tile, now
 
 
 @inlined(FAST)
-def _press(agenda: Agenda, tile: int, change: float, due: float, threshold: float) -> None:
-    """Tell a tile of a change, and queue it by time `due` if that unsettles it."""
-    agenda.pressures[tile] += max(change, 0.0)
+def _notify(agenda: Agenda, tile: int, change: float, time: float) -> None:
+    """Tell a tile of a change, and queue it by this `time` if that unsettles it."""
+    agenda.changes[tile] += max(change, 0.0)
     place = agenda.places[tile]
-    if agenda.pressures[tile] > threshold and place != _RUNNING:
+    if agenda.changes[tile] > 1 and place != _RUNNING:
         if place == IDLE:
             place = agenda.counters[QUEUED]
             agenda.counters[QUEUED] += 1
-        elif due >= agenda.dues[place]:
+        elif time >= agenda.times[place]:
             return
-        _sift_up(agenda, place, tile, due)
+        _sift_up(agenda, place, tile, time)
 
 
 @inlined(FAST)
-def _due(wave: Wave, value: float, now: float) -> float:
-    """After how many steps the wave has sunk to `value`, held within reach of `now`."""
-    steps = 0.0
-    if wave.discount == 1:
-        steps = (wave.crest - value) / wave.cost
-    elif value > wave.calm and wave.crest > wave.calm:
-        steps = math.log((value - wave.calm) / (wave.crest - wave.calm)) / math.log(wave.discount)
-    return min(max(steps, now + wave.rounds), now + _LONGEST_WAIT)
+def _visit_time(scale: Scale, value: float, now: float) -> float:
+    """The steps from the best reward that `value` stands for, held within reach of `now`."""
+    steps, discount = 0.0, scale.visit.discount
+    if discount == 1:
+        steps = (scale.peak - value) / scale.cost
+    elif value > scale.level and scale.peak > scale.level:
+        steps = math.log((value - scale.level) / (scale.peak - scale.level)) / math.log(discount)
+    return min(max(steps, now + scale.visit.sweeps), now + _LONGEST_WAIT)
 
 
 @inlined(FAST)
-def _press_neighbours(
-    agenda: Agenda, moves: int, wave: Wave, tile: int, now: float, moved: Floats
+def _notify_neighbours(
+    agenda: Agenda, moves: int, scale: Scale, tile: int, now: float, moved: Floats
 ) -> None:
     for way in range(moves):
         edge = way
@@ -107,68 +120,102 @@ def _press_neighbours(
             edge = upper if moved[upper, 0] < moved[outer, 0] else outer
         if moved[edge, 0] > 0:
             near = tile + DOWN[way] * agenda.across + RIGHT[way]
-            _press(agenda, near, moved[edge, 0], _due(wave, moved[edge, 1], now), wave.threshold)
+            _notify(agenda, near, moved[edge, 0], _visit_time(scale, moved[edge, 1], now))
 
 
 @inlined(FAST)
 def _update_teleports(
-    agenda: Agenda, board: Board, wave: Wave, tile: int, now: float, values: Floats
+    agenda: Agenda, board: Board, scale: Scale, tile: int, now: float, values: Floats
 ) -> None:
-    """Update the teleports that lead into a tile, and press the tiles that can see them."""
+    """Update the teleports that lead into a tile, and notify the tiles that can see them."""
     for at in range(agenda.jump_starts[tile], agenda.jump_starts[tile + 1]):
-        cell, arrival = board.teleports[agenda.jumps[at]], board.arrivals[agenda.jumps[at]]
-        pay = board.rewards[arrival if board.on_enter else cell]
-        worth = max(pay + wave.discount * values[arrival], wave.floor)
-        change, values[cell] = change_in(worth, values[cell]), worth
-        row, column = divmod(cell, board.width)
+        cell = board.teleports[agenda.jumps[at]]
+        arrival, reward = teleport_outcome(board, agenda.jumps[at])
+        worth = max(reward + scale.visit.discount * values[arrival], scale.visit.floor)
+        change, values[cell] = change_in(scale.visit, reward, worth, values[cell]), worth
         for way in range(-1, board.moves):
-            is_open = way >= 0 and board.ways[cell] >> way & 1
-            down, right = (DOWN[way], RIGHT[way]) if is_open else (0, 0)
-            seer = (row + down) // PITCH * agenda.across + (column + right) // PITCH
-            _press(agenda, seer, change, _due(wave, worth, now), wave.threshold)
+            row, column = divmod(neighbour(board, cell, way) if way >= 0 else cell, board.width)
+            near = row // PITCH * agenda.across + column // PITCH
+            _notify(agenda, near, change, _visit_time(scale, worth, now))
+
+
+def _worker(relax: Relax) -> Callable[[Agenda, Board, Scale, Floats, int, _Room], None]:
+    @inlined(FAST)
+    def work(
+        agenda: Agenda, board: Board, scale: Scale, values: Floats, most_visits: int, room: _Room
+    ) -> None:
+        scratch, flags, moved = room
+        counters, tile, now, change, idle_turns = agenda.counters, -1, 0.0, 0.0, 0
+        while idle_turns < _MOST_IDLE_TURNS:
+            while exchange(counters, 1):
+                pass
+            if tile >= 0:
+                agenda.places[tile] = IDLE
+                _notify(agenda, tile, change, now + scale.visit.sweeps)
+                _notify_neighbours(agenda, board.moves, scale, tile, now, moved)
+                _update_teleports(agenda, board, scale, tile, now, values)
+                counters[_BUSY] -= 1
+                tile = -1
+            if counters[QUEUED] and counters[VISITS] < most_visits:
+                tile, now = _pop(agenda)
+                counters[_BUSY] += 1
+                counters[VISITS] += 1
+            finished = counters[_BUSY] == 0 or counters[VISITS] >= most_visits
+            exchange(counters, 0)
+            if tile >= 0:
+                top, left = tile // agenda.across * PITCH, tile % agenda.across * PITCH
+                change = relax(board, scale.visit, values, top, left, scratch, flags, moved)
+            elif finished:
+                return
+            else:
+                idle_turns += 1
+                for _ in range(
+                    100
+                ):  # pass the time on our own memory, and leave the lock to others
+                    exchange(flags, 0)
+
+    return work
+
+
+_work_plain, _work_four, _work_eight = map(_worker, (relax_plain, relax_four, relax_eight))
+
+
+# A kernel for each kind of board, so that a user waits for only one to compile.
+@kernel(FAST)
+def _through_plain(
+    agenda: Agenda, board: Board, scale: Scale, values: Floats, visits: int, room: _Room
+) -> None:
+    _work_plain(agenda, board, scale, values, visits, room)
 
 
 @kernel(FAST)
+def _through_four(
+    agenda: Agenda, board: Board, scale: Scale, values: Floats, visits: int, room: _Room
+) -> None:
+    _work_four(agenda, board, scale, values, visits, room)
+
+
+@kernel(FAST)
+def _through_eight(
+    agenda: Agenda, board: Board, scale: Scale, values: Floats, visits: int, room: _Room
+) -> None:
+    _work_eight(agenda, board, scale, values, visits, room)
+
+
 def work_through(
-    agenda: Agenda, board: Board, wave: Wave, values: Floats, most_visits: int
+    agenda: Agenda, board: Board, scale: Scale, values: Floats, most_visits: int
 ) -> None:
     """Relax tiles until all are settled, or `most_visits` have been made in all."""
-    room, spare, moved = np.zeros(SCRATCH + 8), np.zeros(FLAGS + 8, np.int64), np.zeros((4, 2))
-    scratch, flags = room[-room.ctypes.data % 64 // 8 :], spare[-spare.ctypes.data % 64 // 8 :]
-    counters, tile, now, restless, idle_turns = agenda.counters, -1, 0.0, 0.0, 0
-    while idle_turns < _MOST_IDLE_TURNS:
-        while exchange(counters, 1):
-            pass
-        if tile >= 0:
-            agenda.places[tile] = IDLE
-            _press(agenda, tile, restless, now + wave.rounds, wave.threshold)
-            _press_neighbours(agenda, board.moves, wave, tile, now, moved)
-            _update_teleports(agenda, board, wave, tile, now, values)
-            counters[_BUSY] -= 1
-            tile = -1
-        if counters[QUEUED] and counters[VISITS] < most_visits:
-            tile, now = _pop(agenda)
-            counters[_BUSY] += 1
-            counters[VISITS] += 1
-        finished = counters[_BUSY] == 0 or counters[VISITS] >= most_visits
-        exchange(counters, 0)
-        if tile >= 0:
-            top, left = tile // agenda.across * PITCH, tile % agenda.across * PITCH
-            restless = relax(
-                board,
-                wave.rounds,
-                wave.discount,
-                wave.floor,
-                values,
-                top,
-                left,
-                scratch,
-                flags,
-                moved,
-            )
-        elif finished:
-            return
-        else:
-            idle_turns += 1
-            for _ in range(100):  # pass the time on our own memory, and leave the lock to others
-                exchange(flags, 0)
+    work = (
+        _through_plain
+        if pays_plainly(board)
+        else _through_four
+        if board.moves == 4
+        else _through_eight
+    )
+    scratch, flags = np.zeros(SCRATCH + 8), np.zeros(FLAGS + 8, np.int64)
+    scratch, flags = (
+        scratch[-scratch.ctypes.data % 64 // 8 :],
+        flags[-flags.ctypes.data % 64 // 8 :],
+    )
+    work.compiled(agenda, board, scale, values, most_visits, (scratch, flags, np.zeros((4, 2))))

@@ -1,11 +1,16 @@
-"""A grid's dynamics, stated once. The stencil, the sparse form and the environment use these."""
+"""A grid's dynamics, stated once.
+
+An action has `BRANCHES` outcomes. The small functions here give each one's direction, probability
+and reward from plain numbers, so that the stencil and the tiles can apply them to their own
+copies of the board. `outcome` applies them to the board itself, for everything else.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Floats, Indices, Ints, Mask
+from ..arrays import Bytes, Floats, Ints, Mask, signed
 from ..jit import inlined, kernel
 
 
@@ -33,8 +38,11 @@ _SIDES_AMONG_EIGHT = [(4, 5), (6, 7), (4, 6), (5, 7), *(move.sides for move in M
 DOWN = np.array([move.down for move in MOVES])
 RIGHT = np.array([move.right for move in MOVES])
 LENGTH = np.array([math.hypot(move.down, move.right) for move in MOVES])
-# SIDES[moves // 8, action] are the two directions that `action` slips into.
 SIDES = np.array([[move.sides for move in MOVES], _SIDES_AMONG_EIGHT])
+OPPOSITE = np.array([1, 0, 3, 2, 7, 6, 5, 4])
+# DIRECTIONS[moves // 8, action, branch]: as meant, and then the slips.
+DIRECTIONS = np.array([[(action, *two) for action, two in enumerate(sides)] for sides in SIDES])
+BRANCHES = DIRECTIONS.shape[2]
 
 FLOOR, WALL, EXIT, TELEPORT = range(4)
 
@@ -60,18 +68,67 @@ def acts(kind: float) -> bool:
 
 
 @inlined()
+def probability_of(board: Board, branch: int) -> float:
+    return board.slip / 2 if branch else 1 - board.slip
+
+
+@inlined()
+def is_open(ways: int, way: int) -> bool:
+    """Whether a cell can be left in this direction. If not, the move ends where it began."""
+    return signed(ways) & (1 << way) != 0
+
+
+@inlined()
+def pays_on_arrival(board: Board, moved: bool) -> bool:
+    """Whether a step's reward is that of a new cell, and not of the one that it starts in."""
+    return moved & board.on_enter
+
+
+@inlined()
+def step_reward(reward: float, is_exit: bool, action: int) -> float:
+    """What a cell with this reward pays: an exit pays once, and floor by the action's length."""
+    return reward * (1.0 if is_exit else float(LENGTH[action]))
+
+
+@inlined()
+def bump_reward(board: Board, moved: bool) -> float:
+    return 0.0 if moved else board.bump
+
+
+@inlined()
+def teleport_outcome(board: Board, number: int) -> tuple[int, float]:
+    """The next cell and the reward of every action of the teleport with this place in the list."""
+    cell, target = board.teleports[number], board.arrivals[number]
+    return target, board.rewards[target if pays_on_arrival(board, True) else cell]
+
+
+@inlined()
+def offset_of(board: Board, way: int) -> int:
+    return int(DOWN[way] * board.width + RIGHT[way])
+
+
+@inlined()
+def neighbour(board: Board, cell: int, way: int) -> int:
+    """The cell in which a move ends."""
+    return cell + (offset_of(board, way) if is_open(board.ways[cell], way) else 0)
+
+
+@inlined()
+def pays_plainly(board: Board) -> bool:
+    """Whether every action of a floor cell pays just that cell's reward."""
+    return board.moves == 4 and not board.on_enter and board.bump == 0
+
+
+@inlined()
 def outcome(board: Board, cell: int, action: int, branch: int) -> tuple[float, int, float]:
     """The probability, next cell and reward of going as meant (`branch` 0) or slipping (1, 2)."""
     if board.kinds[cell] == TELEPORT:
-        target = board.arrivals[np.searchsorted(board.teleports, cell)]
-        return 0.0 if branch else 1.0, target, board.rewards[target if board.on_enter else cell]
-    way = SIDES[board.moves // 8, action, branch - 1] if branch else action
-    is_open = board.ways[cell] >> way & 1
-    target = cell + DOWN[way] * board.width + RIGHT[way] if is_open else cell
-    paying = target if board.on_enter else cell
-    reward = board.rewards[paying] * (1.0 if board.kinds[paying] == EXIT else LENGTH[action])
-    probability = board.slip / 2 if branch else 1 - board.slip
-    return probability, target, reward if is_open else reward + board.bump
+        target, reward = teleport_outcome(board, int(np.searchsorted(board.teleports, cell)))
+        return 0.0 if branch else 1.0, target, reward
+    target = neighbour(board, cell, DIRECTIONS[board.moves // 8, action, branch])
+    paying = target if pays_on_arrival(board, target != cell) else cell
+    reward = step_reward(board.rewards[paying], board.kinds[paying] == EXIT, action)
+    return probability_of(board, branch), target, reward + bump_reward(board, target != cell)
 
 
 @kernel()
@@ -91,28 +148,3 @@ def chart_cells(walls: Mask, exits: Mask, moves: int, kinds: Bytes, ways: Bytes)
                 bits = ways[row, lo:hi]
                 for j in range(hi - lo):
                     bits[j] |= 0 if here[j] | ahead[j] | across[j] | along[j] else 1 << way
-
-
-@kernel()
-def list_outcomes(
-    first: int,
-    stop: int,
-    board: Board,
-    origin: int,
-    state_starts: Ints,
-    branches: Ints,
-    targets: Indices,
-    probabilities: Floats,
-    paid: Floats,
-) -> None:
-    """Write out every action's outcomes on the given branches, for states counted from `origin`."""
-    for state in range(first, stop):
-        cell, entry = origin + state, state_starts[state] * len(branches)
-        for action in range(state_starts[state + 1] - state_starts[state]):
-            for branch in branches:
-                probabilities[entry], targets[entry], paid[entry] = outcome(
-                    board, cell, action, branch
-                )
-                entry += 1
-            if board.kinds[cell] == TELEPORT:  # certain, even if `branches` omits the first
-                probabilities[entry - len(branches)] = 1.0

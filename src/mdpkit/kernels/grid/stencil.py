@@ -1,14 +1,32 @@
 """Bellman backups over a grid, with no matrix. They mirror `rows.py`, rounding included."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import EPS, Bytes, Choices, Floats, Ints, unsigned
-from ..jit import inlined, kernel
+from ..jit import STRICT, inlined, kernel
 from ..rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error, rounding_error
-from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board, acts, outcome
+from ..unrolling import unrolled
+from .moves import (
+    BRANCHES,
+    DIRECTIONS,
+    DOWN,
+    EXIT,
+    FLOOR,
+    RIGHT,
+    Board,
+    acts,
+    bump_reward,
+    is_open,
+    neighbour,
+    outcome,
+    pays_on_arrival,
+    probability_of,
+    step_reward,
+)
 
 # Cells are taken in runs, through lines of scratch at constant offsets so that loops vectorise.
 _RUN = 128
@@ -17,7 +35,8 @@ _LINE = _RUN + 16
 _VALUES, _REWARDS, _KINDS = 0, 3, 6
 _WAYS, _KEPT = 9, 10
 # What a cell's backup finds. These lie far from those above, or LLVM would fear a dependence.
-_BEST, _CEILING, _CHOSEN, _ADVANTAGE, _ERROR, _NEW_ADVANTAGE, _NEW_ERROR = range(16, 23)
+_BEST, _CEILING, _CHOSEN, _ADVANTAGE, _ERROR = range(16, 21)
+_Found = tuple[float, float, float, float, float]
 # A running maximum for each place in the run. `_LOW` and `_LEAST` are negated.
 _HIGH, _LOW, _LEAST, _MOST, _EXCESS, _SLACK, _CHANGED, _FAULTS = range(26, 34)
 _LINES = 34
@@ -31,12 +50,12 @@ def _advantage(
     here = values[cell]
     advantage = -(1 - discount) * here
     magnitude = abs(advantage)
-    for branch in range(3):
+    for branch in range(BRANCHES):
         probability, target, reward = outcome(board, cell, action, branch)
         step = discount * (values[target] - here)
         advantage += probability * (reward + step)
         magnitude += probability * (abs(reward) + abs(step))
-    return advantage, rounding_error(3, magnitude) + discount_error(discount, here)
+    return advantage, rounding_error(BRANCHES, magnitude) + discount_error(discount, here)
 
 
 @inlined()
@@ -54,25 +73,11 @@ def _copy_in(source: NDArray[Any], begin: int, end: int, line: int, scratch: Flo
 
 
 @inlined()
-def _beyond(line: int, place: int, way: int, is_open: bool, scratch: Floats) -> float:
+def _beyond(line: int, place: int, way: int, moved: bool, scratch: Floats) -> float:
     """What the three lines from `line` hold for the cell in which a move ends."""
     there = scratch[_at(line + 1 + DOWN[way], place + RIGHT[way])]
     here = scratch[_at(line + 1, place)]
-    return float(there if is_open else here)
-
-
-@inlined()
-def _branch(
-    board: Board, discount: float, place: int, way: int, length: float, scratch: Floats
-) -> tuple[float, float]:
-    """The reward and the discounted change in value of going one way, and the size of both."""
-    is_open = np.int32(scratch[_at(_WAYS, place)]) & (1 << way) != 0
-    here, pays_there = scratch[_at(_VALUES + 1, place)], is_open & board.on_enter
-    step = discount * (_beyond(_VALUES, place, way, True, scratch) - here)
-    step = step if is_open else board.bump
-    reward = _beyond(_REWARDS, place, way, pays_there, scratch)
-    reward *= 1.0 if _beyond(_KINDS, place, way, pays_there, scratch) == EXIT else length
-    return reward + step, abs(reward) + abs(step)
+    return float(there if moved else here)
 
 
 @inlined()
@@ -80,40 +85,62 @@ def _larger(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@inlined()
-def _weigh(board: Board, discount: float, action: int, count: int, scratch: Floats) -> None:
-    """Fill in one action's advantage and its rounding error."""
-    sides, length = SIDES[board.moves // 8], LENGTH[action]
-    one_side, other_side = sides[action, 0], sides[action, 1]
-    straight, astray = 1 - board.slip, board.slip / 2
-    for place in range(count):
-        ahead, size = _branch(board, discount, place, action, length, scratch)
-        left, left_size = _branch(board, discount, place, one_side, length, scratch)
-        right, right_size = _branch(board, discount, place, other_side, length, scratch)
-        here = scratch[_at(_VALUES + 1, place)]
-        decay = (1 - discount) * here
-        size = straight * size + astray * (left_size + right_size) + abs(decay)
-        scratch[_at(_NEW_ADVANTAGE, place)] = straight * ahead + astray * (left + right) - decay
-        scratch[_at(_NEW_ERROR, place)] = rounding_error(3, size) + discount_error(discount, here)
+def _weigher(moves: int) -> Callable[[Board, float, float, int, Floats], None]:
+    """Finds what a run's backups do. `moves` is a constant, so that every offset is one."""
+    directions = DIRECTIONS[moves // 8].copy()
+
+    @inlined()
+    def weigh(
+        action: int, found: _Found, inputs: tuple[Board, float, float, int, Floats]
+    ) -> _Found:
+        """Set an action against those before it. The incumbent wins a tie."""
+        board, discount, window, place, scratch = inputs
+        here, ways = scratch[_at(_VALUES + 1, place)], scratch[_at(_WAYS, place)]
+        advantage, size = -(1 - discount) * here, abs((1 - discount) * here)
+        for branch in range(BRANCHES):
+            way = directions[action, branch]
+            moved = is_open(np.int32(ways), way)  # type: ignore[arg-type]
+            step = discount * (_beyond(_VALUES, place, way, True, scratch) - here)
+            step, arrives = (
+                step if moved else bump_reward(board, False),
+                pays_on_arrival(board, moved),
+            )
+            is_exit = _beyond(_KINDS, place, way, arrives, scratch) == EXIT
+            reward = step_reward(_beyond(_REWARDS, place, way, arrives, scratch), is_exit, action)
+            advantage += probability_of(board, branch) * (reward + step)
+            size += probability_of(board, branch) * (abs(reward) + abs(step))
+        error = rounding_error(BRANCHES, size) + discount_error(discount, here)
+        best, ceiling, chosen, its_advantage, its_error = found
+        tie = window + TIE * abs(here) + its_error
+        tie = -tie if scratch[_at(_KEPT, place)] == action else tie
+        wins = (action == 0) | (advantage > its_advantage + tie)
+        return (
+            _larger(best, advantage),
+            _larger(advantage + error, ceiling) + (advantage - advantage),  # NaN after an overflow
+            float(action) if wins else chosen,
+            advantage if wins else its_advantage,
+            error if wins else its_error,
+        )
+
+    weigh_all = unrolled(range(moves), weigh, STRICT)
+
+    @inlined()
+    def weigh_run(
+        board: Board, discount: float, window: float, count: int, scratch: Floats
+    ) -> None:
+        for place in range(count):
+            inputs = (board, discount, window, place, scratch)
+            best, ceiling, chosen, advantage, error = weigh_all(
+                (-np.inf, -np.inf, 0.0, 0.0, 0.0), inputs
+            )
+            scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)] = best, ceiling
+            scratch[_at(_CHOSEN, place)], scratch[_at(_ERROR, place)] = chosen, error
+            scratch[_at(_ADVANTAGE, place)] = advantage
+
+    return weigh_run
 
 
-@inlined()
-def _compare(action: int, window: float, count: int, scratch: Floats) -> None:
-    """Set the action just weighed against those before it. The incumbent wins a tie."""
-    for place in range(count):
-        advantage, error = scratch[_at(_NEW_ADVANTAGE, place)], scratch[_at(_NEW_ERROR, place)]
-        chosen, kept = scratch[_at(_CHOSEN, place)], scratch[_at(_KEPT, place)]
-        its_advantage, its_error = scratch[_at(_ADVANTAGE, place)], scratch[_at(_ERROR, place)]
-        tie = window + TIE * abs(scratch[_at(_VALUES + 1, place)]) + its_error
-        wins = (action == 0) | (advantage > its_advantage + (-tie if kept == action else tie))
-        best, ceiling = scratch[_at(_BEST, place)], scratch[_at(_CEILING, place)]
-        scratch[_at(_BEST, place)] = _larger(best if action else advantage, advantage)
-        # The last term is NaN once anything has overflowed.
-        highest = _larger(advantage + error, ceiling if action else -np.inf)
-        scratch[_at(_CEILING, place)] = highest + (advantage - advantage)
-        scratch[_at(_CHOSEN, place)] = action if wins else chosen
-        scratch[_at(_ADVANTAGE, place)] = advantage if wins else its_advantage
-        scratch[_at(_ERROR, place)] = error if wins else its_error
+_weigh_four, _weigh_eight = _weigher(4), _weigher(8)
 
 
 @inlined()
@@ -182,9 +209,10 @@ def back_up(
                 _copy_in(board.kinds, begin + shift, end + shift, _KINDS + row, scratch)
         _copy_in(board.ways, begin, end, _WAYS, scratch)
         _copy_in(incumbent, begin, end, _KEPT, scratch)
-        for action in range(board.moves):
-            _weigh(board, discount, action, end - begin, scratch)
-            _compare(action, window, end - begin, scratch)
+        if board.moves == 4:
+            _weigh_four(board, discount, window, end - begin, scratch)
+        else:
+            _weigh_eight(board, discount, window, end - begin, scratch)
         while jump < len(jumps) and jumps[jump] < end:
             place, jump = jumps[jump] - begin, jump + 1
             if place >= 0:  # all a teleport's actions are the same
@@ -222,7 +250,7 @@ def list_expectations(
     for cell in range(first, stop):
         for pair in range(state_starts[cell], state_starts[cell + 1]):
             mean = 0.0
-            for branch in range(3):
+            for branch in range(BRANCHES):
                 probability, target, _ = outcome(board, cell, pair - state_starts[cell], branch)
                 mean += probability * values[target]
             means[pair] = mean
@@ -280,7 +308,7 @@ def flood(board: Board, by_arrival: Ints, queue: Ints, reached: Bytes) -> int:
         level, taken, depth = queue[taken:filled], filled, depth + 1
         for cell in level:
             for way in range(4):  # a diagonal reaches nothing that straight moves cannot
-                near = cell + (DOWN[way] * board.width + RIGHT[way]) * (board.ways[cell] >> way & 1)
+                near = neighbour(board, cell, way)
                 queue[filled] = near
                 fresh = (reached[near] == 0) & (board.kinds[near] == FLOOR)
                 reached[near] |= fresh

@@ -6,13 +6,29 @@ of Gauss-Seidel in loops that vectorise. Offsets are constants, for the same rea
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import EPS, Floats, unsigned
 from ..jit import FAST, inlined
-from .moves import DOWN, EXIT, FLOOR, LENGTH, RIGHT, SIDES, Board
+from ..levels import drift_of, residual_allowed
+from ..unrolling import unrolled
+from .moves import (
+    BRANCHES,
+    DIRECTIONS,
+    DOWN,
+    EXIT,
+    FLOOR,
+    RIGHT,
+    Board,
+    bump_reward,
+    is_open,
+    pays_on_arrival,
+    probability_of,
+    step_reward,
+)
 
 TILE = 23
 # Tiles overlap, so that two cells which lead to each other are always in one tile together.
@@ -33,6 +49,24 @@ FLAGS = 2 * _LINE
 _MOVES, _IS_EXIT = 256, 512
 
 Flags = NDArray[np.int64]
+# The board and discount, a cell's colour and place, and the tile's scratch and flags.
+_Cell = tuple[Board, float, int, int, Floats, Flags]
+
+
+class Visit(NamedTuple):
+    """How a tile is relaxed."""
+
+    discount: float
+    floor: float  # no value may fall below this
+    sweeps: int
+    # A change counts from `most`, or near a value's level from as little as `least`.
+    most: float
+    least: float
+
+
+# Relaxes the tile whose first cell is in the given row and column. It returns how much that was
+# still changing, and leaves each edge's change in the last array.
+Relax = Callable[[Board, Visit, Floats, int, int, Floats, Flags, Floats], float]
 
 
 @inlined(FAST)
@@ -56,7 +90,7 @@ def _landing(scratch: Floats, line: int, colour: int, place: int, way: int, ways
     """What `line` holds for the cell in which a move ends."""
     there_colour, there_place = _step(colour, place, way)
     there, here = scratch[_at(there_colour, line, there_place)], scratch[_at(colour, line, place)]
-    return float(there if ways & (1 << way) else here)
+    return float(there if is_open(ways, way) else here)
 
 
 @inlined(FAST)
@@ -83,59 +117,75 @@ def _load(board: Board, values: Floats, top: int, left: int, scratch: Floats, fl
             flags[_flag_at(spot & 1, _ORIGIN + (spot >> 1))] &= ~_MOVES
 
 
-@inlined(FAST)
-def _price(
-    board: Board, colour: int, action: int, scratch: Floats, flags: Flags, eight: int
-) -> None:
-    """Fill in an action's expected reward."""
-    for place in range(_BEGIN, _END):
+def _pricer(moves: int) -> Callable[[Board, Floats, Flags], None]:
+    """Fills in each action's expected reward, and leaves the best of them in `_REWARDS`."""
+    directions = DIRECTIONS[moves // 8].copy()
+
+    @inlined(FAST)
+    def price(action: int, best: float, cell: _Cell) -> float:
+        board, _, colour, place, scratch, flags = cell
         ways, pay = flags[_flag_at(colour, place)], 0.0
-        for branch in range(3):
-            way = SIDES[eight, action, branch - 1] if branch else action
-            lands = ways if board.on_enter else 0
-            reward = _landing(scratch, _REWARDS, colour, place, way, lands)
+        for branch in range(BRANCHES):
+            way = directions[action, branch]
+            arrives = pays_on_arrival(board, is_open(ways, way))
+            reward = _landing(scratch, _REWARDS, colour, place, way, ways if arrives else 0)
             there_colour, there_place = _step(colour, place, way)
             is_exit = flags[_flag_at(there_colour, there_place)] & _IS_EXIT != 0
-            reward *= 1.0 if is_exit & (lands & (1 << way) != 0) else LENGTH[action]
-            reward += 0.0 if ways & (1 << way) else board.bump
-            pay += reward * (board.slip / 2 if branch else 1 - board.slip)
+            reward = step_reward(reward, is_exit & arrives, action)
+            pay += probability_of(board, branch) * (reward + bump_reward(board, is_open(ways, way)))
         scratch[_at(colour, _PAY + action, place)] = pay
+        return pay if pay > best else best
+
+    best_price = unrolled(range(moves), price, FAST)
+
+    @inlined(FAST)
+    def price_all(board: Board, scratch: Floats, flags: Flags) -> None:
+        for place in range(_BEGIN, _END):
+            scratch[_at(0, _SPARE, place)] = best_price(
+                -1e308, (board, 0.0, 0, place, scratch, flags)
+            )
+        for place in range(_BEGIN, _END):
+            scratch[_at(1, _SPARE, place)] = best_price(
+                -1e308, (board, 0.0, 1, place, scratch, flags)
+            )
+        _copy_line(0, _SPARE, _REWARDS, scratch)
+        _copy_line(1, _SPARE, _REWARDS, scratch)
+
+    return price_all
 
 
-def _sweeper(moves: int, priced: bool) -> Callable[[float, float, float, Floats, Flags], None]:
-    """A sweep of both colours, with `moves` a constant so that the loop over actions unrolls."""
+def _sweeper(moves: int, priced: bool) -> Callable[[Board, Visit, Floats, Flags], None]:
+    """A sweep of both colours, with `moves` a constant so that every offset is one."""
     # Diagonals read their own colour, so eight moves go by way of a spare line.
-    target, sides_of = _SPARE if moves == 8 else _VALUES, SIDES[moves // 8].copy()
+    target, directions = _SPARE if moves == 8 else _VALUES, DIRECTIONS[moves // 8].copy()
 
     @inlined(FAST)
-    def update(
-        colour: int,
-        place: int,
-        straight: float,
-        astray: float,
-        floor: float,
-        scratch: Floats,
-        flags: Flags,
-    ) -> None:
-        ways, best = flags[_flag_at(colour, place)], floor
-        for action in range(moves):
-            sides = _landing(scratch, _VALUES, colour, place, sides_of[action, 0], ways)
-            sides += _landing(scratch, _VALUES, colour, place, sides_of[action, 1], ways)
-            worth = scratch[_at(colour, _PAY + action if priced else _REWARDS, place)]
-            worth += astray * sides
-            worth += straight * _landing(scratch, _VALUES, colour, place, action, ways)
-            best = worth if worth > best else best
-        here = scratch[_at(colour, _VALUES, place)]
-        scratch[_at(colour, target, place)] = best if ways & _MOVES else here
+    def worth(action: int, best: float, cell: _Cell) -> float:
+        board, discount, colour, place, scratch, flags = cell
+        ways = flags[_flag_at(colour, place)]
+        total = scratch[_at(colour, _PAY + action if priced else _REWARDS, place)]
+        for branch in range(BRANCHES):
+            there = _landing(scratch, _VALUES, colour, place, directions[action, branch], ways)
+            total += discount * probability_of(board, branch) * there
+        return float(total if total > best else best)
+
+    best_worth = unrolled(range(moves), worth, FAST)
 
     @inlined(FAST)
-    def sweep(straight: float, astray: float, floor: float, scratch: Floats, flags: Flags) -> None:
+    def update(colour: int, board: Board, visit: Visit, scratch: Floats, flags: Flags) -> None:
         for place in range(_BEGIN, _END):
-            update(0, place, straight, astray, floor, scratch, flags)
-        _copy_line(0, target, _VALUES, scratch)
-        for place in range(_BEGIN, _END):
-            update(1, place, straight, astray, floor, scratch, flags)
-        _copy_line(1, target, _VALUES, scratch)
+            best = best_worth(visit.floor, (board, visit.discount, colour, place, scratch, flags))
+            here, moves_on = (
+                scratch[_at(colour, _VALUES, place)],
+                flags[_flag_at(colour, place)] & _MOVES,
+            )
+            scratch[_at(colour, target, place)] = best if moves_on else here
+        _copy_line(colour, target, _VALUES, scratch)
+
+    @inlined(FAST)
+    def sweep(board: Board, visit: Visit, scratch: Floats, flags: Flags) -> None:
+        update(0, board, visit, scratch, flags)
+        update(1, board, visit, scratch, flags)
 
     return sweep
 
@@ -147,53 +197,34 @@ def _copy_line(colour: int, source: int, target: int, scratch: Floats) -> None:
             scratch[_at(colour, target, place)] = scratch[_at(colour, source, place)]
 
 
-_sweep_plain, _sweep_four, _sweep_eight = _sweeper(4, False), _sweeper(4, True), _sweeper(8, True)
+@inlined(FAST)
+def change_in(visit: Visit, reward: float, now: float, before: float) -> float:
+    """A change in value, less what rounding explains, over the least change that counts."""
+    counts = residual_allowed(visit.most, visit.least, drift_of(visit.discount, reward, now))
+    return (abs(now - before) - 3 * EPS * abs(now)) / float(counts)
 
 
 @inlined(FAST)
-def change_in(now: float, before: float) -> float:
-    """A change in value, less what rounding explains."""
-    return abs(now - before) - 3 * EPS * abs(now)
-
-
-@inlined(FAST)
-def _sweeps(
-    board: Board, rounds: int, discount: float, floor: float, scratch: Floats, flags: Flags
-) -> float:
-    """Returns the largest change in the last sweep."""
-    straight, astray = discount * (1 - board.slip), discount * board.slip / 2
-    plain = board.moves == 4 and not board.on_enter and board.bump == 0
-    for colour in range(0 if plain else 2):
-        for action in range(board.moves):
-            _price(board, colour, action, scratch, flags, board.moves // 8)
-    for round_ in range(rounds):
-        if round_ == rounds - 1:
-            _copy_line(0, _VALUES, _BEFORE, scratch)
-            _copy_line(1, _VALUES, _BEFORE, scratch)
-        if plain:
-            _sweep_plain(straight, astray, floor, scratch, flags)
-        elif board.moves == 4:
-            _sweep_four(straight, astray, floor, scratch, flags)
-        else:
-            _sweep_eight(straight, astray, floor, scratch, flags)
+def _largest_change(visit: Visit, scratch: Floats) -> float:
     # Floats above 0 sort as their bits do, and a maximum of integers vectorises.
     largest = 0
     for colour in range(2):
         for place in range(_BEGIN, _END):
             now, before = scratch[_at(colour, _VALUES, place)], scratch[_at(colour, _BEFORE, place)]
-            largest = max(largest, int(np.float64(change_in(now, before)).view(np.int64)))
+            change = change_in(visit, scratch[_at(colour, _REWARDS, place)], now, before)
+            largest = max(largest, int(np.float64(change).view(np.int64)))
     return float(np.int64(largest).view(np.float64))
 
 
 @inlined(FAST)
-def _value_of(scratch: Floats, row: int, column: int) -> float:
+def _held(scratch: Floats, line: int, row: int, column: int) -> float:
     spot = (row + 1) * _SIDE + column + 1
-    return float(scratch[_at(spot & 1, _VALUES, _ORIGIN + (spot >> 1))])
+    return float(scratch[_at(spot & 1, line, _ORIGIN + (spot >> 1))])
 
 
 @inlined(FAST)
 def _store(
-    board: Board, values: Floats, top: int, left: int, scratch: Floats, moved: Floats
+    board: Board, visit: Visit, values: Floats, top: int, left: int, scratch: Floats, moved: Floats
 ) -> None:
     """Write the tile back, and note in `moved` each open edge's largest change and its value."""
     rows, columns = min(TILE, len(values) // board.width - top), min(TILE, board.width - left)
@@ -202,9 +233,9 @@ def _store(
         for k in range(columns if DOWN[way] else rows):
             row, column = ((rows - 1) * last, k) if DOWN[way] else (k, (columns - 1) * last)
             cell = unsigned((top + row) * board.width + left + column)
-            now = _value_of(scratch, row, column)
-            change = change_in(now, values[cell])
-            if (change > edge) & (board.ways[cell] & (1 << way) != 0):
+            now = _held(scratch, _VALUES, row, column)
+            change = change_in(visit, _held(scratch, _REWARDS, row, column), now, values[cell])
+            if (change > edge) & is_open(board.ways[cell], way):
                 edge, where = change, now
         moved[way, 0], moved[way, 1] = edge, where
     for row in range(rows):
@@ -215,24 +246,34 @@ def _store(
                 values[unsigned(cell + 2 * k)] = scratch[source + unsigned(k)]
 
 
-@inlined(FAST)
-def relax(
-    board: Board,
-    rounds: int,
-    discount: float,
-    floor: float,
-    values: Floats,
-    top: int,
-    left: int,
-    scratch: Floats,
-    flags: Flags,
-    moved: Floats,
-) -> float:
-    """Relax the tile whose first cell is `(top, left)`, letting no value fall below `floor`.
+def _relaxer(moves: int, priced: bool) -> Relax:
+    price, sweep = (
+        _pricer(moves) if priced else inlined(FAST)(lambda board, scratch, flags: None),
+        _sweeper(moves, priced),
+    )
 
-    Returns how much it was still changing, and leaves each edge's change in `moved`.
-    """
-    _load(board, values, top, left, scratch, flags)
-    restless = _sweeps(board, rounds, discount, floor, scratch, flags)
-    _store(board, values, top, left, scratch, moved)
-    return restless
+    @inlined(FAST)
+    def relax(
+        board: Board,
+        visit: Visit,
+        values: Floats,
+        top: int,
+        left: int,
+        scratch: Floats,
+        flags: Flags,
+        moved: Floats,
+    ) -> float:
+        _load(board, values, top, left, scratch, flags)
+        price(board, scratch, flags)
+        for done in range(visit.sweeps):
+            if done == visit.sweeps - 1:
+                _copy_line(0, _VALUES, _BEFORE, scratch)
+                _copy_line(1, _VALUES, _BEFORE, scratch)
+            sweep(board, visit, scratch, flags)
+        _store(board, visit, values, top, left, scratch, moved)
+        return _largest_change(visit, scratch)
+
+    return relax
+
+
+relax_plain, relax_four, relax_eight = _relaxer(4, False), _relaxer(4, True), _relaxer(8, True)

@@ -10,6 +10,7 @@ from ...kernels.grid.moves import EXIT, WALL, Board
 from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from ...model.grid.rows import board_rows, exit_values
+from ..graph import cells
 from .backup import NO_CHOICES, NO_VALUES, Backup, combine
 from .base import Follower, Operator, StepCost, mixed_rewards
 from .sparse import SparseOperator
@@ -135,7 +136,7 @@ class GridOperator(Operator):
         return mixture
 
     def route(self, goals: Mask, choices: Choices) -> None:
-        self.tabulated().route(goals, choices)
+        cells.route(self.board, goals, choices)
 
     def without_dead_ends(self) -> tuple["GridOperator", Ints] | None:
         """Cells that cannot reach an exit are walled up."""
