@@ -6,7 +6,7 @@ from . import startup  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .analysis import Simulation, Sweep, Verdict, evaluate, judge, simulate, sweep
+from .analysis import Chain, Simulation, Sweep, Verdict, chain, evaluate, judge, simulate, sweep
 from .checkpoints import solve_resumable
 from .cluster import open_model, solve_horizon_mpi, solve_mpi
 from .envs import from_gymnasium, make_env
@@ -47,6 +47,7 @@ __all__ = [
     "MDP",
     "AverageSolution",
     "BlockModel",
+    "Chain",
     "Continuous",
     "ConvergenceError",
     "Exogenous",
@@ -70,6 +71,7 @@ __all__ = [
     "Valuation",
     "ValueIteration",
     "Verdict",
+    "chain",
     "evaluate",
     "example",
     "explore",

@@ -10,6 +10,7 @@ from typing import Any
 
 FUNCTIONS = {
     "as_png": "views.notebook:as_png",
+    "chain": "analysis.chains:chain",
     "example": "examples:example",
     "solution_text": "views.text.printing:solution_text",
     "world_text": "views.text.printing:world_text",

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ints
+from ..kernels.arrays import EPS, Floats, Ints
 from ..model import Model
 from ..model.base import watching
-from ..model.policy import read_policy
+from ..model.policy import Policy
+from ..solvers.criteria.horizon import HorizonSolution
 from ..solvers.errors import UnboundedError
+from ..solvers.operators import operator_for
 from ..solvers.results import Solution, Valuation, at_start
-from ..solvers.solving import solve
-from .evaluation import evaluate
+from ..solvers.solving import solve, solve_average, solve_horizon
+from .evaluation import chains_by_step, evaluate, read_question
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
     valuation: Valuation  # of the policy
-    optimum: Solution
+    optimum: Solution | HorizonSolution
     losses: Floats  # how much better each state could do, 0 or more
     mistakes: Ints  # the states in which the policy may take a wrong action, the worst first
 
@@ -33,11 +35,39 @@ class Verdict:
 
 
 @watching
-def judge(model: Model, policy: Any, *, tol: float | None = None) -> Verdict:
-    """Compare a policy, in any form that `evaluate` takes, with the optimum."""
-    read = read_policy(model, policy)
-    valuation, optimum = evaluate(model, read, tol=tol), solve(model, tol=tol)
-    losses = shortfall(model, optimum.values, valuation.values)
+def judge(
+    model: Model,
+    policy: Any,
+    *,
+    tol: float | None = None,
+    steps: int | None = None,
+    final_values: Any = None,
+    average: bool = False,
+) -> Verdict:
+    """Compare a policy with the optimum. The arguments are those of `evaluate`."""
+    rule, question = read_question(model, policy, tol, steps, final_values, average)
+    final = question.final_values
+    valuation = evaluate(model, rule, tol=tol, final_values=final, average=average)
+    optimum: Solution | HorizonSolution
+    if rule.steps is None:
+        optimum = solve_average(model, tol=tol) if average else solve(model, tol=tol)
+        losses = shortfall(model, optimum.values, valuation.values)
+        doubt = valuation.error_bound + optimum.error_bound
+        if average:  # a detour costs nothing in the long run, unless it is taken again and again
+            regrets = np.where(losses > doubt, _average_regrets(rule, optimum), 0.0)
+        else:
+            regrets = _regrets(rule, optimum, valuation, losses)
+    else:
+        optimum = solve_horizon(model, rule.steps, final_values=final)
+        losses = shortfall(model, optimum.values, valuation.values)
+        regrets = _regrets_by_step(rule, optimum)
+    wrong = np.flatnonzero(regrets > 0)
+    return Verdict(valuation, optimum, losses, wrong[np.argsort(-regrets[wrong], kind="stable")])
+
+
+def _regrets(read: Policy, optimum: Solution, valuation: Valuation, losses: Floats) -> Floats:
+    """What each state loses by one step of the policy, if the best follows."""
+    model = read.model
     if _every_total_is_infinite(optimum):
         raise UnboundedError(
             "At discount 1 every policy's total is infinite, so totals cannot tell policies apart. "
@@ -50,8 +80,31 @@ def judge(model: Model, policy: Any, *, tol: float | None = None) -> Verdict:
         # Actions that each tie for best can add up to a loop that never collects the reward.
         looping = (valuation.values == 0) & (losses > valuation.error_bound + optimum.error_bound)
         regrets = np.maximum(regrets, np.where(looping, losses, 0.0))
-    wrong = np.flatnonzero(regrets > 0)
-    return Verdict(valuation, optimum, losses, wrong[np.argsort(-regrets[wrong], kind="stable")])
+    return regrets  # type: ignore[no-any-return]
+
+
+def _average_regrets(rule: Policy, optimum: Solution) -> Floats:
+    """The probability of a wrong action, weighted by the bias that it loses."""
+    own = np.take_along_axis(optimum.q_values, optimum.policy[:, None], axis=1)
+    wrong = (rule.probabilities > 0) & ~optimum.ties()
+    gaps = shortfall(rule.model, own, optimum.q_values) + optimum.error_bound + EPS
+    return (np.where(wrong, gaps, 0.0) * rule.probabilities).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def _regrets_by_step(rule: Policy, optimum: HorizonSolution) -> Floats:
+    """The most that each state loses by the policy's action at any one step."""
+    count, held = len(optimum.values), None
+    regrets, later = np.zeros(count), optimum.final_values
+    later = np.zeros(count) if later is None else rule.model.sign * later
+    for policy, chain in chains_by_step(rule, reversed(range(optimum.steps))):
+        if policy.model is not held:
+            held, operator = policy.model, operator_for(policy.model)
+        values = operator.pinned(np.append(later, 0.0)[: operator.size])
+        own, later = chain.backup(values), operator.backup(values).values[:count]
+        gaps = later - own.values[:count]
+        doubt = 2 * optimum.error_bound + own.slack
+        regrets = np.maximum(regrets, np.where(gaps > doubt, gaps, 0.0))
+    return regrets
 
 
 def _every_total_is_infinite(optimum: Solution) -> bool:

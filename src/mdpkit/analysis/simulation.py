@@ -10,13 +10,13 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.base import watching
-from ..model.inputs import whole
-from ..model.policy import Policy, read_policy
+from ..model.inputs import number, whole
+from ..model.policy import Policy
 from ..model.starts import Starts
 from ..solvers import ConvergenceError, Optimum, UnboundedError, Valuation
 from ..upward import upward
-from .evaluation import evaluate
-from .player import Player
+from .evaluation import AverageValuation, evaluate, read_question
+from .player import play, retrace
 
 MAX_EPISODES = 20_000_000
 CONFIDENCE = 0.95
@@ -25,6 +25,7 @@ CONFIDENCE = 0.95
 _LEAST_DISCOUNT = 1e-9
 # or else after this many steps, or two for each state if that is more.
 _LONG_EPISODE = 100_000
+_LONG_RUN = 10_000  # the steps over which an average is taken
 # With a bound under this share of the largest reward, a solution's own values serve as exact.
 _NEARLY_EXACT = 1e-5
 
@@ -34,7 +35,8 @@ class Simulation:
     """The episodes that `simulate` played. Returns are discounted, and may be costs.
 
     `mean` leaves out whatever truncated episodes had still to earn, so it is `mean + unearned`
-    that estimates `exact`. `unearned` is None without `exact`, and for a `HorizonSolution`.
+    that estimates `exact`. `unearned` is None without `exact`, and over a horizon. With
+    `average`, returns are means a step, and `unearned` is what their start and end leave out.
     """
 
     model: Model
@@ -43,10 +45,11 @@ class Simulation:
     last_states: Ints
     truncated: Mask  # cut off after `max_steps`
     max_steps: int
-    paths: list[Ints]  # the states of the first few episodes, from the start to the last
+    paths: list[Any]  # a `Path` for each of the first few episodes
     exact: float | None  # the policy's value at the start; None if its total has no limit
     error_bound: float  # on `exact`
     unearned: float | None  # the discounted value where episodes were cut off, averaged over all
+    average: bool = False
 
     @property
     def episodes(self) -> int:
@@ -55,6 +58,12 @@ class Simulation:
     @property
     def mean(self) -> float:
         return float(self.returns.mean())
+
+    def quantile(self, share: Any) -> Any:
+        """The return that this share of the episodes do not exceed, or one for each of several."""
+        shares = [number("A quantile's share", each, 0, 1) for each in np.ravel(share).tolist()]
+        found = np.quantile(self.returns, shares, method="inverted_cdf")
+        return found if np.ndim(share) else float(found[0])
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -100,65 +109,62 @@ def simulate(
     seed: int | None = 0,
     max_steps: int | None = None,
     paths: int = 3,
+    steps: int | None = None,
+    final_values: Any = None,
+    average: bool = False,
 ) -> Simulation:
     """Play `policy` from the start, or if there is none, from any non-terminal state equally.
 
     Args:
-        policy: A solution, or anything else that `evaluate` takes. A `HorizonSolution` is played
-            for its own number of steps, and then paid its `final_values`.
+        policy, steps, final_values: As for `evaluate`.
         seed: The same seed gives the same episodes, on any number of threads.
         max_steps: Where to cut an episode off. By default that is when the discount has fallen to
             1e-9, or else after 100,000 steps (two for each state, if that is more).
         paths: How many episodes to keep in full.
+        average: A return is then the mean reward over `steps` steps, by default 10,000.
     """
     distribution = Starts(model)
     if whole("episodes", episodes, 1) > MAX_EPISODES:
         raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
     kept = min(whole("paths", paths), episodes)
-    rule = _read(model, policy, max_steps)
-    limit = _step_limit(model, max_steps) if rule.steps is None else rule.steps
-    player = Player.of(rule)
+    horizon = None if average else steps
+    rule, question = read_question(model, policy, None, horizon, final_values, average)
+    planned, final = steps if average else rule.steps, question.final_values
+    if planned is not None and max_steps not in (None, planned):
+        raise ModelError(f"An episode is planned for {planned:,} steps. Leave max_steps out.")
+    if average:
+        limit = whole("steps", next(n for n in (steps, max_steps, _LONG_RUN) if n is not None), 1)
+        playing = Policy(model.replace(discount=1), rule.table)
+    else:
+        limit, playing = _step_limit(model, max_steps) if planned is None else planned, rule
     rng = np.random.default_rng(None if seed is None else whole("seed", seed))
     starts = distribution.draw(rng, episodes)
     streams = rng.integers(2**64, size=episodes, dtype=np.uint64)
 
-    played = player.play(starts, streams, limit)
+    played = play(playing, starts, streams, limit)
     truncated = ~played.ended
-    if (final := getattr(policy, "final_values", None)) is not None:
+    if final is not None:
         played.returns[truncated] += (played.weights * final[played.states])[truncated]
-    valuation = _valuation(model, policy, rule)
+    valuation = _valuation(policy, rule, final, average)
     exact, unearned, error_bound = None, None, math.inf
     if valuation is not None:
         exact, error_bound = distribution.mean(valuation.values), valuation.error_bound
-    if valuation is not None and rule.steps is None:
+    if isinstance(valuation, AverageValuation):
+        shortfalls = valuation.bias[played.states] * truncated - valuation.bias[starts]
+        unearned = float(shortfalls.mean()) * model.rate / limit
+    elif valuation is not None and rule.steps is None:
         unfinished = truncated & (played.weights > 0)
-        unearned = (
-            float(played.weights[unfinished] @ valuation.values[played.states[unfinished]])
-            / episodes
-        )
+        left = played.weights[unfinished] @ valuation.values[played.states[unfinished]]
+        unearned = float(left) / episodes
+    returns = played.returns * model.rate / limit if average else played.returns
     return Simulation(
-        *(model, played.returns, played.lengths, played.states, truncated, limit),
-        paths=[player.retrace(starts[at], streams[at], played.lengths[at]) for at in range(kept)],
+        *(model, returns, played.lengths, played.states, truncated, limit),
+        paths=retrace(playing, starts[:kept], streams[:kept], played.lengths[:kept]),
         exact=exact,
         error_bound=error_bound,
         unearned=unearned,
+        average=average,
     )
-
-
-def _read(model: Model, given: Any, max_steps: int | None) -> Policy:
-    if not isinstance(given, Optimum) or given.rule.steps is None:
-        return read_policy(model, given)
-    rule = given.rule
-    if rule.model is not model or max_steps not in (None, rule.steps):
-        raise ModelError(
-            f"This policy was planned for {rule.steps} steps of its own model. Simulate it "
-            "on solution.model without max_steps, or pass one step's policy, policy_at(0)."
-        )
-    if rule.steps and rule.is_random:
-        raise ModelError(
-            "A random policy by step cannot be simulated. Pass one step's, rule.at(0)."
-        )
-    return rule
 
 
 def _step_limit(model: Model, max_steps: int | None) -> int:
@@ -170,16 +176,17 @@ def _step_limit(model: Model, max_steps: int | None) -> int:
     return min(longest, math.ceil(math.log(_LEAST_DISCOUNT, model.discount)))
 
 
-def _valuation(model: Model, given: Any, rule: Policy) -> Valuation | None:
+def _valuation(given: Any, rule: Policy, final: Floats | None, average: bool) -> Valuation | None:
+    model = rule.model
     # Under another name, such as gain, a result's values are not what its episodes return.
-    if isinstance(given, Optimum) and given.model is model and given.value_name == "value":
+    if isinstance(given, Optimum) and given.rule is rule and given.value_name == "value":
         nearly_exact = given.error_bound <= _NEARLY_EXACT * model.largest_reward
-        if nearly_exact or rule.steps is not None:
+        if nearly_exact and rule.steps is None and not average:
             return given
     try:
-        return evaluate(model, rule)
+        found: Valuation = evaluate(model, rule, final_values=final, average=average)
     except UnboundedError:
         return None
     except ConvergenceError as error:
-        best: Valuation | None = error.solution
-        return best
+        return None if average else error.solution
+    return found

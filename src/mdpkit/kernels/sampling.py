@@ -43,6 +43,15 @@ class Episodes(NamedTuple):
     ended: Mask
 
 
+class Trail(NamedTuple):
+    """Room to record each step of each episode, whose own lie from its entry in `firsts`."""
+
+    firsts: Ints
+    states: Ints  # that the steps lead to
+    actions: Ints
+    rewards: Floats
+
+
 @inlined()
 def draw_move(board: Board, discount: float, cell: int, action: int, luck: float) -> Drawn:
     branch = 0 if luck >= board.slip else 1 if luck >= board.slip / 2 else 2
@@ -168,17 +177,17 @@ def play(
     board: Board | None,
     table: RowArrays | None,
     discount: float,
-    plan: NDArray[np.int32],
+    actions: NDArray[np.int32],
     probabilities: Floats,
     episodes: Episodes,
     running: Ints,
     until: int,
-    trail: Ints,
+    trail: Trail,
 ) -> None:
     """Advance the `running` episodes until they end or have taken `until` steps.
 
-    The policy is `probabilities`, cumulative for each state, or if that is empty `plan[step,
-    state]`, whose last row goes on for ever. A `trail` that is not empty records each state.
+    The policy is `probabilities`, cumulative for each state, or if that is empty `actions`.
+    The `trail` may be empty.
     """
     for episode in running[first:stop]:
         state, stream = episodes.states[episode], episodes.streams[episode]
@@ -189,14 +198,15 @@ def play(
                 stream, luck = _next_luck(stream)
                 action = int(np.searchsorted(probabilities[state], luck, side="right"))
             else:
-                action = plan[min(step, len(plan) - 1), state]
+                action = actions[state]
             stream, luck = _next_luck(stream)
             state, paid, ended = _draw(board, table, discount, state, action, luck)
             total += weight * paid
             weight = weight * discount if weight > 1e-290 else 0.0  # subnormals are slow
+            if len(trail.firsts):
+                at = trail.firsts[episode] + step
+                trail.states[at], trail.actions[at], trail.rewards[at] = state, action, paid
             step += 1
-            if len(trail):
-                trail[step] = state
         episodes.states[episode], episodes.streams[episode] = state, stream
         episodes.lengths[episode], episodes.ended[episode] = step, ended
         episodes.returns[episode], episodes.weights[episode] = total, weight

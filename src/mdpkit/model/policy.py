@@ -1,9 +1,9 @@
 """What a policy is: deterministic, random or by step. And the forms in which users give one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,20 @@ class Tables(Protocol):
         """The table that holds with so many steps to go."""
 
 
+class _ByStep(NamedTuple):
+    table: Callable[[int], NDArray[Any]]  # of each step, counted from 0
+    steps: int
+
+    def at(self, left: int) -> NDArray[Any]:
+        return self.table(self.steps - left)
+
+
 class Policy:
     """A rule for choosing actions in a model.
 
     Its table is an action's number for each state, or each action's probability, shaped (states,
     actions). A policy by step has a table for each of its `steps`; `actions`, `probabilities` and
-    `choices` are then those of the first.
+    `choices` are then those of the first. One table may also hold for a number of `steps`.
     """
 
     def __init__(
@@ -34,13 +42,32 @@ class Policy:
 
     def at(self, step: int) -> "Policy":
         """The rule that holds after `step` steps have been taken."""
-        if isinstance(self._tables, np.ndarray) or self.steps is None:
+        if self.steps is None:
             return self
         if not whole("step", step) < self.steps:
             raise ModelError(
                 f"There is no step {step}. The horizon's steps are 0 to {self.steps - 1}."
             )
-        return Policy(self.model, self._tables.at(self.steps - step))
+        tables = self._tables
+        table = tables if isinstance(tables, np.ndarray) else tables.at(self.steps - step)
+        return Policy(self.model, table)
+
+    @property
+    def varies(self) -> bool:
+        """Whether it has a table for each step."""
+        return not isinstance(self._tables, np.ndarray)
+
+    def for_steps(self, steps: int | None) -> "Policy":
+        """The same policy over its first `steps` steps. None leaves it as it is."""
+        if steps is None or whole("steps", steps) == self.steps:
+            return self
+        if self.steps is None or not self.varies:
+            return Policy(self.model, self._tables, steps)
+        if steps > self.steps:
+            raise ModelError(
+                f"This policy is planned for {self.steps:,} steps, not {steps:,}. Leave steps out."
+            )
+        return Policy(self.model, _ByStep(lambda step: self.at(step).table, steps), steps)
 
     @cached_property
     def table(self) -> NDArray[Any]:
@@ -78,11 +105,51 @@ class Policy:
         return self.model.pairs.to_choices(self.actions)
 
 
+def read_policy_by_step(model: Model, given: Any, steps: int | None = None) -> Policy:
+    """As `read_policy`, but it may change with the step, and holds for `steps` if that is given.
+
+    Such a policy is a horizon's result, or an array with a table for each step.
+    """
+    rule = getattr(given, "rule", given)
+    if isinstance(rule, Policy) and rule.steps is not None:
+        if rule.model is model:
+            return rule.for_steps(steps)
+        tables = _ByStep(lambda step: read_policy(model, rule.at(step)).table, rule.steps)
+        return Policy(model, tables, rule.steps).for_steps(steps)
+    table = getattr(rule, "policy", rule)
+    if isinstance(table, np.ndarray | list | tuple) and _has_steps(ensure_model(model), table):
+        read = [read_policy(model, each).table for each in table]
+        return Policy(model, _ByStep(read.__getitem__, len(read)), len(read)).for_steps(steps)
+    return read_policy(model, given).for_steps(steps)
+
+
+def _has_steps(model: Model, table: Any) -> bool:
+    """Whether this is a sequence of policies. One that can be a single policy is that."""
+    if not isinstance(table, np.ndarray):
+        if len(table) and all(isinstance(each, np.ndarray) for each in table):
+            alike = len({each.shape for each in table}) == 1
+            return not alike or _has_steps(model, np.array(table))
+        return (
+            len(table) > 0
+            and all(isinstance(it, Mapping) or callable(it) for it in table)
+            and (len(table) != len(model.states) or callable(table[0]))
+        )
+    states, actions = len(model.states), len(model.actions)
+    shapes = {(states,), getattr(model, "shape", (states,))}
+    random_shapes = {(*shape, actions) for shape in shapes}
+    if table.shape in shapes or table.shape[1:] not in shapes | random_shapes:
+        return False
+    if table.shape not in random_shapes:
+        return True
+    sums = table.reshape(states, actions)[~model.terminal].sum(axis=1)
+    return table.dtype.kind in "iu" and not (sums == 1).all()
+
+
 def read_policy(model: Model, given: Any) -> Policy:
     """A checked policy that does not change with the step. Entries at terminals are ignored.
 
     `given` is a solution, "uniform", a table of either kind, a list of action labels, or a dict
-    from states to actions or to dicts of probabilities.
+    or a function from states to actions or to dicts of probabilities.
     """
     ensure_model(model)
     given = getattr(given, "rule", given)
@@ -100,6 +167,9 @@ def read_policy(model: Model, given: Any) -> Policy:
         return _random(model, allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1))
     if isinstance(given, Mapping):
         return _from_labels(model, {model.states.number(key): given[key] for key in given})
+    if callable(given):
+        labelled = enumerate(zip(model.states, model.terminal.tolist(), strict=True))
+        return _from_labels(model, {at: given(state) for at, (state, ends) in labelled if not ends})
     states, actions = len(model.states), len(model.actions)
     if isinstance(given, list | tuple) and len(given) == states and _lists_tuples(model, given):
         return _from_labels(model, dict(enumerate(given)))

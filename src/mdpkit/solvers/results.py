@@ -88,6 +88,10 @@ class Optimum(Valuation):
         method = f"{self.method}, because {self.reason}"
         return {"Method": method, "Iterations": f"{self.iterations:,}"}
 
+    def chain(self) -> Any:
+        """The policy's Markov chain, as `mdpkit.chain` gives it."""
+        return upward("chain")(self.model, self)
+
     def close_ties(self) -> Mask | None:
         """The actions to show as being as good as the policy's, if any are known to be."""
         return None

@@ -79,3 +79,20 @@ LU_STATES_IF_LOCAL = 3_000_000  # but does not where steps are local, as on a ma
 # Average reward.
 LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)  # 1 - discount, in the problems that give relative values
 SOLVES_A_LEAK = 8
+
+# A chain's distributions.
+DISTRIBUTION_CHANGE = 1e-13  # an iteration has settled once it moves less probability than this
+REDUCTION_FREE_UPDATES = 30_000_000  # elimination goes first if it takes so many updates,
+REDUCTION_UPDATES_A_LINK = 1500  # and so many more for each link
+REDUCTION_MOST_UPDATES = 2e11  # or so many once aggregation has failed
+REDUCTION_LINKS = 150_000_000  # 20 bytes each
+HASTY_CYCLES, PATIENT_CYCLES = 150, 1500  # of aggregation, before and after elimination is refused
+SWEEP_PROGRESS = 0.7  # plain sweeps go on while each pair shrinks the error by this factor
+DISTRIBUTION_DISAGREEMENT = 1e-10  # between what two starts settle on
+REGROUPING_GROWTH = 0.1  # groups are found afresh while some share grows so much in a cycle,
+SETTLED_GROWTH = 1e-7  # and in the end none may grow so much
+ANDERSON_MEMORY = 8
+SWEEPING_STATES = 1000  # from here, sweeps are tried before elimination
+PUSHES_A_STATE = 300  # probability is followed to the way out for so long,
+PUSHING_LEVELS = 4  # by a band that advances so many steps a sweep
+CHAIN_TRANSITIONS = 20_000_000  # past here, a chain with no rows is first tried by products alone

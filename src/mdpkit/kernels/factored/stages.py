@@ -153,3 +153,36 @@ def follow(
         out[state] = here + change
         least, most = change if change < least else least, change if change > most else most
     return least, most
+
+
+@inlined()
+def _share(matrix: Matrix, row: int, weight: float, out: Floats, base: int, stride: int) -> None:
+    """The transpose of `_mean`."""
+    if weight != 0:
+        for entry in range(unsigned(matrix.starts[row]), unsigned(matrix.starts[row + _ONE])):
+            out[base + stride * matrix.targets[entry]] += weight * matrix.probabilities[entry]
+
+
+@kernel()
+def share_stage(stage: Stage, weights: Floats, out: Floats) -> None:
+    """The transpose of `average_stage`, given zeros in `out`."""
+    inner, at = unsigned(stage.inner), 0
+    for group in range(len(stage.parents)):
+        for parent in stage.parents[group]:
+            base = unsigned(signed(parent) * stage.size) * inner
+            for row in stage.rows[group]:
+                for column in range(inner):
+                    _share(stage.matrix, unsigned(row), weights[at], out, base + column, inner)
+                    at += 1
+
+
+@kernel()
+def share_chosen(chain: Chain, weights: Floats, out: Floats) -> None:
+    """The transpose of `list_means`, given zeros in `out`."""
+    for state in range(len(weights)):
+        base = unsigned(chain.bases[state])
+        if len(chain.rows):
+            row, stride = unsigned(chain.rows[state]), unsigned(chain.stride)
+            _share(chain.matrix, row, weights[state], out, base, stride)
+        else:
+            out[base] += weights[state]

@@ -90,6 +90,19 @@ class Stages:
             tensor = _average(stage, frozen(tensor), needed if stage is self.stages[-1] else None)
         return frozen(tensor)
 
+    def backward(self, tensor: Floats, stop: int | None = None) -> Floats:
+        """The transpose of `onward`: from a weight for each place, to one for each state."""
+        for stage in reversed(range(len(self.stages))[:stop]):
+            weights, tensor = tensor, np.zeros(self.size_after(stage))
+            kernels.share_stage(self.stages[stage], weights, tensor)
+        ordered = tensor.reshape([self._shape[axis] for axis in self._order])
+        return ordered.transpose(np.argsort(self._order)).ravel()
+
+    def size_after(self, stop: int | None) -> int:
+        """The size of the tensor after the stages up to `stop`."""
+        done = self.stages[:stop]
+        return _result_size(done[-1]) if done else math.prod(self._shape)
+
     def for_policy(self, rewards: Floats, places: Indices) -> tuple[Chain, int | None, int]:
         """How to read one place for each state, after the stages up to which, and at what cost.
 

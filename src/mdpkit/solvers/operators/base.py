@@ -23,6 +23,7 @@ from ...kernels.arrays import (
     starts_of,
 )
 from ...kernels.grid.moves import Board
+from ...kernels.linear.flows import add_inflow
 from ...kernels.rounding import UNPROVEN, discount_error, rounding_error
 from ...kernels.sparse.rows import Csr
 from ...model import ModelError
@@ -76,6 +77,23 @@ class Operator(ABC):
     def work(self) -> int:
         """About how many transitions a backup reads."""
         return len(self.rewards) * self.terms + self.size
+
+    @cached_property
+    def transition_count(self) -> int:
+        """About how many entries its sparse rows have."""
+        return self.work
+
+    def inflow(self, weights: Floats) -> Floats:
+        """The transpose of `expectation`: for each state, the sum over the pairs of their weights
+        times their probabilities of leading there."""
+        if self.csr is not None:
+            inflow = np.zeros(self.size)
+            add_inflow(self.csr, frozen(weights), inflow)
+            return inflow
+        if self.can_tabulate:
+            return self._rows.inflow(weights)
+        units = (np.eye(1, self.size, state)[0] for state in range(self.size))
+        return np.array([weights @ self.expectation(unit) for unit in units])
 
     @cached_property
     def terminal(self) -> Mask:
@@ -318,10 +336,16 @@ class _Mixture(Operator):
         self.discount, self.terminal_values = base.discount, base.terminal_values
         self.state_starts, self.can_tabulate = starts_of(~base.terminal), base.can_tabulate
         self.terms = base.terms + int(np.diff(base.state_starts).max())
+        taken = np.count_nonzero(probabilities) / max(len(probabilities), 1)
+        self.transition_count = min(int(taken * base.transition_count), base.size**2)
         self.rewards, self.reward_sizes, self.reward_error = mixed_rewards(base, probabilities)
 
     def expectation(self, values: Floats) -> Floats:
         return np.add.reduceat(self._probabilities * self._base.expectation(values), self._firsts)
+
+    def inflow(self, weights: Floats) -> Floats:
+        counts = np.diff(self._firsts, append=len(self._probabilities))
+        return self._base.inflow(weights.repeat(counts) * self._probabilities)
 
     def tabulated(self) -> Operator:
         return self._base.tabulated().mixed(self._probabilities)

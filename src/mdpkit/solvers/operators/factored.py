@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...kernels.arrays import EPS, Choices, Floats, Ints, frozen, starts_of
 from ...kernels.factored import pairs as kernels
 from ...kernels.factored.pairs import Pairs, Rounding, Summed
-from ...kernels.factored.stages import follow, list_means
+from ...kernels.factored.stages import follow, list_means, share_chosen
 from ...kernels.rounding import UNPROVEN, discount_error
 from ...kernels.threads import even_cuts, spread
 from ...model.factored.factors import picked
@@ -139,6 +139,16 @@ class FactoredOperator(_Staged):
     def _tabulated(self) -> SparseOperator:
         return SparseOperator.of(self.model.rows, self.discount, self.model.sign)
 
+    @cached_property
+    def transition_count(self) -> int:
+        return self.model.transition_count
+
+    def inflow(self, weights: Floats) -> Floats:
+        places = self._listed(self._pairs.places).astype(np.int64)
+        return self.stages.backward(
+            np.asarray(np.bincount(places, weights, self.stages.size), float)
+        )
+
     def _means(self, values: Floats, centre: float) -> Floats:
         return self.stages.onward(values, centre).take(self._listed(self._pairs.places))
 
@@ -183,6 +193,12 @@ class FactoredChain(_Staged):
 
     def follower(self, choices: Choices) -> Follower:
         return self.follow
+
+    def inflow(self, weights: Floats) -> Floats:
+        by_state, tensor = np.zeros(self.size), np.zeros(self.stages.size_after(self._stop))
+        by_state[~self.terminal] = weights
+        share_chosen(self._chain, by_state, tensor)
+        return self.stages.backward(tensor, self._stop)
 
     def chain(self, choices: Choices) -> Operator:
         return self

@@ -1,0 +1,216 @@
+"""How probability moves along a policy's chain. Nothing here carries a proven bound."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..kernels.arrays import Floats, Mask, frozen, index_type
+from ..kernels.sparse.rows import Csr
+from ..model import Model
+from ..model.policy import Policy
+from ..solvers.linear.aggregation import accelerated, has_settled
+from ..solvers.linear.distributions import Classes
+from ..solvers.linear.matrix_free import solve_by_products
+from ..solvers.operators import Operator, operator_for
+from ..solvers.operators.sparse import SparseOperator, sparse_form
+from ..solvers.tuning import (
+    CHAIN_TRANSITIONS,
+    DISTRIBUTION_CHANGE,
+    MATRIX_FREE_PRODUCTS,
+    SMALL_STATES,
+)
+from .evaluation import chain_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Endings:
+    """An outcome that says `done` ends the episode in a state that may otherwise act. A model with
+    such outcomes gets a terminal copy of each state, so that a chain can tell where it ended."""
+
+    def __init__(self, model: Model) -> None:
+        self._count = len(model.states)
+        self._has_copies = operator_for(model).size > self._count
+        self.terminal = np.append(model.terminal, np.ones(self._count * self._has_copies, bool))
+        self.size = len(self.terminal)
+
+    def operator(self, model: Model) -> Operator:
+        if not self._has_copies:
+            return operator_for(model)
+        rows, count = model.rows, self._count
+        moved = False if rows.done is None else rows.done & ~model.terminal[rows.targets]
+        targets = rows.targets.astype(index_type(self.size))
+        targets[moved] += count
+        copied = replace(
+            rows,
+            state_starts=frozen(np.pad(rows.state_starts, (0, count), "edge")),
+            terminal_values=frozen(np.pad(rows.terminal_values, (0, count))),
+            targets=frozen(targets),
+            done=None,
+        )
+        return SparseOperator.of(copied, model.discount, model.sign)
+
+    def by_state(self, amounts: Floats) -> Floats:
+        return amounts.reshape(-1, self._count).sum(axis=0)  # type: ignore[no-any-return]
+
+    def widened(self, states: Mask) -> Mask:
+        return np.tile(states, 1 + self._has_copies)
+
+
+def stepped(chain: Operator, shares: Floats) -> Floats:
+    """The distribution one step later."""
+    return chain.inflow(shares[~chain.terminal]) + shares * chain.terminal
+
+
+class Flow:
+    """A policy's `chain` in `operator`. `start` gives the first distribution."""
+
+    def __init__(self, operator: Operator, policy: Policy, start: Callable[[], Floats]) -> None:
+        self._operator, self._policy, self._start = operator, policy, start
+        chain = chain_of(operator, policy)
+        self._has_rows = chain.csr is not None or (
+            chain.can_tabulate and chain.transition_count <= CHAIN_TRANSITIONS
+        )
+        self.chain = chain
+
+    def matrix(self) -> "csr_array":
+        from scipy.sparse import diags_array
+
+        staying = diags_array(self.chain.terminal.astype(float))
+        matrix: csr_array = (_square(self._rows) + staying).tocsr()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return matrix
+
+    def after(self, steps: int) -> Floats:
+        shares, size = self._start(), self.chain.size
+        if size <= 10 * SMALL_STATES and steps * self.chain.work > size**3 + 10**6:
+            return _by_squaring(self.matrix().toarray(), shares, steps)
+        for _ in range(steps):
+            before, shares = shares, stepped(self.chain, shares)
+            if np.array_equal(before, shares):
+                break
+        return shares
+
+    def long_run(self) -> Floats:
+        if not self._has_rows and (found := self._long_run_by_products()) is not None:
+            return found
+        classes = self._classes
+        if classes.count == 1:
+            return classes.shares()
+        arrivals = self._arrivals(classes.visits(classes.transient), 1.0) * classes.recurrent
+        by_class = np.bincount(classes.components, arrivals) / arrivals.sum()
+        return classes.shares() * by_class[classes.components]  # type: ignore[no-any-return]
+
+    def visits(self, discount: float) -> Floats:
+        terminal = self.chain.terminal
+        visits = None if self._has_rows else self._visits_by_products(discount)
+        if visits is not None:
+            return np.where(terminal, self._arrivals(visits, discount), visits)
+        classes = self._classes
+        passing = classes.transient if discount == 1 else classes.reached & ~terminal
+        visits = classes.visits(passing, discount)
+        visits[terminal] = self._arrivals(visits, discount)[terminal]
+        visits[classes.reached & ~passing & ~terminal] = np.inf
+        return visits
+
+    def only_class(self) -> Mask | None:
+        """The closed class, if just one is known to be reachable."""
+        return self._classes.recurrent if self._has_rows and self._classes.count == 1 else None
+
+    def within(self, variant: Operator, states: Mask | None = None) -> Operator:
+        """A variant of the chain without the other states. By default, those never reached."""
+        if not self._has_rows:
+            return variant
+        kept = (self._classes.reached if states is None else states)[~variant.terminal]
+        return variant if kept.all() else variant.keeping(kept)
+
+    def _arrivals(self, visits: Floats, discount: float) -> Floats:
+        return self._start() + discount * self.chain.inflow(visits[~self.chain.terminal])
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return Classes(self._rows, self._start())
+
+    @cached_property
+    def _rows(self) -> Csr:
+        """Of just the actions that the policy takes."""
+        if self.chain.csr is not None:
+            return self.chain.csr
+        if not self.chain.can_tabulate:
+            return self._like_chain(_by_columns(self.chain))
+        if not self._policy.is_random:
+            return sparse_form(self.chain).csr
+        from scipy.sparse import csr_array
+
+        model, left = self._policy.model, self._policy.probabilities.copy()
+        total, states = csr_array((len(left),) * 2), np.arange(len(left))
+        while left.any():
+            actions = np.where(left.any(axis=1), left.argmax(axis=1), self._policy.actions)
+            chosen = self._operator.chain(model.pairs.to_choices(actions))
+            total = total + _square(sparse_form(chosen).csr).multiply(left[states, actions, None])
+            left[states, actions] = 0.0
+        return self._like_chain(total)
+
+    def _like_chain(self, square: "csr_array") -> Csr:
+        chain = self.chain
+        rows = square.tocsr()[np.flatnonzero(~chain.terminal)]
+        starts, targets = rows.indptr.astype(index_type(rows.nnz)), rows.indices.astype(np.uint32)
+        arrays = (chain.state_starts, starts, targets, rows.data, chain.rewards)
+        return Csr(*map(frozen, arrays), chain.terminal_values, chain.discount)  # type: ignore[call-arg,arg-type]
+
+    def _long_run_by_products(self) -> Floats | None:
+        """Staying put half of the time removes any period, and changes no share."""
+        lazily = accelerated(lambda x: (x + stepped(self.chain, x)) / 2, self._start(), False)
+        for before, after in islice(lazily, MATRIX_FREE_PRODUCTS):
+            if has_settled(before, after):
+                return after.clip(0) / after.clip(0).sum()  # type: ignore[no-any-return]
+        return None
+
+    def _visits_by_products(self, discount: float) -> Floats | None:
+        """None if they do not settle, as where some are infinite."""
+        acting, start = ~self.chain.terminal, self._start() * ~self.chain.terminal
+        if discount == 1 and not self.chain.can_end:
+            return None
+
+        def onward(visits: Floats) -> Floats:
+            return discount * self.chain.inflow(visits[acting])[acting]
+
+        visits, _ = solve_by_products(onward, acting, True, start, DISTRIBUTION_CHANGE)
+        left = np.abs(start[acting] + onward(visits) - visits[acting]).sum()
+        return visits.clip(0) if left <= DISTRIBUTION_CHANGE**0.75 else None
+
+
+def _square(rows: Csr) -> "csr_array":
+    """States by states, with empty rows for terminal ones."""
+    from scipy.sparse import csr_array
+
+    size = len(rows.state_starts) - 1
+    kind = np.int32 if max(size, len(rows.targets)) < 2**31 else np.int64
+    starts, targets = rows.row_starts[rows.state_starts].astype(kind), rows.targets.astype(kind)
+    return csr_array((rows.probabilities.copy(), targets, starts), (size, size))
+
+
+def _by_columns(chain: Operator) -> "csr_array":
+    from scipy.sparse import csr_array, vstack
+
+    columns = []
+    for state in range(chain.size):
+        column = np.zeros((1, chain.size))
+        column[0, ~chain.terminal] = chain.expectation(np.eye(1, chain.size, state)[0])
+        columns.append(csr_array(column))
+    return csr_array(vstack(columns).T)
+
+
+def _by_squaring(power: Floats, shares: Floats, steps: int) -> Floats:
+    while steps:
+        steps, odd = divmod(steps, 2)
+        shares = shares @ power if odd else shares
+        power = power @ power
+        power /= power.sum(axis=1, keepdims=True)  # or the rounding would double each time
+    return shares
