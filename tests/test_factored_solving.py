@@ -133,7 +133,8 @@ def test_rows_that_cannot_fit_are_refused():
 
 
 # Each case makes one term of an advantage dwarf the rest, so that only its own allowance can help.
-# They give the discount, the parts of the reward, and the values from two random numbers.
+# They give the discount, the parts of the reward, the values from two random numbers, and whether
+# another part offsets the next values.
 BIG = 1e12
 ROUNDINGS = {
     "next values": (0.5, [0], lambda a, b: [0, a * BIG, b * BIG], True),
@@ -147,13 +148,15 @@ ROUNDINGS = {
 }
 
 
+@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("case", ROUNDINGS)
-def test_rounding_is_allowed_for(case):
+def test_rounding_is_allowed_for(case, sign):
     written, parts, make_values, offset = ROUNDINGS[case]
+    parts = [sign * np.array(part) for part in parts]
     discount, weights = Fraction(written), [Fraction(0.3), Fraction(0.7)]
     weights = [weight / sum(weights) for weight in weights]
-    for a, b in 1 + np.random.default_rng(0).random((12, 2)):
-        values = np.array(make_values(a, b), float)
+    for a, b in 1 + np.random.default_rng(0).random((8, 2)):
+        values = sign * np.array(make_values(a, b), float)
         mean = sum(w * Fraction(v) for w, v in zip(weights, values[1:], strict=True))
         paid = [np.broadcast_to(each, 2) for each in [*parts, -float(discount * mean) * offset]]
 
