@@ -95,6 +95,11 @@ def test_a_continuous_value_is_shared_between_its_neighbours():
     assert shares == [{1: 0.75, 5: 0.25}, {1: 1}, {5: 1}]
 
 
+def test_a_dict_gives_probabilities_by_value():
+    model = shop(shocks={"demand": mk.Shock([0, 1], {1: 0.75, 0: 0.25})})
+    assert successors(model, 9, 0) == {9: 0.25, 8: 0.75}
+
+
 def test_narrow_integers_do_not_overflow():
     levels = np.arange(200, dtype=np.uint8)
     model = mk.FactoredModel(lambda x: ({"x": x}, -x * x), {"x": levels}, {}, discount=0)
@@ -201,6 +206,7 @@ MISTAKES = {
     ),
     "the probabilities of demand include -1": demand_with(lambda demand: demand * 4 / 3 - 1),
     "The probabilities of demand sum to 0.9": demand_with([0.3] * 3),
+    "must name each of its values once: 0, 1, 2.": demand_with({0: 0.5, 1: 0.5}),
     "have shape (2,), but it has 3 values": demand_with([0.5, 0.5]),
     "the probabilities from 1 sum to 1.2, not 1.": with_price([[0.9, 0.3], [0.1, 0.7]]),
     "may need transposing": with_price([[0.9, 0.3], [0.1, 0.7]]),

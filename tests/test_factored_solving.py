@@ -175,6 +175,20 @@ def test_rounding_is_allowed_for(case, sign):
         assert abs(Fraction(found) - truth) <= Fraction(error)
 
 
+def test_a_long_sum_over_a_shock_is_right_to_rounding():
+    count = 30_000  # a plain sum of so many equal terms drifts by hundreds of roundings
+    model = mk.FactoredModel(
+        lambda shock: ({"state": (shock % 3 == 0) & (shock < count / 2)}, 0.7 + (shock == 0)),
+        {"state": range(2)},
+        {},
+        {"shock": mk.Shock(range(count), np.full(count, 1 / count))},
+        discount=0.5,
+    )
+    found = model.factors.transitions(np.array([0]), np.array([0])).probabilities
+    assert found == pytest.approx([1 / 6, 5 / 6], rel=4e-16, abs=0)
+    assert model.largest_reward == pytest.approx(0.7 + 1 / count, rel=7e-16, abs=0)
+
+
 @pytest.mark.parametrize("by", [1e-3, 1e-9, -1e-9])
 def test_wrong_values_get_an_honest_bound(by):
     model = mk.example("savings")

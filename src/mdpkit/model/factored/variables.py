@@ -27,12 +27,12 @@ _MOST_VALUES = 2**31
 class Shock:
     """A random variable that is drawn afresh in each step, after the action is chosen.
 
-    `probabilities` has one for each of `values`. Or it is a NumPy function that names any of the
-    states, the actions, earlier shocks and this shock.
+    `probabilities` has one for each of `values`, in order or as a dict. Or it is a NumPy function
+    that names any of the states, the actions, earlier shocks and this shock.
     """
 
     values: Iterable[Any]
-    probabilities: Iterable[float] | Callable[..., Any]
+    probabilities: Iterable[float] | Mapping[Any, float] | Callable[..., Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +209,10 @@ def read_distribution(subject: str, given: Floats, normalize: bool) -> Floats:
 
 def read_shock_probabilities(shock: Variable, given: Any, normalize: bool) -> Floats:
     subject = f"The probabilities of {shock.name}"
+    if isinstance(given, Mapping):
+        if set(given) != set(shock.labels) or len(given) != len(shock):
+            raise ModelError(f"{subject} must name each of its values once: {shock.summary()}.")
+        given = [given[value] for value in shock.labels]
     listed = held(subject, list(given) if isinstance(given, Iterable) else given)
     if listed.shape != (len(shock),):
         raise ModelError(
