@@ -16,6 +16,8 @@ from ..solvers.results import Solution, Valuation, at_start
 from ..solvers.solving import solve, solve_average, solve_horizon
 from .evaluation import chains_by_step, evaluate, read_question
 
+_LEAST_REGRET = 1e-290
+
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
@@ -74,7 +76,8 @@ def _regrets(read: Policy, optimum: Solution, valuation: Valuation, losses: Floa
             "Compare them by average reward, or use a discount under 1."
         )
     gaps = shortfall(model, optimum.values[:, None], optimum.q_values)
-    gaps[optimum.ties()] = 0.0
+    # Far from the reward, a wrong action may lose less than a Q-value can show.
+    gaps = np.where(optimum.ties(), 0.0, np.maximum(gaps, _LEAST_REGRET))
     regrets = (np.where(read.probabilities > 0, gaps, 0.0) * read.probabilities).sum(axis=1)
     if model.discount == 1:
         # Actions that each tie for best can add up to a loop that never collects the reward.

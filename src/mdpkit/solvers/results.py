@@ -13,7 +13,11 @@ from ..model.policy import Policy
 from ..model.values import read_values
 from ..upward import upward
 from .operators import operator_for
+from .resolution import resolver_for
 from .tolerance import bound_text, default_tolerance
+
+# Values that are off by more than this share of the largest reward are too rough to resolve ties.
+_ROUGH = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,26 +118,48 @@ class Solution(Optimum):
         return self.model.action_label(self.policy[self.model.states.number(state)])
 
     def optimal_actions(self, state: Any) -> list[Any]:
-        """The labels of all the actions that tie for best, as far as `error_bound` can tell."""
+        """The labels of all the actions that tie for best, as far as can be told."""
         model, number = self.model, self.model.states.number(state)
         tied, own = self._ties_at(number), model.actions_of(number)
+        if tied.sum() > 1 and self._worse is not None:
+            tied &= ~self._worse[number]
         return [model.actions[each] for each in own if tied[each] or each == self.policy[number]]
 
     def ties(self, within: float | None = None) -> Mask:
         """`optimal_actions` for every state, as a mask of shape (states, actions).
 
-        `within` is how near the best a Q-value must be, by default twice `error_bound`.
+        `within` is how near the best a Q-value must be, by default twice `error_bound`. Far from
+        the reward, where that would tie every action, it is as much finer as the values allow.
         """
         tied, acting = (
             self._ties(2 * self.error_bound if within is None else within),
             self.policy >= 0,
         )
+        if within is None and self._worse is not None:
+            tied &= ~self._worse
         tied[acting, self.policy[acting]] = True
         return tied
 
     def close_ties(self) -> Mask:
         # With a loose bound every action would tie.
-        return self.ties(2 * min(self.error_bound, default_tolerance(self.model)))
+        tolerance = default_tolerance(self.model)
+        return self.ties(None if self.error_bound <= tolerance else 2 * tolerance)
+
+    @cached_property
+    def _worse(self) -> Mask | None:
+        """The actions that are worse than the best by less than `error_bound` can show, if any."""
+        model, error = self.model, self.error_bound
+        # The values of a subclass are not the model's totals, and so have no levels.
+        if type(self) is not Solution or not error <= _ROUGH * model.largest_reward:
+            return None
+        with model.watched():
+            resolver = resolver_for(operator_for(model))
+            inner = np.append(model.sign * self.values, 0.0)[: resolver.operator.size]
+            inner = np.maximum(inner, -1e200)  # for states that cannot end
+            if not resolver.is_undecided(inner, error):
+                return None
+            worse: Mask = model.pairs.to_table(resolver.worse_pairs(inner, error), False)
+        return worse
 
     def _ties(self, within: float) -> Mask:
         return tied_for_best(self.model.sign * self.q_values, within)

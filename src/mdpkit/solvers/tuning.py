@@ -47,6 +47,7 @@ TILE_VISITS_A_STEP = 100_000  # a fraction of a second, after which Ctrl-C is he
 TILE_TRANSITIONS = 20_000  # the work of a tile, in deciding on threads
 TILE_SWEEPS_FROM_SOURCES = 6  # in a visit, where value spreads from a few cells
 TILE_SWEEPS_EVERYWHERE = 20  # otherwise longer visits waste less on loading
+TILE_SWEEPS_RESOLVING = 9
 
 # Components in order.
 ROUND_TRIP_SHARE = 0.9  # if so many states lie on a loop of two steps, there is one component
@@ -96,3 +97,17 @@ SWEEPING_STATES = 1000  # from here, sweeps are tried before elimination
 PUSHES_A_STATE = 300  # probability is followed to the way out for so long,
 PUSHING_LEVELS = 4  # by a band that advances so many steps a sweep
 CHAIN_TRANSITIONS = 20_000_000  # past here, a chain with no rows is first tried by products alone
+
+# Resolution of values near their levels.
+UNDECIDED_BOUNDS = 10  # a drift under so many error bounds may hide the best action
+RESOLUTION_UPDATES = 1000  # for each state; past that, policy iteration is quicker
+RESOLUTION_TRANSITIONS_A_CALL = 100_000_000  # after which Ctrl-C is heard
+UNDISCOUNTED_RESOLUTION_SHARE = 0.1  # of those, at discount 1
+RESOLUTION_ROUNDS = 100  # of that policy iteration
+RESOLUTION_BACKUPS = 30_000  # of an operator that has no rows or board
+
+# Relaxing a map outward from its rewards.
+OUTWARD_DISCOUNT = 0.99  # past this, the wavefront is quicker
+OUTWARD_SHARE = 0.4  # of the pairs must have one reward
+OUTWARD_SOURCES = 64  # the most states that may start out unsettled, costly ones apart
+OUTWARD_UPDATES = 300  # for each state

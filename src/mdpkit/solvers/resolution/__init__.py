@@ -1,0 +1,15 @@
+"""Tell actions apart where the tolerance cannot, so that the policy heads for the reward."""
+
+from ..operators import Operator
+from .base import Resolver
+from .board import BoardResolver
+from .products import ProductResolver
+from .rows import RowResolver
+
+
+def resolver_for(operator: Operator) -> Resolver:
+    if operator.board is not None:
+        return BoardResolver(operator, operator.board)
+    if operator.csr is not None:
+        return RowResolver(operator, operator.csr)
+    return ProductResolver(operator)

@@ -1,0 +1,86 @@
+"""What resolution asks of an operator. `docs/policy.md` explains levels, drifts and flat states."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import Choices, Floats, Mask, frozen, owners_of
+from ...kernels.levels import DEAD_END_STEPS, drift_of, flat_drift, tie_window
+from ..operators import Operator
+from ..tuning import UNDECIDED_BOUNDS
+
+# A flat state's actions are tied if they end, on average, within so many steps of each other.
+_TIED_STEPS = 0.25
+
+
+class Routes(NamedTuple):
+    choices: Choices
+    steps: Choices  # from each flat state to where values rise, or negative if that does not apply
+
+
+class Resolver(ABC):
+    def __init__(self, operator: Operator) -> None:
+        self.operator = operator
+
+    def is_undecided(self, values: Floats, error: float) -> bool:
+        """Whether values that are within `error` of the truth may hide the way to a reward."""
+        discount = self.operator.discount
+        if discount == 0 or (discount == 1 and self.operator.step_cost is not None):
+            return False
+        return self._has_choice_near_level(values, UNDECIDED_BOUNDS * error)
+
+    @abstractmethod
+    def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
+        """From values within `error` of the truth, values whose residuals are under `allowed` and
+        also small beside their drifts. Also says whether it got that far within its budget."""
+
+    @abstractmethod
+    def routes(self, values: Floats, choices: Choices, window: float) -> Routes:
+        """The best choices for resolved values, none of which loses more than `window`.
+
+        Those given are kept where `window` itself decides what is tied.
+        """
+
+    def worse_pairs(self, values: Floats, error: float) -> Mask:
+        """The pairs that `error` cannot tell from their state's best, but that resolution can."""
+        operator, owners = self.operator, owners_of(self.operator.state_starts)
+        advantages, _ = operator.advantages(values)
+        best, drifts = self._by_state(advantages), self._drifts(values)
+        # Where values have not been resolved, their own residuals widen the window.
+        least = best - tie_window(np.inf, drifts, values) - 100 * np.abs(best)
+        is_near = drifts <= UNDECIDED_BOUNDS * error + flat_drift(values)
+        worse: Mask = is_near[owners] & (advantages < least[owners])
+        steps = self.routes(values, np.where(operator.terminal, np.int32(-1), 0), np.inf).steps
+        if (steps > 0).any():
+            progress = np.where(worse, -np.inf, self._progress(steps))
+            worse |= (steps > 0)[owners] & (
+                progress < self._by_state(progress)[owners] - _TIED_STEPS
+            )
+        return worse
+
+    @abstractmethod
+    def _has_choice_near_level(self, values: Floats, margin: float) -> bool:
+        """Whether some state that has a choice to make drifts by no more than `margin`."""
+
+    @cached_property
+    def best_rewards(self) -> Floats:
+        return frozen(self._by_state(self.operator.rewards))
+
+    def _by_state(self, numbers: Floats) -> Floats:
+        """The greatest of each state's numbers by pair, or 0 if it has none."""
+        operator, greatest = self.operator, np.zeros(self.operator.size)
+        acting = ~operator.terminal
+        greatest[acting] = np.maximum.reduceat(numbers, operator.state_starts[:-1][acting])
+        return greatest
+
+    def _drifts(self, values: Floats) -> Floats:
+        return np.asarray(drift_of(self.operator.discount, self.best_rewards, values))
+
+    def _progress(self, steps: Choices) -> Floats:
+        """For each pair, by how many steps it brings its state nearer to the reward on average."""
+        operator, here = self.operator, np.repeat(steps, np.diff(self.operator.state_starts))
+        lost = operator.expectation((steps < 0).astype(float))
+        there = operator.expectation(np.maximum(steps, 0.0))
+        return (1 - lost) * here - there - lost * DEAD_END_STEPS

@@ -1,0 +1,93 @@
+"""Resolution over sparse rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type
+from ...kernels.levels import UNROUTED
+from ...kernels.sparse import relaxation, routes
+from ...kernels.sparse.relaxation import FRONT, LISTED, REAR, UPDATES, Band, Sources
+from ...kernels.sparse.rows import Csr
+from ...kernels.threads import even_cuts, spread
+from .. import tuning
+from ..operators.base import Operator
+from .base import Resolver, Routes
+
+
+class RowResolver(Resolver):
+    def __init__(self, operator: Operator, csr: Csr) -> None:
+        super().__init__(operator)
+        self._csr = csr
+
+    def _has_choice_near_level(self, values: Floats, margin: float) -> bool:
+        return relaxation.is_undecided(self._csr, frozen(values), margin)
+
+    def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
+        values = values.copy()
+        if not self.unsettled(values, allowed).any():  # as after exact policy iteration
+            return values, True
+        inputs = (self._csr, self.best_rewards, 2 * error)
+        spread(relaxation.restart_at_levels, self._cuts, *inputs, values)
+        unsettled = self.unsettled(values, allowed)
+        # At discount 1 sweeps may never settle, and serve only to give every state a direction.
+        share = 1 if self.operator.discount < 1 else tuning.UNDISCOUNTED_RESOLUTION_SHARE
+        return values, self.relax(values, unsettled, allowed, share * tuning.RESOLUTION_UPDATES)
+
+    def unsettled(self, values: Floats, allowed: float) -> Mask:
+        states, inputs = np.empty(len(values), bool), (self._csr, self.best_rewards, allowed)
+        spread(relaxation.find_unsettled, self._cuts, *inputs, values, states)
+        return states
+
+    def relax(self, values: Floats, unsettled: Mask, allowed: float, updates: float) -> bool:
+        """Resolve `values` in place. Returns whether so many `updates` a state were enough."""
+        operator, band = self.operator, self._band(np.flatnonzero(unsettled))
+        at_once = tuning.RESOLUTION_TRANSITIONS_A_CALL * operator.size // operator.work + 1
+        budget = int(updates * operator.size)
+        while band.ends[REAR] < band.ends[LISTED]:
+            if band.ends[UPDATES] >= budget:
+                return False
+            inputs = (self._csr, self._sources, self.best_rewards, allowed, band)
+            relaxation.relax(*inputs, values, min(int(band.ends[UPDATES]) + at_once, budget))
+        return True
+
+    def routes(self, values: Floats, choices: Choices, window: float) -> Routes:
+        csr, pairs = self._csr, len(self._csr.rewards)
+        choices, steps = choices.copy(), np.empty(len(values), np.int32)
+        tied, likely = np.zeros(pairs, bool), np.zeros(pairs, self._index)
+        inputs = (csr, self.best_rewards, frozen(values), window)
+        spread(routes.choose, self._cuts, *inputs, choices, steps, tied, likely)
+        if steps.max() == 0 and (steps == UNROUTED).any():
+            routes.route(csr, self._sources, tied, likely, steps, choices)
+            if routes.shun_dead_ends(csr, choices, steps, likely):
+                routes.route(csr, self._sources, tied, likely, steps, choices)
+        return Routes(choices, steps)
+
+    @property
+    def _cuts(self) -> list[int]:
+        return even_cuts(self.operator.size, self.operator.work)
+
+    @property
+    def _index(self) -> type[np.unsignedinteger]:
+        return index_type(self.operator.size + 1)
+
+    @cached_property
+    def best_rewards(self) -> Floats:
+        return frozen(self.operator.myopic()[0])
+
+    @cached_property
+    def _sources(self) -> Sources:
+        size = self.operator.size
+        starts, states = np.zeros(size + 2, np.int64), np.empty(0, self._index)
+        relaxation.list_sources(self._csr, starts, np.zeros(size, self._index), states)
+        states = np.empty(np.add.accumulate(starts, out=starts)[-1], self._index)
+        relaxation.list_sources(self._csr, starts, np.zeros(size, self._index), states)
+        return Sources(starts, states)
+
+    def _band(self, states: Ints) -> Band:
+        size, count = self.operator.size, len(states)
+        order, ranks = np.zeros((2, size), self._index)
+        band = Band(order, ranks, np.zeros(size, bool), np.zeros(4, np.int64))
+        band.order[:count], band.ranks[states] = states, np.arange(1, count + 1)
+        band.unsettled[:count], band.ends[[FRONT, LISTED]] = True, count
+        return band
