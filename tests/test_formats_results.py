@@ -69,8 +69,8 @@ def test_csv_keeps_formulas_as_text(tmp_path):
 
 def test_csv_of_a_horizon_and_of_average_reward(tmp_path):
     headers = {
-        "state,value,action,action_at_step_1,error_bound": mk.solve_horizon(CLASSIC, 2),
-        "state,gain,bias,action,error_bound": mk.solve_average(CLASSIC),
+        "row,column,value,action,action_at_step_1,error_bound": mk.solve_horizon(CLASSIC, 2),
+        "row,column,gain,bias,action,error_bound": mk.solve_average(CLASSIC),
     }
     for header, answer in headers.items():
         mk.save(answer, tmp_path / "a.csv")

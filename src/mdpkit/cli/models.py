@@ -127,15 +127,18 @@ class ModelOptions:
         Literal["asn", "san", "sna"] | None, _table(text="The order of P's axes in .npz or .mat.")
     ] = None
 
-    def load(self, read: Callable[..., Model] = load_model) -> Model:
-        """The model, with every setting in force. One that does not apply to it is an error."""
+    def load(self, read: Callable[..., Model] = load_model, steps: int | None = None) -> Model:
+        """The model, with every setting in force. One that does not apply to it is an error.
+
+        With a horizon of `steps`, a script may give a model for each of them.
+        """
         settings = given(**{name: getattr(self, name) for name in _SETTINGS})
         has_builder = self.name in examples.NAMES or names_a_script(self.name)
         if self.assignments and not has_builder:
             refuse_with(self.name, ["set"])
         if has_builder or self.name.startswith(_GYM):
             with waiting("Building"):
-                model = self._ready_model()
+                model = self._ready_model(steps)
             refuse_with(self.name, (name for name in settings if name not in model.settings))
             model = model.replace(**settings)
         else:
@@ -166,12 +169,12 @@ class ModelOptions:
             return None
         return envs.time_limit(self.name.removeprefix(_GYM))
 
-    def _ready_model(self) -> Model:
+    def _ready_model(self, steps: int | None) -> Model:
         arguments = read_arguments(self.assignments or ())
         if self.name in examples.NAMES:
             return build(self.name, examples.BUILDERS[self.name], arguments)
         if names_a_script(self.name):
-            return load_script(self.name, arguments)
+            return load_script(self.name, arguments, steps)
         return envs.from_gymnasium(self.name.removeprefix(_GYM), discount=DEFAULT_DISCOUNT)
 
     def _path(self) -> Path:

@@ -12,7 +12,6 @@ from ..model import ModelError
 from ..solvers import HorizonSolution
 from ..solvers.results import Optimum
 from ..views.text.solutions import describe_solution, describe_time_limit, draw_solution
-from ..views.text.states import fits
 from .options import given, panel, refuse_with
 from .terminal import Report
 
@@ -69,8 +68,8 @@ class OutputOptions:
                 details |= {"time_limit": limited.steps, "time_limit_value": limited.start_value}
             report.show(to_json(replace(result, details=details)))
             return
-        if fits(answer.model, report.page):
-            report.show(draw_solution(answer, report.page))
+        if drawn := draw_solution(answer, report.page):
+            report.show(drawn)
         facts = describe_solution(answer, report.page, loading)
         if limited is not None:
             facts |= describe_time_limit(limited)

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ..model import Model, ModelError
+from ..model.by_step import ModelByStep
 from ..model.errors import suggestion
 from ..model.factored.functions import failure
+
+_STEP_NAMES = ("step", "t")
 
 
 def names_a_script(text: str) -> bool:
@@ -39,8 +42,13 @@ def read_arguments(assignments: Sequence[str]) -> dict[str, Any]:
     return arguments
 
 
-def build(title: str, builder: Callable[..., Any], arguments: dict[str, Any]) -> Model:
-    """Call a function that builds a model, with the arguments from `--set`."""
+def build(
+    title: str, builder: Callable[..., Any], arguments: dict[str, Any], steps: int | None = None
+) -> Model:
+    """Call a function that builds a model, with the arguments from `--set`.
+
+    With `steps`, one that needs an argument named step is called for each of them.
+    """
     parameters = inspect.signature(builder).parameters.values()
     named = [
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
@@ -50,17 +58,33 @@ def build(title: str, builder: Callable[..., Any], arguments: dict[str, Any]) ->
         if name not in names:
             cure = suggestion(name, names) if names else "It has none, so leave --set out."
             raise ModelError(f"{title} has no argument {name!r}. {cure}")
-    for each in named:
-        if each.default is each.empty and each.name not in arguments:
-            raise ModelError(f"{title} needs {each.name}. Give it as --set {each.name}=VALUE.")
+    lacking = [it.name for it in named if it.default is it.empty and it.name not in arguments]
+    by_step = [name for name in lacking if name in _STEP_NAMES and steps is not None][:1]
+    for name in (name for name in lacking if name not in by_step):
+        cure = " Or give --horizon N for a model at each step." * (name in _STEP_NAMES)
+        cure += " If it is the step, name it step." * (steps is not None and not by_step)
+        raise ModelError(f"{title} needs {name}. Give it as --set {name}=VALUE.{cure}")
+    if by_step and steps is not None:
+        return _by_step(title, lambda step: builder(**arguments, **{by_step[0]: step}), steps)
     with _running(title):
         model = builder(**arguments)
+    if callable(model) and steps is not None:
+        return _by_step(title, model, steps)
     if not isinstance(model, Model):
-        raise ModelError(f"{title} must return a model, not {type(model).__name__}.")
+        cure = " For a model at each step, give --horizon N." * callable(model)
+        raise ModelError(f"{title} must return a model, not {type(model).__name__}.{cure}")
     return model
 
 
-def load_script(text: str, arguments: dict[str, Any]) -> Model:
+def _by_step(title: str, function: Callable[[int], Model], steps: int) -> Model:
+    def model_at(step: int) -> Model:
+        with _running(title):
+            return function(step)
+
+    return ModelByStep(model_at, steps)
+
+
+def load_script(text: str, arguments: dict[str, Any], steps: int | None = None) -> Model:
     """The model that `FILE.py:NAME` is, or builds."""
     file, _, name = text.rpartition(":")
     if text.lower().endswith(".py") or not name:
@@ -84,7 +108,7 @@ def load_script(text: str, arguments: dict[str, Any]) -> Model:
         raise ModelError(f"{file} defines no {name!r}. {cure}")
     found = namespace[name]
     if callable(found):
-        return build(text, found, arguments)
+        return build(text, found, arguments, steps)
     if not isinstance(found, Model):
         raise ModelError(f"{text} must be a model or a function, not {type(found).__name__}.")
     if arguments:

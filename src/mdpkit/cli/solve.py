@@ -7,6 +7,7 @@ from dataclasses import replace
 from .. import solvers
 from ..checkpoints import solve_resumable
 from ..cluster import open_model
+from ..formats import load_model
 from ..model import Model
 from ..model.base import watching
 from ..solvers import ConvergenceError, Interrupted, Method, Step
@@ -42,7 +43,7 @@ def solve(
         out.check()
 
     began = time.perf_counter()
-    model = source.load(open_model) if scale.mpi else source.load()
+    model = source.load(open_model if scale.mpi else load_model, criterion.horizon)
     loading = time.perf_counter() - began
     report = Report(xy=source.xy, full=out.full)
     if scale.leads and not out.json:

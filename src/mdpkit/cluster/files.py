@@ -9,6 +9,7 @@ from ..formats.settings import FOR_UMB, accept
 from ..formats.umb import UmbFile
 from ..model import Model
 from ..model.inputs import number
+from ..model.rates import refuse_discount
 from ..model.rows import Rows
 from ..model.sparse.lazy import LazyModel
 
@@ -24,6 +25,10 @@ class UmbModel(LazyModel):
             accept(settings, FOR_UMB, "a UMB file")
             file = UmbFile(path, reward=settings.get("reward"), terminal=settings.get("terminal"))
             self._set(_path=path, _file=file, states=file.states, actions=file.actions)
+            if file.rate is not None:
+                self._set(rate=file.rate, continuous_time=True)
+                if "discount" in settings:
+                    refuse_discount()
             self._set(
                 discount=number("discount", settings.get("discount", file.discount), 0, 1),
                 start_distribution=self._read_start(settings.get("start", file.start)),
@@ -32,7 +37,7 @@ class UmbModel(LazyModel):
             )
 
     def unchecked_block(self, first: int, stop: int) -> Rows:
-        return self._file.rows(first, stop)
+        return self._file.rows(first, stop, measures=False)
 
     def block(self, first: int, stop: int) -> Rows:
         with naming(self._path):

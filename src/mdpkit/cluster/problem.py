@@ -9,7 +9,7 @@ from ..model import Model, ModelError
 from ..model.memory import ensure_rows_fit
 from ..model.pairs import Pairs
 from ..model.rows import Rows
-from ..model.sparse.lazy import LazyModel, join, largest_reward, transition_count
+from ..model.sparse.lazy import LazyModel, join, transition_count
 from ..model.sparse.ranges import cuts_for, read_blocks
 from ..solvers.operators.sparse import SparseOperator
 from ..solvers.proof.problem import Problem
@@ -62,7 +62,7 @@ class ShardProblem(SharedProblem):
             ensure_rows_fit(len(model.states), transition_count(model), share)
         team.share()  # so that no rank starts on rows that will not fit
         self._rows = rows = join(self._read(on_block), len(model.states))
-        largest = float(team.share(largest_reward(rows)).max())
+        largest = float(team.share(rows.largest_reward()).max())
         if isinstance(model, LazyModel):
             model.note_largest_reward(largest)
         targets = rows.targets.view()

@@ -15,10 +15,11 @@ from ..kernels.threads import sharing_cores
 from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.factored.model import FactoredModel
-from ..model.inputs import positive, whole
+from ..model.inputs import positive, takes, whole
 from ..model.policy import Policy
 from ..model.schedule import Schedule
 from ..solvers import HorizonSolution, Method, Solution, Step
+from ..solvers.criteria.backward import History
 from ..solvers.criteria.horizon import Horizon, read_final_values
 from ..solvers.criteria.total import Total
 from ..solvers.driver import drive, finish
@@ -144,7 +145,8 @@ def solve_horizon_mpi(
         solution = step.solution
         schedule = _JoinedSchedule(team.collect(horizon.schedule))
         rule = Policy(problem.model, schedule, steps)
-        return None if team.rank else replace(solution, rule=rule, final_values=final)
+        whole_parts = {"final_values": final, "_history": History(problem.model, steps, final)}
+        return None if team.rank else replace(solution, rule=rule, **whole_parts)
 
 
 class _JoinedSchedule(Schedule):
@@ -159,6 +161,8 @@ class _JoinedSchedule(Schedule):
 
 
 def _obtain(given: Model | Callable[[], Model]) -> Model:
+    if getattr(given, "steps", None) is not None or (callable(given) and not takes(given, 0)):
+        raise ModelError("MPI takes one model for all the steps. Solve this one without MPI.")
     return ensure_model(given() if callable(given) else given)
 
 

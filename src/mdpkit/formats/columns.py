@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Floats
 from ..kernels.threads import thread_count
 from ..model import ModelError
+from ..model.tabular.cells import MISSING, tidy
 from ..model.tabular.columns import BLANK, LARGEST_COUNTED, MAX_ROWS, NUMERIC_ROLES, Coded, Columns
 from ..model.tabular.header import Header, Naming
 from ..model.tabular.numerals import decimal_mark
@@ -87,6 +88,11 @@ class _DatabaseColumns(Columns):
             read = self._read_numbers(role, self._coded(role, written), self._decimal)
             return np.where(np.isnan(numbers), read, numbers)
         return numbers
+
+    def first_text(self, role: str) -> str:
+        text = f"trim(CAST({role} AS VARCHAR))"
+        query = f"SELECT {text} FROM cells WHERE {text} NOT IN ('', ?) LIMIT 1"
+        return next((tidy(text) for (text,) in self._sql(query, [MISSING]).fetchall()), "")
 
     def looks_saved(self) -> bool:
         if not _SAVED.fullmatch(",".join(self.header.names)):

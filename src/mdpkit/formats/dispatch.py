@@ -96,6 +96,11 @@ def save(thing: Model | Valuation | Result, path: PathLike) -> None:
     elif suffix in table_writing.SUFFIXES:
         table_writing.save_model(thing, path)
     elif suffix == ".toml" and isinstance(thing, GridWorld):
+        for name in thing.measures:
+            raise ModelError(
+                f"A TOML world cannot hold the measure {name!r}. Save as .umb or as a table, or "
+                f"remove it with replace(measures={{{name!r}: None}})."
+            )
         _write_text(toml_world.dumps(thing), path)
     else:
         raise ModelError(

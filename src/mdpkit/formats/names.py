@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..model import ModelError
+from ..model.by_variable import stated_names
+from ..model.factored.labels import label_type
 from ..model.labels import Cells, Labels
 from ..model.tabular.cells import exact_label, literal
 
@@ -32,7 +34,22 @@ def pack(labels: Labels, *, exactly: bool = False) -> Any:
     """
     if isinstance(labels, Cells):
         return {"height": labels.height, "width": labels.width}
-    return len(labels) if labels.plain else [*map(_exactly if exactly else jsonable, labels)]
+    packed = len(labels) if labels.plain else [*map(_exactly if exactly else jsonable, labels)]
+    return {"names": names, "labels": packed} if (names := stated_names(labels)) else packed
+
+
+def named(labels: Labels, names: Any) -> Labels:
+    """Labels whose file lists their variables' `names`. Tuples become named ones."""
+    if not names:
+        return labels
+    try:
+        make = label_type(labels.kind, tuple(names))._make
+        if len(names) > 1 or all(isinstance(label, tuple) for label in labels):
+            labels = Labels(labels.kind, map(make, labels))
+    except (TypeError, ValueError):
+        raise ModelError(f"The file is damaged: its {labels.kind} variables do not fit.") from None
+    labels.names = tuple(names)
+    return labels
 
 
 def _exactly(label: Any) -> Any:
@@ -47,6 +64,8 @@ def unpack(kind: str, stored: Any, count: int) -> Labels:
     match stored:
         case {"height": int(height), "width": int(width)} if width > 0 and height * width == count:
             return Cells(height, width)
+        case {"names": list(names), "labels": int() | list() as packed}:
+            return named(unpack(kind, packed, count), names)
         case int() if stored == count:
             return Labels(kind, range(count))
         case list():

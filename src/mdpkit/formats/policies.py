@@ -1,7 +1,5 @@
 """Read a policy: a map of arrows, a table of states and actions, or a saved result."""
 
-import re
-from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -12,12 +10,12 @@ from ..kernels.grid.moves import MOVES
 from ..model import Model, ModelError
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
-from ..model.labels import Cells, Labels
 from ..model.policy import read_policy
-from ..model.tabular.cells import cell_label, exact_label, folded, tidy
+from ..model.tabular.cells import cell_label, tidy
 from ..model.tabular.numerals import read_number
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, as_path, check_readable, naming
+from .policy_columns import PolicyNaming, finder
 from .results import Result
 from .sheets import Table, find_table
 
@@ -29,7 +27,6 @@ _ARROWS = {move.arrow: move.name for move in MOVES} | {
     for move, arrows in zip(MOVES, ("^u⬆▲", "vd⬇▼", "<l⬅◀", ">r➡▶"), strict=False)
     for arrow in arrows
 }
-_CELL = re.compile(r"[(\[]?\s*([0-9]{1,18})\s*[,;]\s*([0-9]{1,18})\s*[)\]]?")
 _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns state and action."
 
 
@@ -42,8 +39,10 @@ def load_policy(model: Model, path: PathLike) -> Ints | Floats:
             policy = read_policy(model, _from_result(model, load_result(file)))
         else:
             text = read_any_text(file)
-            table = find_table(text)
-            entries = _from_arrows(model, text) if table is None else _from_table(model, table)
+            table = find_table(text, names := PolicyNaming(model))
+            entries = (
+                _from_arrows(model, text) if table is None else _from_table(model, table, names)
+            )
             certain = all([*probabilities.values()] == [1] for probabilities in entries.values())
             chosen = {state: next(iter(probabilities)) for state, probabilities in entries.items()}
             policy = read_policy(model, chosen if certain else entries)
@@ -55,7 +54,7 @@ def _from_result(model: Model, result: Result) -> Any:
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     if result.states == model.states and result.actions == model.actions:
         return result.policy if result.probabilities is None else result.probabilities
-    state, action = _finder(model.states), _finder(model.actions)
+    state, action = finder(model.states), finder(model.actions)
     if result.probabilities is not None:
         return {
             state(str(label)): {action(str(result.actions[at])): row[at] for at in row.nonzero()[0]}
@@ -69,60 +68,33 @@ def _from_result(model: Model, result: Result) -> Any:
     }
 
 
-def _finder(labels: Labels) -> Callable[[str], Any]:
-    """What gives the label that a cell's text stands for, whatever its case and spaces."""
-    loose: dict[str, list[Any]] = {}
-
-    def key(label: object) -> str:
-        return re.sub(r"""[\s()\[\]'"]""", "", folded(tidy(str(label))))
-
-    def find(text: str) -> Any:
-        if isinstance(labels, Cells) and (cell := _CELL.fullmatch(tidy(text))):
-            return labels[labels.number((int(cell[1]), int(cell[2])))]
-        label = cell_label(text)
-        if label in labels:
-            return labels[labels.number(label)]
-        for each in () if loose else labels:
-            loose.setdefault(key(each), []).append(each)
-        alike = loose.get(key(label), [label])
-        alike = [each for each in alike if each in (text, exact_label(text))] or alike
-        if len(alike) > 1:
-            raise ModelError(f"{text!r} may be {alike[0]!r} or {alike[1]!r}. Spell it as one is.")
-        return labels[labels.number(alike[0])]
-
-    return find
-
-
-def _from_table(model: Model, table: Table) -> Entries:
-    columns, entries = table.header.positions, Entries()
-    by_cell = isinstance(model.states, Cells) and {"row", "column"} <= columns.keys()
-    if "action" not in columns or not (by_cell or "state" in columns) or "next_state" in columns:
-        raise ModelError(
-            "A policy's table has the columns state, action and, if wanted, probability."
-        )
-    if "action_at_step_1" in table.header.names:
+def _from_table(model: Model, table: Table, names: PolicyNaming) -> Entries:
+    header, entries = table.header, Entries()
+    if any(name.endswith("_at_step_1") for name in header.names):
         raise ModelError("This result has no one policy for every step. Save one from `solve`.")
-    find_state, find_action = _finder(model.states), _finder(model.actions)
+    state_roles, action_roles = names.roles("state", header), names.roles("action", header)
+    find_state = names.reader("state", len(state_roles))
+    find_action = names.reader("action", len(action_roles))
     read_probability = cache(read_number)
 
     @cache
-    def read_actions(text: str) -> list[Any]:
-        return _drawn_actions(model, text) or [find_action(text)]
+    def read_actions(*texts: str) -> list[Any]:
+        return (len(texts) == 1 and _drawn_actions(model, texts[0])) or [find_action(texts)]
 
     for line, cells in table.records():
         if any(cells[len(table.header.names) :]):
             raise ModelError(f'Line {line} has more cells than the header. Quote a cell: "(0, 1)".')
-        given = {role: tidy("".join(cells[at : at + 1])) for role, at in columns.items()}
-        if not given["action"]:
+        given = {role: tidy("".join(cells[at : at + 1])) for role, at in header.positions.items()}
+        if not any(given[role] for role in action_roles):
             continue
         try:
-            state = find_state(f"{given['row']},{given['column']}" if by_cell else given["state"])
+            state = find_state([given[role] for role in state_roles])
             if model.terminal[model.states.number(state)]:
                 continue
             probabilities = entries.setdefault(state, {})
             if probabilities and "probability" not in given:
                 raise ModelError(f"State {state!r} is listed twice. Add a probability column.")
-            actions = read_actions(given["action"])
+            actions = read_actions(*(given[role] for role in action_roles))
             probability = read_probability(given.get("probability", "1"), None)
         except ValueError as error:
             fault = error if isinstance(error, ModelError) else f"the probability {error}."

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from ..analysis import Verdict
 from ..kernels.arrays import Floats
 from ..model import ModelError
+from ..model.by_variable import stated_names
 from ..model.labels import Cells, Labels
 from ..model.policy import Policy
 from ..solvers.results import Optimum, Valuation
 from ..solvers.tolerance import bound_text
+from ..upward import upward
 from . import names
 
 # Of a horizon's policy: steps times states.
@@ -56,6 +58,10 @@ class Result:
         """The label of the action to take, or None if there is none."""
         action = -1 if self.policy is None else int(self.policy[self.states.number(state)])
         return None if action < 0 else self.actions[action]
+
+    def to_frame(self) -> Any:
+        """A pandas table, with a column for each state and action variable."""
+        return upward("to_frame")(self)
 
     def checked(self) -> Self:
         """This result, if the arrays that a file gave it fit its labels."""
@@ -140,6 +146,9 @@ def to_dict(answer: Valuation | Result) -> dict[str, Any]:
         "actions": actions,
         **result.details,
     }
+    for labels in states, result.actions:
+        if variables := stated_names(labels):
+            document[f"{labels.kind}_variables"] = variables
     if list(result.columns) != ["value"]:
         document["columns"] = list(result.columns)
         document |= {name: _json_numbers(column) for name, column in result.columns.items()}
@@ -173,14 +182,18 @@ def from_json(text: str) -> Result:
         def numbered(policy: list[Any]) -> list[int]:
             return [number_of[action] for action in names.hashable(policy)]
 
+        def labelled(kind: str, listed: Any) -> Labels:
+            labels = Labels.given(kind, listed, len(listed))
+            return names.named(labels, details.pop(f"{kind}_variables", None))
+
         columns = stored_columns(details.get("columns"), details)
         start, policy, by_step, probabilities, *_ = (
             details.pop(key, None)
             for key in ("start_value", *POLICY_ARRAYS, "values", "columns", *columns)
         )
         return Result(
-            states=Labels.given("state", states, len(states)),
-            actions=Labels.given("action", actions, len(actions)),
+            states=labelled("state", states),
+            actions=labelled("action", actions),
             columns=columns,
             error_bound=float(details.pop("error_bound")),
             start_value=None if start is None else float(start),

@@ -1,15 +1,16 @@
 """Write a model or a result as a table: CSV, TSV or Parquet."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, owners_of
+from ..kernels.arrays import owners_of
 from ..model import Model, ModelError
 from ..model.labels import Labels
+from ..model.measures import with_measures
 from ..model.tabular.cells import (
     SPREADSHEET_ERROR,
     TOTALS,
@@ -19,10 +20,12 @@ from ..model.tabular.cells import (
     exact_text,
     folded,
 )
-from ..model.tabular.header import EXACT_MARK
+from ..model.tabular.header import EXACT_MARK, RATE_COLUMN
 from ..model.tabular.lines import first_seen
+from ..model.tabular.measures import column_name
 from .columns import database
 from .files import PathLike, atomic_write
+from .result_tables import table_of, typed_values
 from .results import Result
 
 _OPTIONS = {
@@ -31,7 +34,6 @@ _OPTIONS = {
     ".parquet": "FORMAT parquet",
 }
 SUFFIXES = tuple(_OPTIONS)
-_MAX_STEPS = 16_000  # about the columns that a spreadsheet has
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -50,6 +52,8 @@ def save_model(model: Model, path: PathLike) -> None:
         as_text = exact_text
         table = table if as_met else _below_actions(table, len(model.actions))
     table["discount"] = np.full(len(table["state"]), model.discount)
+    if model.continuous_time:
+        table[RATE_COLUMN] = np.full(len(table["state"]), model.rate)
     if model.start_distribution is not None:
         starting, probabilities = model.start_distribution
         table["start_probability"] = np.full(len(table["state"]), np.nan)
@@ -61,7 +65,7 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def _outcomes(model: Model) -> dict[str, NDArray[Any]]:
-    rows = model.rows
+    rows = with_measures(model.rows, model.measures)
     row_of = owners_of(rows.row_starts)
     # An unavailable action has no rows, and an outcome that cannot happen needs none.
     kept = np.flatnonzero(np.isfinite(rows.rewards)[row_of] & (rows.probabilities > 0))
@@ -80,6 +84,9 @@ def _outcomes(model: Model) -> dict[str, NDArray[Any]]:
     }
     if rows.done is not None:
         table["done"] = np.insert(rows.done[kept], places, False)
+    for name, (means, by_outcome) in rows.measures.items():
+        amounts = means[row_of] if by_outcome is None else by_outcome[kept]
+        table[column_name(name)] = np.insert(amounts, places, np.nan)
     return table
 
 
@@ -115,30 +122,9 @@ def _plain_text(path: PathLike) -> Callable[[Any], str]:
 
 
 def save_result(result: Result, path: PathLike) -> None:
-    """A row for each state, or with a random policy, for each action that a state may take."""
-    table: dict[str, NDArray[Any]] = {"state": np.arange(len(result.states))}
-    table |= result.columns
-    policies = {} if result.policy is None else {"action": result.policy}
-    if result.policy_by_step is not None:
-        if len(result.policy_by_step) > _MAX_STEPS:
-            raise ModelError(f"A table holds up to {_MAX_STEPS:,} steps. Save as .npz or .json.")
-        later = enumerate(result.policy_by_step[1:], 1)
-        policies |= {f"action_at_step_{step}": policy for step, policy in later}
-    table |= policies | {"error_bound": np.full(len(result.states), result.error_bound)}
-    if result.probabilities is not None:
-        table = _by_action(table, result.probabilities)
-    labels = {"state": result.states} | dict.fromkeys(policies, result.actions)
-    _write(path, table, labels, _plain_text(path))
-
-
-def _by_action(table: Mapping[str, NDArray[Any]], probabilities: Floats) -> dict[str, NDArray[Any]]:
-    if probabilities.ndim > 2:
-        raise ModelError("A table cannot hold a random policy by step. Save as .npz or .json.")
-    # A terminal state keeps one row, with a blank action.
-    padded = np.column_stack([np.where(probabilities.any(axis=1), 0, np.nan), probabilities])
-    states, places = padded.nonzero()
-    repeated = {name: column[states] for name, column in table.items()}
-    return repeated | {"action": places - 1, "probability": padded[states, places]}
+    table, labels = table_of(result)
+    table["error_bound"] = np.full(len(next(iter(table.values()))), result.error_bound)
+    _write(path, table, labels, _plain_text(path), typed=True)
 
 
 def _write(
@@ -146,19 +132,28 @@ def _write(
     table: Mapping[str, NDArray[Any]],
     labels: Mapping[str, Labels],
     as_text: Callable[[Any], str],
+    *,
+    typed: bool = False,
 ) -> None:
-    """Columns in `labels` hold the numbers of labels. A number of -1, or a NaN, is left blank."""
+    """Columns in `labels` hold the numbers of labels. A number of -1, or a NaN, is left blank.
+
+    With `typed`, labels that are all numbers are written as numbers, and not as their text.
+    """
     import duckdb
 
+    _ensure_distinct(table)
     suffix = Path(path).suffix.lower()
-    named = {each.kind: each for each in labels.values() if not each.plain}
-    texts = {kind: np.array([*map(as_text, each), ""], object) for kind, each in named.items()}
+    distinct = {id(each): each for each in labels.values() if not each.plain}
+    cells = {key: _cells(each, as_text, typed) for key, each in distinct.items()}
     columns, selected = {}, []
-    for name, column in table.items():
-        words = texts.get(labels[name].kind) if name in labels else None
-        columns[name] = np.ascontiguousarray(column) if words is None else words[column]
-        blank = "''" if words is not None else "-1" if name in labels else "NULL"
-        selected.append(f"nullif({name}, {blank}) AS {name}")
+    for at, (name, column) in enumerate(table.items()):
+        columns[f"c{at}"], cell = np.ascontiguousarray(column), f"c{at}"
+        if name in labels:
+            if id(labels[name]) in cells:
+                columns[cell := f"label{at}"] = cells[id(labels[name])][column]
+            cell = f"CASE WHEN c{at} >= 0 THEN {cell} END"
+        quoted = name.replace('"', '""')
+        selected.append(f'{cell} AS "{quoted}"')
     with atomic_write(path) as temporary, database() as (connection, _):
         connection.register("cells", columns)
         options = f"{_OPTIONS[suffix]}, USE_TMP_FILE false"
@@ -167,3 +162,16 @@ def _write(
             connection.execute(query, [str(temporary)])
         except duckdb.IOException as error:
             raise OSError(str(error)) from None
+
+
+def _cells(labels: Labels, as_text: Callable[[Any], str], typed: bool) -> NDArray[Any]:
+    numbers = typed_values(labels) if typed else None
+    return np.array([*map(as_text, labels), ""], object) if numbers is None else numbers
+
+
+def _ensure_distinct(names: Iterable[str]) -> None:
+    """DuckDB would rename one of two columns that differ only in case."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(name.lower(), name)) != name:
+            raise ModelError(f"A table cannot have columns {other!r} and {name!r}. Rename one.")

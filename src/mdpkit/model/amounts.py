@@ -1,6 +1,8 @@
-"""Read the rewards and measures that `replace` is given, as functions or as arrays."""
+"""Read the rewards and measures that `replace` is given, as functions or as arrays.
 
-import inspect
+In continuous time they are amounts for a unit of time, and so are divided by the model's `rate`.
+"""
+
 import math
 import reprlib
 from collections.abc import Callable, Mapping
@@ -8,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..kernels.arrays import Floats, frozen
+from ..kernels.arrays import Floats, Ints, frozen
 from .errors import ModelError
-from .inputs import held
+from .inputs import takes, viewed
 from .labels import Labels
 from .measures import ArrayMeasure, Measure, PairMeasure
 from .pairs import Pairs
@@ -19,6 +21,10 @@ from .pairs import Pairs
 class Labelled(Protocol):
     states: Labels
     actions: Labels
+    rate: float
+
+    @property
+    def sign(self) -> float: ...
 
     @property
     def pairs(self) -> Pairs: ...
@@ -36,27 +42,59 @@ def named_measures(given: Any) -> Mapping[str, Any]:
     return given
 
 
-def read_amounts(model: Labelled, title: str, given: Any, forbidding: float = math.nan) -> Measure:
-    """From a function of a state and an action, a dict by state, or an array by state or pair.
-
-    `forbidding` is the one infinity that is allowed, if any.
-    """
-    measure: Measure
-    if isinstance(given, Measure):
-        amounts = given.by_pair(model.pairs)
-        measure = PairMeasure(model.pairs, frozen(amounts))
-    elif callable(given):
-        amounts = _called(model, title, given)
-        measure = PairMeasure(model.pairs, amounts)
+def read_measure(model: Labelled, name: str, given: Any) -> Measure:
+    """From a function of a state and an action, a dict by state, or an array by state or pair."""
+    title = f"the measure {name!r}"
+    if callable(given) or isinstance(given, Measure):
+        amounts = _by_pair(model, title, given)
+        measure: Measure = PairMeasure(model.pairs, amounts)
     else:
         amounts = _table(model, title, given)
         measure = ArrayMeasure(amounts)
-    if not np.all(np.isfinite(amounts) | (amounts == forbidding)):
-        ensure_usable(model, title, measure.by_pair(model.pairs), forbidding)
+    if not np.isfinite(amounts).all():
+        _ensure_usable(model, title, measure.by_pair(model.pairs), math.nan)
     return measure
 
 
-def ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: float) -> None:
+def read_rewards(model: Labelled, given: Any) -> Floats:
+    """A reward for each of the model's pairs. One that is unavailable stays so.
+
+    It takes what `read_measure` does, and also an array with a number for each available pair.
+    """
+    title, forbidding = "the reward" if model.sign > 0 else "the cost", -model.sign * math.inf
+    states, _, available = model.pairs.listed()
+    if callable(given) or isinstance(given, Measure):
+        amounts = _by_pair(model, title, given)
+    elif _lists_pairs(model, given, states[available]):
+        amounts = np.zeros(len(available))
+        amounts[available] = viewed(title, given) / model.rate
+    else:
+        amounts = ArrayMeasure(_table(model, title, given)).by_pair(model.pairs)
+    _ensure_usable(model, title, amounts, forbidding)
+    return frozen(np.where(available, amounts, forbidding))
+
+
+def _lists_pairs(model: Labelled, given: Any, owners: Ints) -> bool:
+    if isinstance(given, Mapping) or _is_series(given):
+        return False
+    if viewed("rewards", given).shape != owners.shape:
+        return False
+    if len(owners) == len(model.states) and np.any(owners != np.arange(len(owners))):
+        raise ModelError(
+            f"The model has {len(owners)} states and as many pairs, so these rewards may be for "
+            f"either. Give them the shape ({len(owners)}, 1) by state, or else "
+            f"({len(owners)}, {len(model.actions)}) by state and action."
+        )
+    return True
+
+
+def _by_pair(model: Labelled, title: str, given: Any) -> Floats:
+    if isinstance(given, Measure):
+        return frozen(given.by_pair(model.pairs))
+    return frozen(_called(model, title, given) / model.rate)
+
+
+def _ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: float) -> None:
     """What an unavailable pair has does not matter."""
     faults = ~np.isfinite(by_pair) & (by_pair != forbidding)
     if not faults.any():
@@ -71,14 +109,18 @@ def ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: floa
 
 
 def _table(model: Labelled, title: str, given: Any) -> Floats:
+    return frozen(_as_given(model, title, given) / model.rate)
+
+
+def _as_given(model: Labelled, title: str, given: Any) -> Floats:
     states, actions = len(model.states), len(model.actions)
     if isinstance(given, Mapping) or _is_series(given):
         table, by_state = np.zeros((states, 1)), dict(given.items())
-        table[[*map(model.states.number, by_state)], 0] = held(title, [*by_state.values()])
-        return frozen(table)
-    array, shape = held(title, given), getattr(model, "shape", (states,))
+        table[[*map(model.states.number, by_state)], 0] = viewed(title, [*by_state.values()])
+        return table
+    array, shape = viewed(title, given), getattr(model, "shape", (states,))
     if array.ndim == 0:
-        return frozen(np.full((states, 1), array))
+        return np.full((states, 1), array)
     action_shape = getattr(model.actions, "shape", (actions,))
     if array.shape in ((states,), (states, 1), shape):
         return array.reshape(states, 1)
@@ -98,15 +140,11 @@ def _is_series(given: Any) -> bool:
 
 
 def _called(model: Labelled, title: str, function: Callable[[Any, Any], Any]) -> Floats:
-    try:
-        inspect.signature(function).bind("state", "action")
-    except ValueError:  # a built-in that does not show its signature
-        pass
-    except TypeError:
+    if not takes(function, 2):
         raise ModelError(
             f"The function for {title} must take a state and an action, as in "
             "lambda state, action: state > 0."
-        ) from None
+        )
     owners, taken, available = model.pairs.listed()
     states, actions, found = list(model.states), list(model.actions), []
     for owner, action in zip(owners[available].tolist(), taken[available].tolist(), strict=True):
@@ -120,4 +158,4 @@ def _called(model: Labelled, title: str, function: Callable[[Any, Any], Any]) ->
             ) from None
     amounts = np.zeros(len(owners))
     amounts[available] = found
-    return frozen(amounts)
+    return amounts

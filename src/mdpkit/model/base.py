@@ -12,12 +12,13 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.grid.moves import Board
 from ..kernels.sampling import RowArrays, Streams
-from .amounts import named_measures, read_amounts
+from .amounts import named_measures, read_measure
 from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
 from .labels import Labels
 from .layout import Layout
 from .measures import Measure
+from .pair_arrays import PairArrays, pair_arrays
 from .pairs import Pairs
 from .rows import Outcome as Outcome
 from .rows import Rows
@@ -49,7 +50,10 @@ class Model(ABC):
     start_distribution: Start | None
     # Steps in a unit of time. A gain or a mean is the amount for a step, times this.
     rate: float = 1.0
+    continuous_time: bool = False
+    steps: int | None = None  # how many it has, if it changes with the step
     _measures: Mapping[str, Measure] = {}
+    _unusable: Mapping[str, str] = {}  # why a file's column of numbers is not among the measures
 
     @property
     def rows(self) -> Rows:
@@ -155,11 +159,29 @@ class Model(ABC):
 
     def measure(self, name: str) -> Measure:
         """One of `measures`. Raises a `ModelError` that offers the nearest name."""
-        if isinstance(name, str) and name in self._measures:
-            return self._measures[name]
+        measures = self.measures
+        if isinstance(name, str) and name in measures:
+            return measures[name]
+        if isinstance(name, str) and name in self._unusable:
+            raise ModelError(f"{name!r} could not be read as a measure. {self._unusable[name]}")
         adding = f"Add it with model.replace(measures={{{name!r}: ...}})."
-        hint = suggestion(name, self._measures) if self._measures else adding
+        hint = suggestion(name, measures) if measures else adding
         raise ModelError(f"The model has no measure {name!r}. {hint}")
+
+    def at(self, step: int) -> "Model":
+        """The model that holds after `step` steps have been taken."""
+        return self
+
+    def last(self, steps: int) -> Self:
+        """The model of only the last `steps` steps."""
+        return self
+
+    def to_pairs(self) -> PairArrays:
+        """The `matrix`, `rewards`, `states` and `actions` that `MDP.from_pairs` takes.
+
+        If an outcome is `done` or a terminal has a value, they have one more state, the end.
+        """
+        return pair_arrays(self.rows)
 
     def action_number(self, label: Any) -> int:
         return self.actions.number(label)
@@ -201,7 +223,7 @@ class Model(ABC):
         raise AttributeError(f"Models are immutable. Use model.replace({name}=...) for a variant.")
 
     def _read_measure(self, name: str, given: Any) -> Measure:
-        return read_amounts(self, f"the measure {name!r}", given)
+        return read_measure(self, name, given)
 
     def _read_start(self, start: Any) -> Start | None:
         if start is None or isinstance(start, Start):

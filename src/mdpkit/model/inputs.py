@@ -1,5 +1,6 @@
 """Turn the numbers and arrays that users pass into checked ones."""
 
+import inspect
 import math
 import mmap
 from collections.abc import Callable
@@ -42,6 +43,17 @@ def whole(name: str, value: Any, low: int = 0) -> int:
         cure = f" Write it as {int(value):_}." if as_float else ""
         raise ModelError(f"{name} must be a whole number, {low} or more, not {value!r}.{cure}")
     return int(value)
+
+
+def takes(function: Any, count: int) -> bool:
+    """Whether it can be called with so many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except ValueError:  # a built-in that does not show its signature
+        pass
+    except TypeError:
+        return False
+    return True
 
 
 def viewed(name: str, array: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:

@@ -13,6 +13,8 @@ from .errors import ModelError, suggestion
 class Labels(Sequence[Any]):
     """Labels in the order of their numbers. A `range` stands for plain numbering at no cost."""
 
+    names: tuple[str, ...] = ()  # of the variables that a label holds, if these are known
+
     def __init__(self, kind: str, labels: Iterable[Hashable]) -> None:
         self.kind = kind
         self._labels = labels if isinstance(labels, range) else tuple(labels)
@@ -39,6 +41,11 @@ class Labels(Sequence[Any]):
     def plain(self) -> bool:
         """Whether the labels are known to be just 0, 1, 2, ..."""
         return self._labels == range(len(self))
+
+    @property
+    def definition(self) -> object:
+        """What decides the labels, which is quicker to compare than they are."""
+        return self._labels
 
     @cached_property
     def _numbers(self) -> dict[Hashable, int]:
@@ -78,6 +85,8 @@ class Labels(Sequence[Any]):
         return len(self._labels)
 
     def __eq__(self, other: object) -> bool:
+        if self is other or (type(other) is type(self) and other.definition == self.definition):
+            return True
         return isinstance(other, Sequence) and list(self) == list(other)
 
     def __repr__(self) -> str:
@@ -106,6 +115,10 @@ class Cells(Labels):
     @property
     def plain(self) -> bool:
         return False
+
+    @property
+    def definition(self) -> object:
+        return self.height, self.width
 
     def find(self, label: Any) -> int | None:
         if isinstance(label, XY):

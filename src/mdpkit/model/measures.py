@@ -1,14 +1,16 @@
 """Named quantities that a model carries besides its reward, such as lost sales."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, Ints
+from ..kernels.arrays import Floats, Ints, frozen
 from .pairs import Pairs
-from .rows import Rows, mean_rewards
+from .rows import Amounts, Rows
 
 
 class Measure(ABC):
@@ -57,8 +59,39 @@ class PairMeasure(Measure):
 
 
 class OutcomeMeasure(PairMeasure):
-    """`by_outcome` has an amount for each outcome of `rows`, which are the model's."""
+    """One that the model's `rows` hold. `by_outcome` has an amount for each of their outcomes."""
 
-    def __init__(self, pairs: Pairs, rows: Rows, by_outcome: Floats) -> None:
-        super().__init__(pairs, mean_rewards(rows.row_starts, rows.probabilities, by_outcome))
+    def __init__(self, pairs: Pairs, means: Floats, by_outcome: Floats) -> None:
+        super().__init__(pairs, means)
         self.by_outcome = by_outcome
+
+
+class ScaledMeasure(Measure):
+    def __init__(self, measure: Measure, factor: float) -> None:
+        self._measure, self._factor = measure, factor
+
+    def at(self, states: Ints, actions: Ints) -> Floats:
+        return self._factor * self._measure.at(states, actions)
+
+
+def held_in(rows: Rows, pairs: Pairs) -> dict[str, Measure]:
+    """The measures that were stated with these rows, whose pairs are `pairs`."""
+    return {
+        name: PairMeasure(pairs, means) if each is None else OutcomeMeasure(pairs, means, each)
+        for name, (means, each) in rows.measures.items()
+    }
+
+
+def with_measures(rows: Rows, measures: Mapping[str, Measure], first: int = 0) -> Rows:
+    """The rows of a model's states from `first` on, holding just these measures of that model."""
+    held = {}
+    for name, measure in measures.items():
+        if isinstance(measure, OutcomeMeasure):
+            held[name] = rows.measures[name]
+            continue
+        means, available = np.zeros(len(rows.rewards)), np.isfinite(rows.rewards)
+        means[available] = measure.at(
+            first + rows.owners()[available], rows.row_actions()[available]
+        )
+        held[name] = Amounts(frozen(means))
+    return replace(rows, measures=held)

@@ -4,8 +4,9 @@ A policy names an action by its number in `model.actions`. Operators deal in cho
 a state's own pairs from 0.
 """
 
+import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,12 @@ class Pairs:
         if self._starts is None:
             return starts_of(~self._terminal) * self._action_count
         return self._starts
+
+    def with_rewards(self, rewards: NDArray[Any]) -> Self:
+        """The same pairs, of which others may be unavailable."""
+        variant = copy.copy(self)
+        variant._rewards = rewards
+        return variant
 
     def available(self) -> Mask:
         """A mask of shape (states, actions)."""

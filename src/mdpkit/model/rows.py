@@ -1,6 +1,7 @@
 """The sparse form of a model: states own rows, one an action, and rows own outcomes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,21 @@ class Outcome(NamedTuple):
     target: int
     reward: float
     done: bool
+
+
+class Amounts(NamedTuple):
+    """A measure, as rows hold it."""
+
+    means: Floats  # one a row
+    by_outcome: Floats | None = None  # None if every outcome incurs its row's mean
+
+    @classmethod
+    def of_outcomes(cls, row_starts: Indices, probabilities: Floats, amounts: Floats) -> "Amounts":
+        amounts = frozen(np.ascontiguousarray(amounts))
+        return cls(mean_rewards(row_starts, probabilities, amounts), amounts)
+
+    def take(self, rows: Ints | Mask | slice, entries: Ints | slice) -> "Amounts":
+        return Amounts(frozen(self.means[rows]), _take(self.by_outcome, entries))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +52,16 @@ class Rows:
     outcome_rewards: Floats | None = None  # None if every outcome pays its row's reward
     done: Mask | None = None  # outcomes that end the episode; None if there are none
     reward_error: float = 0.0  # how far `rewards` may be off, beyond their own rounding
+    measures: Mapping[str, Amounts] = field(default_factory=dict)  # those stated with the rows
 
     @property
     def state_count(self) -> int:
         return len(self.state_starts) - 1
+
+    def largest_reward(self) -> float:
+        """The largest finite |reward|, terminal values included."""
+        sizes, ends = np.abs(self.rewards), np.abs(self.terminal_values)
+        return float(max(sizes.max(where=sizes < np.inf, initial=0), ends.max(initial=0)))
 
     def owners(self) -> Ints:
         """The state of each row."""
@@ -111,6 +133,7 @@ class Rows:
             actions=_take(self.actions, rows),
             outcome_rewards=_take(self.outcome_rewards, entries),
             done=_take(self.done, entries),
+            measures={name: each.take(rows, entries) for name, each in self.measures.items()},
         )
 
     def select(self, rows: Ints, state_starts: Ints) -> "Rows":
@@ -126,6 +149,7 @@ class Rows:
             actions=frozen(self.row_actions()[rows]),
             outcome_rewards=_take(self.outcome_rewards, entries),
             done=_take(self.done, entries),
+            measures={name: each.take(rows, entries) for name, each in self.measures.items()},
         )
 
 

@@ -14,6 +14,11 @@ def inert(label: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def short(label: object) -> str:
+    """`inert`, and with a float cut to six digits."""
+    return f"{label:z.6g}" if isinstance(label, float) else inert(label)
+
+
 def numbers(values: Iterable[float]) -> list[str]:
     """All with as many decimals as any of them needs, up to six, unless they are huge or tiny."""
     values = [float(value) for value in values]

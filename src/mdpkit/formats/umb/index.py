@@ -13,6 +13,7 @@ ENTITIES = ("states", "choices", "branches")
 
 
 class Annotation(NamedTuple):
+    key: str
     members: dict[str, str]  # the archive's member for each kind of entity that it applies to
     type: dict[str, Any]
 
@@ -57,7 +58,7 @@ class Index:
             raise ModelError(f"The {what} {name!r} is a distribution. Export its mean instead.")
         kinds = [kind for kind in ENTITIES if kind in field(entry, "applies-to", list)]
         members = {kind: layout.annotation(group, key, kind) for kind in kinds}
-        return Annotation(members, field(entry, "type", dict))
+        return Annotation(key, members, field(entry, "type", dict))
 
 
 def field(table: Any, key: str, kind: type[T], default: T | None = None) -> T:

@@ -1,7 +1,9 @@
 """Read a UMB file, whole or a range of states at a time."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,10 @@ from numpy.typing import NDArray
 from ...kernels.arrays import Floats, Indices, Ints, Mask, frozen, owners_of, starts_of
 from ...model import MDP, ModelError
 from ...model.base import Start
-from ...model.inputs import SUM_LEEWAY, number
+from ...model.inputs import SUM_LEEWAY, held, number, positive
 from ...model.labels import Labels
-from ...model.rows import Rows, mean_rewards, select_entries
+from ...model.rates import refuse_discount
+from ...model.rows import Amounts, Rows, select_entries
 from .. import names
 from ..files import PathLike, check_readable
 from ..settings import DEFAULT_DISCOUNT, FOR_UMB, Settings, accept
@@ -34,15 +37,19 @@ def load(path: Path, settings: Settings) -> MDP:
         "discount": file.discount,
         "start": file.start,
         "minimize": file.minimize,
+        "rate": file.rate,
     }
-    return MDP(file.rows(0, len(file.states)), file.states, file.actions, **stated | chosen)
+    if file.rate is not None and "discount" in chosen:
+        refuse_discount()
+    rows = file.rows(0, len(file.states))
+    return MDP(rows, file.states, file.actions, unusable=file.unusable, **stated | chosen)
 
 
 class UmbFile:
     """A model's labels and settings, and its rows on demand.
 
     Args:
-        reward: The reward structure to use, if the file has several.
+        reward: The reward structure to use, if the file has several. The others are measures.
         terminal: The label of the states at which to stop.
     """
 
@@ -60,13 +67,15 @@ class UmbFile:
             label = index.annotation("aps", "terminal" if terminal is None else terminal, "label")
             self._terminal = self._states_in(label.members.get("states", ""))
         self.discount, self.minimize = DEFAULT_DISCOUNT, False
+        self.rate: float | None = None
+        self.unusable: dict[str, str] = {}  # why a reward structure is no measure
         self._outcome_rewards, self._ends_in = layout.BRANCH_EXTRAS[layout.NOTES_VERSION]
         if self._notes is None:
             self._describe_plain_file()
         else:
             self._describe_from_notes(self._notes)
 
-    def rows(self, first: int, stop: int) -> Rows:
+    def rows(self, first: int, stop: int, *, measures: bool = True) -> Rows:
         """The unchecked rows of states `first` up to `stop`. Targets count all the model's states.
 
         The per-branch arrays of a large uncompressed file are mapped, not read.
@@ -80,7 +89,8 @@ class UmbFile:
             layout.CHANCES, self._index.probability_type, "branches", branches
         )
         spans = {"states": states, "choices": choices, "branches": branches}
-        rewards, paid = self._rewards(spans, state_starts, row_starts, probabilities)
+        amounts = partial(self._amounts, spans, state_starts, row_starts, probabilities)
+        rewards, paid = amounts(self._reward)
         done = None
         if self._ends_in in self._archive:
             ends_in = self._column(self._ends_in, "<u8", "branches", branches)
@@ -92,6 +102,7 @@ class UmbFile:
             outcome_rewards=paid,
             done=done,
             reward_error=field(self._notes or {}, "reward_error", float, 0.0),
+            measures=self._measures(amounts) if measures else {},
         )
         if self._terminal is not None and self._terminal[first:stop].any():
             rows = self._stopped_at(self._terminal[first:stop], rows)
@@ -120,6 +131,8 @@ class UmbFile:
 
     def _choose_reward(self, name: str | None) -> Annotation | None:
         known = list(self._index.names("rewards"))
+        if name is None and self._notes is not None:
+            known = known[:1]  # the rest were saved as measures
         if name is None and len(known) > 1:
             raise ModelError(
                 f"The file has several reward structures: {', '.join(map(repr, known))}. "
@@ -140,6 +153,8 @@ class UmbFile:
         self.actions = names.unpack("action", notes.get("actions"), self._index.action_count - 1)
         self.discount = number("The file's discount", notes.get("discount"), 0, 1)
         self.minimize = field(notes, "minimize", bool)
+        if notes.get("rate") is not None:
+            self.rate = positive("The file's rate", notes["rate"])
         self.start = _stored_start(notes.get("start"), count)
         self._named = field(notes, "named_rows", bool)
 
@@ -203,33 +218,53 @@ class UmbFile:
         fractions, each = np.unique(self._column(name, f"V{bits // 8}", kind, span), False, True)
         return np.array([_fraction(bytes(fraction)) for fraction in fractions], np.float64)[each]
 
-    def _rewards(
+    def _measures(self, amounts: Callable[[Annotation], Amounts]) -> dict[str, Amounts]:
+        """Copies of the reward structures that are not the reward."""
+        measures = {}
+        for name, key in self._index.names("rewards").items():
+            if self._reward is None or key == self._reward.key:
+                continue
+            try:
+                means, paid = amounts(self._index.annotation("rewards", name, "reward structure"))
+                if not np.isfinite(means).all():
+                    raise ModelError("Some of its amounts are not finite.")
+            except ModelError as error:
+                if self._notes is not None:
+                    raise
+                self.unusable[name] = str(error)
+            else:
+                measures[name] = Amounts(
+                    held(name, means), paid if paid is None else held(name, paid)
+                )
+        return measures
+
+    def _amounts(
         self,
         spans: dict[str, range],
         state_starts: Ints,
         row_starts: Indices,
         probabilities: Floats,
-    ) -> tuple[Floats, Floats | None]:
+        structure: Annotation | None,
+    ) -> Amounts:
         """Each choice's reward and, where they may differ, each branch's."""
-        members, described = self._reward or ({}, {})
+        key, members, described = structure or ("reward", {}, {})
         parts = {
             kind: self._numbers(name, described, kind, spans[kind])
             for kind, name in members.items()
             if name in self._archive  # one that is left out is all zeros
         }
         rewards = parts.get("choices", np.zeros(len(spans["choices"])))
-        if self._outcome_rewards in self._archive:
-            return rewards, self._column(
-                self._outcome_rewards, "<f8", "branches", spans["branches"]
-            )
+        by_outcome = self._outcome_rewards if key == "reward" else layout.outcome_amounts(key)
+        if by_outcome in self._archive:
+            return Amounts(rewards, self._column(by_outcome, "<f8", "branches", spans["branches"]))
         with np.errstate(all="ignore"):  # the model's checks name a reward that is not a number
             if "states" in parts:
                 rewards = rewards + parts["states"][owners_of(state_starts)]
             if "branches" not in parts:
-                return rewards, None
+                return Amounts(rewards)
             paid = parts["branches"]
             paid = paid + rewards[owners_of(row_starts)] if rewards.any() else paid
-        return mean_rewards(row_starts, _plain(probabilities), _plain(paid)), paid
+        return Amounts.of_outcomes(row_starts, _plain(probabilities), _plain(paid))
 
     def _stopped_at(self, terminal: Mask, rows: Rows) -> Rows:
         counts = np.diff(rows.state_starts)
@@ -262,6 +297,7 @@ def _blanked(rows: Rows, kept: Mask, state_starts: Ints, dead: Ints) -> Rows:
         actions=None if rows.actions is None else rows.actions[kept],
         outcome_rewards=None if rows.outcome_rewards is None else rows.outcome_rewards[skip:],
         done=None if rows.done is None else rows.done[skip:],
+        measures={name: each.take(kept, slice(skip, None)) for name, each in rows.measures.items()},
     )
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import tarfile
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +16,8 @@ from ...kernels.arrays import Mask, starts_of
 from ...model import Model, ModelError
 from ...model.base import Start
 from ...model.labels import Labels
-from ...model.rows import Rows
+from ...model.measures import with_measures
+from ...model.rows import Amounts, Rows
 from ...model.sparse.lazy import blocks_of, transition_count
 from .. import names
 from ..files import PathLike, atomic_write, naming
@@ -24,6 +26,7 @@ from . import layout
 # 16 in the file, and half as much again while it is put together.
 _DISK_BYTES_A_TRANSITION = 24
 _DOUBLE = {"type": "double", "size": 64}
+_BIT = {"type": "bool", "size": 1}
 
 
 def save(model: Model, path: PathLike) -> None:
@@ -34,12 +37,16 @@ def save(model: Model, path: PathLike) -> None:
                 f"Writing about {transition_count(model):,} transitions needs {needed / 1e9:,.1f} "
                 f"GB of disk, and {free / 1e9:,.1f} GB is free. Choose another folder."
             )
-    blocks = (rows for _, rows in blocks_of(model, 0, len(model.states)))
+    blocks = (
+        with_measures(rows, model.measures, first)
+        for first, rows in blocks_of(model, 0, len(model.states))
+    )
     write_blocks(
         *(path, blocks, model.states, model.actions),
         discount=model.discount,
         minimize=model.minimize,
         start=model.start_distribution,
+        rate=model.rate if model.continuous_time else None,
     )
 
 
@@ -52,6 +59,7 @@ def write_blocks(
     discount: float,
     minimize: bool = False,
     start: Start | None = None,
+    rate: float | None = None,
 ) -> None:
     """Write the checked rows of consecutive ranges of states, whose targets count all states.
 
@@ -77,6 +85,7 @@ def write_blocks(
             "minimize": bool(minimize),
             "start": start
             and {"states": start.states.tolist(), "chances": start.probabilities.tolist()},
+            "rate": rate,
             **labels,
         }
         # Storm checks no property of a model without an initial state.
@@ -94,6 +103,7 @@ class _Spool:
         self._terminal = np.zeros(state_count + 1, bool)
         self._needs_extra_state = self._named_rows = False
         self._reward_error = 0.0
+        self._measures: dict[str, str] = {}  # each one's key
         self.states = self._choices = self._branches = 0
         self._append(layout.STATE_STARTS, [0], "<u8")
         self._append(layout.ROW_STARTS, [0], "<u8")
@@ -113,20 +123,20 @@ class _Spool:
             return np.insert(array, places, ends) if len(terminals) else array
 
         widths = with_ends(np.diff(rows.row_starts).astype(np.int64), at_row, 1)
-        rewards = with_ends(rows.rewards, at_row, values)
         exits = np.where(values == 0, self.states + terminals, self._extra_state)
         targets = with_ends(rows.targets.astype(np.int64), at_entry, exits)
         columns = {layout.CHANCES: with_ends(rows.probabilities, at_entry, 1.0)}
-        if rows.outcome_rewards is not None:
-            columns[layout.OUTCOME_REWARDS] = with_ends(rows.outcome_rewards, at_entry, values)
+        for key, (means, by_outcome) in self._structures(rows).items():
+            ends = values if key == "reward" else 0.0
+            paid = None if by_outcome is None else with_ends(by_outcome, at_entry, ends)
+            self._add_amounts(key, Amounts(with_ends(means, at_row, ends), paid), widths)
         if rows.done is not None:
             done = with_ends(rows.done, at_entry, False)
             columns[layout.ENDS_IN] = np.where(done, targets + 1, 0)
             targets[done] = self._extra_state
-        self._add_branches(columns | {layout.TARGETS: targets}, widths, rewards)
+        self._add_branches(columns | {layout.TARGETS: targets})
         self._append(layout.STATE_STARTS, self._choices + np.maximum(counts, 1).cumsum(), "<u8")
         self._append(layout.ROW_STARTS, self._branches + widths.cumsum(), "<u8")
-        self._append(layout.REWARDS, rewards, "<f8")
         self._append(layout.ACTIONS, with_ends(rows.row_actions(), at_row, self._end_action), "<u4")
         self._needs_extra_state |= bool(values.any()) or rows.done is not None
         self._named_rows |= rows.actions is not None
@@ -135,15 +145,26 @@ class _Spool:
         self._choices += len(widths)
         self._branches += len(targets)
 
-    def _add_branches(
-        self, columns: dict[str, NDArray[Any]], widths: NDArray[Any], rewards: NDArray[Any]
-    ) -> None:
-        if layout.OUTCOME_REWARDS in self._files:
-            columns.setdefault(layout.OUTCOME_REWARDS, np.repeat(rewards, widths))
-        elif layout.OUTCOME_REWARDS in columns and self._branches:
+    def _structures(self, rows: Rows) -> dict[str, Amounts]:
+        """The reward and the measures, by their keys."""
+        if not self.states:
+            self._measures = {name: layout.measure_key(at) for at, name in enumerate(rows.measures)}
+        if rows.measures.keys() != self._measures.keys():
+            raise ModelError("Give every block the same measures.")
+        measures = {key: rows.measures[name] for name, key in self._measures.items()}
+        return {"reward": Amounts(rows.rewards, rows.outcome_rewards)} | measures
+
+    def _add_amounts(self, key: str, amounts: Amounts, widths: NDArray[Any]) -> None:
+        (means, by_outcome), member = amounts, layout.outcome_amounts(key)
+        self._append(layout.annotation("rewards", key, "choices"), means, "<f8")
+        if by_outcome is not None and self._branches and member not in self._files:
             raise ModelError("Give rewards for each outcome from the first block on, or in none.")
+        if by_outcome is not None or member in self._files:
+            self._append(member, means.repeat(widths) if by_outcome is None else by_outcome, "<f8")
+
+    def _add_branches(self, columns: dict[str, NDArray[Any]]) -> None:
         if layout.ENDS_IN in self._files:
-            columns.setdefault(layout.ENDS_IN, np.zeros(widths.sum(), np.int64))
+            columns.setdefault(layout.ENDS_IN, np.zeros_like(columns[layout.TARGETS]))
         elif layout.ENDS_IN in columns:
             with self._file(layout.ENDS_IN).open("wb") as file:
                 file.truncate(8 * self._branches)  # zeros for the blocks so far
@@ -154,7 +175,8 @@ class _Spool:
         notes["extra_state"] = self._needs_extra_state
         if self._needs_extra_state:
             none, starts = np.zeros(0), np.zeros(2, np.int64)
-            self.add(Rows(starts, starts[1:], starts[2:], none, none, np.zeros(1)))
+            rows = Rows(starts, starts[1:], starts[2:], none, none, np.zeros(1))
+            self.add(replace(rows, measures=dict.fromkeys(self._measures, Amounts(none))))
         notes |= {"named_rows": self._named_rows, "reward_error": self._reward_error}
         self._file(layout.NOTES).write_text(json.dumps(notes))
         starting = np.zeros(self.states, bool)
@@ -176,11 +198,16 @@ class _Spool:
                 file.unlink()
 
     def _index(self, initial_count: int) -> dict[str, Any]:
-        kinds = {layout.REWARDS: _DOUBLE, layout.TERMINAL: {"type": "bool", "size": 1}}
-        annotations: dict[str, dict[str, Any]] = {}
-        for member, kind in kinds.items():
-            _, group, name, entities, _ = member.split("/")
-            annotations[group] = {name: {"alias": name, "applies-to": [entities], "type": kind}}
+        alias = "reward"
+        while alias in self._measures:
+            alias += "_"
+        annotations = {
+            "rewards": {
+                key: {"alias": name, "applies-to": ["choices"], "type": _DOUBLE}
+                for name, key in ({alias: "reward"} | self._measures).items()
+            },
+            "aps": {"terminal": {"alias": "terminal", "applies-to": ["states"], "type": _BIT}},
+        }
         system = {
             "time": "discrete",
             "#players": 1,

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from ..errors import ModelError
 from .distributions import Factor, frozen_matrix, read_chain, room_for
 from .faults import ensure_harmless
 from .functions import Output
+from .reductions import Mean, Reduction
 from .stages import Stages
 from .statement import Statement
 from .tables import Table, look_up, shape_along, strides_of, summed
@@ -43,41 +44,49 @@ class Factors:
             if isinstance(given, Exogenous)
         ]
         means, movements = tabulate(statement, -sign * math.inf)
-        parts = [mean for output, mean in means.items() if output.role == "reward"]
-        self.parts = [frozen(part.table) for part in parts]
-        self.has_random_reward = any(part.random for part in parts)
-        self.measures = {key.name: frozen(mean.table) for key, mean in means.items() if key.name}
         ends = means.get(Output("terminal", ""))
-        terminal = np.zeros((1,) * statement.pair_axes, bool) if ends is None else ends.table != 0
-        by_state = terminal.reshape(terminal.shape[:split])
+        self._ends = np.zeros((1,) * statement.pair_axes, bool) if ends is None else ends.table != 0
+        by_state = self._ends.reshape(self._ends.shape[:split])
         self.terminal: Mask = frozen(np.broadcast_to(by_state, self.shape).flatten())
-        for reduction in (*means.values(), *movements):
-            if reduction.faulty:
-                ensure_harmless(statement, reduction.faults, self.parts, terminal, sign)
+        self._take_rewards(statement, means, [])
+        self._ensure_harmless(statement, [*means.values(), *movements])
         self.factors = list(self.exogenous)
         while movements:  # one at a time, to free each one's working arrays
             self.factors.append(movements.pop(0).factor())
-        opposed = min(sum(part.most for part in parts), -sum(part.least for part in parts))
-        # By how much the mean size of a pair's parts can exceed the size of its reward.
-        self.cancelled = sum(part.cancelled for part in parts) + 2 * opposed
         continuous = sum(variable.continuous for variable in statement.states)
-        # How often a stored probability has been rounded, and how often a reward has.
+        # How often a stored probability has been rounded.
         self.probability_roundings = (
             3 * len(statement.shocks) + 4 * continuous + 2 * len(self.factors)
         )
-        self.reward_roundings = 3 * len(statement.shocks) + 2 + len(parts)
         self._survey_rewards()
-        for state in np.flatnonzero(self.best_rewards == -np.inf)[:1].tolist():
-            place = statement.describe(
-                dict(enumerate(map(int, np.unravel_index(state, self.shape))))
-            )
-            raise ModelError(
-                f"At {place}, every action is forbidden. Leave one, or end there with terminal=."
-            )
+        self._ensure_an_action_is_left(statement)
+
+    def means_of(self, statement: Statement) -> dict[Output, Mean]:
+        """What a restated `step` returns, averaged over the shocks."""
+        means = tabulate(statement, -self.sign * math.inf).means
+        self._ensure_harmless(statement, means.values())
+        return means
+
+    def with_rewards(self, paying: Statement) -> Self:
+        """With the rewards of a restated `step`. What is forbidden stays so."""
+        variant, means = self._variant(), tabulate(paying, -self.sign * math.inf).means
+        variant._take_rewards(paying, means, self._forbidding_parts)
+        variant._ensure_harmless(paying, means.values())
+        variant._survey_rewards()
+        variant._ensure_an_action_is_left(paying)
+        return variant
+
+    def with_reward_table(self, statement: Statement, table: Table) -> Self:
+        """With a table of expected rewards, which must forbid all that is forbidden now."""
+        variant = self._variant()
+        variant._take_rewards(statement, {}, [table])
+        variant._survey_rewards()
+        variant._ensure_an_action_is_left(statement)
+        return variant
 
     def with_opposite_sign(self) -> Self:
         """The same numbers as costs if they were rewards, and the reverse."""
-        variant = copy.copy(self)
+        variant = self._variant()
         variant.sign = -self.sign
         variant.parts = [frozen(np.where(np.isinf(part), -part, part)) for part in self.parts]
         variant._survey_rewards()
@@ -102,11 +111,6 @@ class Factors:
         """Each variable's position in these pairs, for `look_up`."""
         by_action = np.unravel_index(actions, self.action_shape) if self.action_shape else ()
         return [*np.unravel_index(states, self.shape), *by_action]
-
-    def measure(self, name: str, states: Ints, actions: Ints) -> Floats:
-        """The expected value of a measure, or of a part of the reward, in these pairs."""
-        found = look_up(self.measures[name], self.positions(states, actions))
-        return np.broadcast_to(found, np.broadcast_shapes(states.shape, actions.shape))
 
     def rewards_at(self, states: Ints, actions: Ints) -> Floats:
         """The expected rewards of these pairs, to be maximised."""
@@ -162,6 +166,45 @@ class Factors:
             factor.axes: frozen(np.ravel(sum(np.ix_(*(steps[axis] for axis in factor.axes)))))
             for factor in self.factors
         }
+
+    def _variant(self) -> Self:
+        variant = copy.copy(self)
+        variant.stages, variant._places = self.stages, self._places
+        variant.__dict__.pop("_forbidding_parts", None)
+        return variant
+
+    @cached_property
+    def _forbidding_parts(self) -> list[Table]:
+        """Parts that forbid what these do, and pay nothing."""
+        masks = (np.isinf(part) for part in self.parts)
+        return [frozen(np.where(mask, -self.sign * np.inf, 0.0)) for mask in masks if mask.any()]
+
+    def _take_rewards(
+        self, statement: Statement, means: Mapping[Output, Mean], tables: list[Table]
+    ) -> None:
+        """The reward is the sum of its parts among `means`, and of `tables`, which are exact."""
+        parts = [mean for output, mean in means.items() if output.role == "reward"]
+        self.parts = [*(frozen(part.table) for part in parts), *tables]
+        self.has_random_reward = any(part.random for part in parts)
+        self.measures = {key.name: frozen(mean.table) for key, mean in means.items() if key.name}
+        opposed = min(sum(part.most for part in parts), -sum(part.least for part in parts))
+        # By how much the mean size of a pair's parts can exceed the size of its reward.
+        self.cancelled = sum(part.cancelled for part in parts) + 2 * opposed
+        self.reward_roundings = 3 * len(statement.shocks) + 2 + len(parts)
+
+    def _ensure_harmless(self, statement: Statement, reductions: Iterable[Reduction]) -> None:
+        for reduction in reductions:
+            if reduction.faulty:
+                ensure_harmless(statement, reduction.faults, self.parts, self._ends, self.sign)
+
+    def _ensure_an_action_is_left(self, statement: Statement) -> None:
+        for state in np.flatnonzero(self.best_rewards == -np.inf)[:1].tolist():
+            place = statement.describe(
+                dict(enumerate(map(int, np.unravel_index(state, self.shape))))
+            )
+            raise ModelError(
+                f"At {place}, every action is forbidden. Leave one, or end there with terminal=."
+            )
 
     def _survey_rewards(self) -> None:
         parts: list[Table] = self.parts if self.sign > 0 else [0.0 - part for part in self.parts]

@@ -62,6 +62,16 @@ class Function:
         named = {each.name for each in parameters}
         self.names = [name for name in known if takes_all or name in named]
 
+    @staticmethod
+    def takes_a_pair(function: Callable[..., Any], known: Collection[str]) -> bool:
+        """Whether its arguments are a state and an action, and not the names of variables."""
+        try:
+            signature = inspect.signature(function)
+            names = [*signature.bind("state", "action").arguments]
+        except (TypeError, ValueError):
+            return False
+        return names == ["state", "action"] or not any(name in known for name in names)
+
     def __call__(self, arguments: Mapping[str, Array]) -> Any:
         try:
             # Forbidden actions may well divide by 0. A NaN that matters is reported later.

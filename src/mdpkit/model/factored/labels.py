@@ -29,6 +29,10 @@ class Combinations(Labels):
             return False
         return self.variables[0].consecutive and bool(self.variables[0].values[0] == 0)
 
+    @property
+    def definition(self) -> object:
+        return [variable.labels for variable in self.variables]
+
     def find(self, label: Any) -> int | None:
         if isinstance(label, tuple) and hasattr(label, "_fields"):
             named = dict(zip(label._fields, label, strict=True))
@@ -72,19 +76,19 @@ class Combinations(Labels):
     def __iter__(self) -> Iterator[Any]:
         if len(self.variables) == 1:
             return iter(self.variables[0].labels)
-        make = _label_type(self.kind, self.names)._make
+        make = label_type(self.kind, self.names)._make
         return map(make, product(*(variable.labels for variable in self.variables)))
 
 
 @functools.cache
-def _label_type(kind: str, names: tuple[str, ...]) -> Any:
+def label_type(kind: str, names: tuple[str, ...]) -> Any:
     methods = {
         "__slots__": (),
         "__reduce__": lambda label: (_label, (kind, names, tuple(label))),  # it is in no module
         "__str__": tuple.__repr__,  # tables and reports have no room to repeat the names
     }
-    return type(kind.title(), (namedtuple(kind.title(), names),), methods)
+    return type(kind.title(), (namedtuple(kind.title(), names, rename=True),), methods)
 
 
 def _label(kind: str, names: tuple[str, ...], values: Sequence[Any]) -> Any:
-    return _label_type(kind, names)._make(values)
+    return label_type(kind, names)._make(values)

@@ -1,5 +1,6 @@
 """A model stated in its owner's variables."""
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -10,13 +11,15 @@ from ...kernels.arrays import EPS, Floats, Ints, Mask, frozen, index_type, start
 from ...kernels.sampling import RowArrays
 from ..base import SHARED_SETTINGS, refuse_unknown
 from ..inputs import number
+from ..measures import Measure
 from ..memory import ensure_flattening_fits
 from ..rows import Outcome, Rows
 from ..sparse.lazy import LazyModel, join, states_a_block
 from .factors import Factors
 from .labels import Combinations
-from .measures import stated_measures
+from .measures import averaged, named_tables, of_variables, stated_measures
 from .pairs import FactoredPairs
+from .rewards import with_rewards
 from .sampling import StepSampler, outcome_count, outcome_rows
 from .statement import Statement
 from .variables import Shock
@@ -95,15 +98,33 @@ class FactoredModel(LazyModel):
         return list(np.flatnonzero(self.factors.available(np.array([state]))).tolist())
 
     def replace(self, **changes: Any) -> Self:
-        """A variant with another `discount`, `start` or `minimize`. It shares the factors."""
-        minimize = bool(changes.get("minimize", self.minimize))
-        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize"))
-        variant = super().replace(**{k: v for k, v in changes.items() if k != "minimize"})
-        if minimize != self.minimize:
-            variant._set(minimize=minimize, factors=self.factors.with_opposite_sign())
-            for cached in ("rows", "_listed_outcomes"):
-                variant.__dict__.pop(cached, None)
+        """As `Model.replace`, and with another `minimize` or `rewards`. It shares the factors.
+
+        `rewards` and each measure may also be a NumPy function that names variables, as `step`
+        does. The former may return a dict of parts.
+        """
+        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize", "rewards"))
+        variant = self
+        if bool(changes.pop("minimize", self.minimize)) != self.minimize:
+            variant = self._with_factors(self._statement, self.factors.with_opposite_sign())
+        if "rewards" in changes:
+            paid = with_rewards(variant, self._statement, variant.factors, changes.pop("rewards"))
+            variant = variant._with_factors(*paid)
+            variant._set(_measures=self.measures | named_tables(variant.factors))
+        return super(FactoredModel, variant).replace(**changes)
+
+    def _with_factors(self, statement: Statement, factors: Factors) -> Self:
+        variant = copy.copy(self)
+        variant._set(_statement=statement, factors=factors, minimize=factors.sign < 0)
+        for cached in ("rows", "pairs", "transition_count", "_listed_outcomes"):
+            variant.__dict__.pop(cached, None)
         return variant
+
+    def _read_measure(self, name: str, given: Any) -> Measure:
+        function = of_variables(self._statement, f"the measure {name!r}", given)
+        if function is None:
+            return super()._read_measure(name, given)
+        return averaged(self._statement, self.factors, name, function)
 
     def unchecked_block(self, first: int, stop: int) -> Rows:
         acting, count = ~self.terminal[first:stop], len(self.actions)

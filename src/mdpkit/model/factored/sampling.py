@@ -84,6 +84,8 @@ class StepSampler:
             if forbidden.any():
                 taken[forbidden] = factors.available(own[forbidden]).argmax(axis=1)
             targets[batch], rewards[batch] = self._draw(factors.positions(own, taken), drawing)
+            if not factors.has_random_reward:  # and so perhaps not the one that `step` returns
+                rewards[batch] = factors.sign * factors.rewards_at(own, taken) + 0.0
             streams[batch] = drawing
         return targets, rewards, factors.terminal[targets]
 

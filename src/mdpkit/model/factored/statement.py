@@ -4,9 +4,11 @@ Every variable has an axis: the states, then the actions, then the shocks. A tab
 an axis for each state and action variable, of length 1 where it does not depend on that variable.
 """
 
+import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from .functions import Function, Output, agree, read_array, read_step
 from .variables import Array, Continuous, Exogenous, Shock, Variable, read_shock_probabilities
 
 Outputs = dict[Output, Array]
+Step = Callable[[Mapping[str, Array]], Any]  # takes the variables' values by name
 
 _SAMPLE_POINTS = 32
 _MOST_VARIABLES = 30  # NumPy broadcasts up to 32 axes
@@ -41,7 +44,7 @@ class Statement:
         self.normalize = normalize
         self._check_variables()
         self.moving = [name for name, given in states.items() if not isinstance(given, Exogenous)]
-        self._step = Function("step", step, self.names)
+        self._step: Step = Function("step", step, self.names)
         self._terminal = None if terminal is None else Function("terminal", terminal, list(states))
         self.fixed_probabilities: dict[int, Floats] = {}
         self.probability_functions: dict[int, Function] = {}
@@ -58,6 +61,22 @@ class Statement:
             positions[:2] = 0, length - 1
         self._sample = {key: array.copy() for key, array in self.call(self._points).items()}
         self._ensure_elementwise()
+
+    def restated(self, step: Step) -> Self:
+        """The same variables and shocks under another `step`, which gives no next values."""
+        variant = copy.copy(self)
+        variant._step, variant.moving, variant._terminal = step, [], None
+        variant._sample = {key: array.copy() for key, array in variant.call(self._points).items()}
+        _ensure_same(self._sampled("probability"), variant._sampled("probability"))
+        variant._ensure_elementwise()
+        return variant
+
+    def with_reward(self, paying: Self) -> Self:
+        """The same, with the reward of a `restated` one."""
+        variant = copy.copy(self)
+        variant._step = partial(_joined, self._step, paying._step)
+        variant._sample = self._sampled("next", "terminal") | paying._sample
+        return variant
 
     def crossed(self, spans: Sequence[slice | Ints]) -> list[Ints]:
         """Positions that broadcast to every combination of some for each variable."""
@@ -95,12 +114,7 @@ class Statement:
 
     def ensure_unchanged(self) -> None:
         """The functions may read variables of the user's that have been changed since."""
-        if (changed := _difference(self._sample, self.call(self._points))) is not None:
-            raise ModelError(
-                f"The model's functions no longer return what they did for {changed}, so something "
-                "that they read has changed. Build the model again, or build each model inside a "
-                "function that takes its parameters."
-            )
+        _ensure_same(self._sample, self.call(self._points))
 
     def describe(self, positions: Mapping[int, int]) -> str:
         """Some axes' values, such as "stock=48, order=5"."""
@@ -108,6 +122,9 @@ class Statement:
             f"{self.names[axis]}={self.variables[axis].values[at].item()!r}"
             for axis, at in sorted(positions.items())
         )
+
+    def _sampled(self, *roles: str) -> Outputs:
+        return {key: array for key, array in self._sample.items() if key.role in roles}
 
     def _step_on(self, arguments: Mapping[str, Array], shape: tuple[int, ...]) -> Outputs:
         returned = read_step(self._step(arguments), self.moving, self.names[: len(self.states)])
@@ -140,6 +157,19 @@ class Statement:
             raise ModelError(f"{count:,} actions are too many. Use coarser grids.")
         for variable in (*self.states, *self.actions):
             variable.ensure_distinct()
+
+
+def _joined(moving: Step, paying: Step, arguments: Mapping[str, Array]) -> Any:
+    return moving(arguments)[0], paying(arguments)[1]
+
+
+def _ensure_same(before: Outputs, now: Outputs) -> None:
+    if (changed := _difference(before, now)) is not None:
+        raise ModelError(
+            f"The model's functions no longer return what they did for {changed}, so something "
+            "that they read has changed. Build the model again, or build each model inside a "
+            "function that takes its parameters."
+        )
 
 
 def _shape_of(positions: Sequence[Ints]) -> tuple[int, ...]:

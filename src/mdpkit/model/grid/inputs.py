@@ -10,6 +10,7 @@ from ...kernels.arrays import Floats, Mask, frozen
 from ..errors import ModelError
 from ..inputs import held
 from ..labels import XY, Cells
+from ..measures import Measure
 from ..memory import ensure_grid_fits
 
 
@@ -80,3 +81,11 @@ def _as_array(name: str, given: list[Any]) -> Any:
         return np.array(given)
     except ValueError:
         raise ModelError(f"{name} must be a mask or a list of (row, column) cells.") from None
+
+
+def depend_on_the_action(rewards: Any, shape: tuple[int, int], moves: int) -> bool:
+    """Whether they are given as any model's may be, and not as one for each cell."""
+    if callable(rewards) or isinstance(rewards, Measure):
+        return True
+    given = np.shape(np.asarray(rewards, object) if isinstance(rewards, list) else rewards)
+    return given != shape and given in ((*shape, moves), (shape[0] * shape[1], moves))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
-from ..measures import Measure
+from ..measures import Measure, with_measures
 from ..pairs import Pairs
 from ..rows import Rows
+from ..sparse.mdp import MDP
 from .drawing import MAP_SETTINGS, read_map
-from .inputs import read_cell, read_dict, read_mask, read_rewards
+from .inputs import depend_on_the_action, read_cell, read_dict, read_mask, read_rewards
 from .layout import GridLayout
 from .rows import board_rows, branches_of, exit_values
 
@@ -140,10 +141,21 @@ class GridWorld(Model):
         return world
 
     def replace(self, **changes: Any) -> Self:
-        """A variant with other constructor arguments, or another `step_reward`."""
+        """A variant with other constructor arguments, another `step_reward`, or more `measures`.
+
+        `rewards` that depend on the action, as a function or an array, make it an `MDP`.
+        """
         refuse_unknown(changes, (*_SETTINGS, *SHARED_SETTINGS, "step_reward"))
         if changes.keys() <= set(SHARED_SETTINGS):
             return super().replace(**changes)
+        if "rewards" in changes and depend_on_the_action(
+            rewards := changes["rewards"], self.shape, self.moves
+        ):
+            del changes["rewards"]
+            world = self.replace(**changes) if changes else self
+            return cast(Self, world._as_mdp().replace(rewards=rewards))
+        if getattr(changes.get("rewards"), "shape", None) == (len(self.states),):
+            changes["rewards"] = np.reshape(changes["rewards"], self.shape)
         measures = changes.pop("measures", {})
         settings = {name: getattr(self, name) for name in _SETTINGS}
         settings |= {"start": self.start_distribution} | changes
@@ -157,6 +169,11 @@ class GridWorld(Model):
             variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
         variant._set(_measures=self._measures_for(variant, measures))
         return variant.replace(measures=measures) if measures else variant
+
+    def _as_mdp(self) -> MDP:
+        rows = with_measures(self.rows, self.measures) if self._measures else self.rows
+        settings: dict[str, Any] = {"start": self.start_distribution, "minimize": self.minimize}
+        return MDP(rows, self.states, self.actions, discount=self.discount, **settings)
 
     def _measures_for(self, variant: "GridWorld", replaced: Any) -> dict[str, Measure]:
         """Its measures, of which all but the `replaced` must cover the variant's pairs."""

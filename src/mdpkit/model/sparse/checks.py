@@ -59,9 +59,15 @@ def checked(
                 + _fault(rows, row, sign, target_count)
             )
     if any(unavailable):
-        _check_an_action_is_left(rows, states)
+        check_an_action_is_left(rows, states)
     if lender_of(rows.state_starts) is not None:  # policies keep this, and read it unwatched
         rows = replace(rows, state_starts=frozen(rows.state_starts.copy()))
+    for name, (means, _) in rows.measures.items():
+        for row in np.flatnonzero(~np.isfinite(means) & np.isfinite(rows.rewards))[:1].tolist():
+            raise ModelError(
+                f"State {states[rows.owner(row)]!r}, action {actions[rows.action(row)]!r}: "
+                f"the measure {name!r} is {means[row]}. Give a finite number."
+            )
     if any(rescale):
         probabilities = np.empty(len(rows.probabilities))
         spread(building.rescale_rows, cuts, rows.row_starts, rows.probabilities, probabilities)
@@ -119,7 +125,7 @@ def _cure_for_sums(rows: Rows, row: int) -> str:
     return f"Correct them, and check that each is of a next state given this one. {_IF_RATES}"
 
 
-def _check_an_action_is_left(rows: Rows, states: Labels) -> None:
+def check_an_action_is_left(rows: Rows, states: Labels) -> None:
     available = np.diff(starts_of(np.isfinite(rows.rewards))[rows.state_starts])
     stuck = np.flatnonzero((available == 0) & (np.diff(rows.state_starts) > 0))
     if len(stuck):

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -67,9 +67,16 @@ class LazyModel(Model):
             discount=self.discount,
             start=self.start_distribution,
             minimize=self.minimize,
+            rate=self.rate if self.continuous_time else None,
         )
-        built._set(_measures=self.measures, rate=self.rate)
+        built._set(_measures=self.measures)
         return built
+
+    def replace(self, **changes: Any) -> Self:
+        """As `Model.replace`. With other `rewards` it is built, and so becomes an `MDP`."""
+        if "rewards" in changes:
+            return cast(Self, self.build().replace(**changes))
+        return super().replace(**changes)
 
     @cached_property
     def rows(self) -> Rows:
@@ -78,7 +85,7 @@ class LazyModel(Model):
 
     @cached_property
     def largest_reward(self) -> float:
-        return largest_reward(self.rows)
+        return self.rows.largest_reward()
 
     def note_largest_reward(self, largest: float) -> None:
         """Spare `largest_reward` from joining the rows, once every block has been seen."""
@@ -122,13 +129,6 @@ def balanced_cuts(transitions_before: Callable[[int], float], states: int, parts
     return [0, *(bisect_left(range(states), goal, key=work_before) for goal in goals), states]
 
 
-def largest_reward(rows: Rows) -> float:
-    """The largest finite |reward|, terminal values included."""
-    sizes = np.abs(rows.rewards)
-    ends = np.abs(rows.terminal_values)
-    return float(max(sizes.max(where=sizes < np.inf, initial=0), ends.max(initial=0)))
-
-
 def join(blocks: Iterable[Rows], state_count: int) -> Rows:
     """A copy of consecutive blocks as one. They must agree in which optional arrays they have."""
     kinds: dict[str, Any] = {
@@ -160,7 +160,8 @@ def join(blocks: Iterable[Rows], state_count: int) -> Rows:
         error = max(error, block.reward_error)
     joined = {name: np.frombuffer(buffer, kinds[name]) for name, buffer in buffers.items()}
     joined["row_starts"] = joined["row_starts"].astype(index_type(entries_before), copy=False)
-    return Rows(**{name: frozen(array) for name, array in joined.items()}, reward_error=error)
+    held: dict[str, Any] = {name: frozen(array) for name, array in joined.items()}
+    return Rows(**held, reward_error=error)
 
 
 def transition_count(model: Model) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack
 
+from .. import rates
 from ..base import refuse_unknown
 from ..errors import ModelError
 from ..inputs import number
@@ -45,7 +46,8 @@ class MDP(StoredModel):
 
         Both levels are lists, or dicts whose keys are labels. They are numbered in the order
         given, except that the integers 0 to n - 1 are their own numbers.
-        `terminals={state: value}` fixes states' values, whatever rows they have.
+        `terminals={state: value}` fixes states' values, whatever rows they have. An outcome may
+        end in a dict of measures.
         """
         refuse_unknown(settings, (*SETTINGS, "terminals"))
         return cls(*tables.read_table(P, terminals), discount=discount, **settings)
@@ -66,13 +68,41 @@ class MDP(StoredModel):
         """Build by exploring from `start`, which is a state or a dict of states and probabilities.
 
         `actions(state)` gives a state's actions, and none makes it terminal. `outcomes(state,
-        action)` gives `(probability, next_state, reward[, done])` tuples. Exploring stops with
-        an error past `max_states`.
+        action)` gives `(probability, next_state, reward[, done])` tuples, each of which may end in
+        a dict of measures. Exploring stops with an error past `max_states`.
         """
         number("discount", discount, 0, 1)  # now, and not after minutes of exploring
         found = tables.explore(start, actions, outcomes, terminals, max_states)
         start = start if isinstance(start, Mapping) else {start: 1}
         return cls(*found, discount=discount, start=start, minimize=minimize, normalize=normalize)
+
+    @classmethod
+    def from_rates(
+        cls,
+        start: Any,
+        actions: Callable[[Any], Iterable[Hashable]],
+        events: rates.Events,
+        *,
+        reward_rate: Callable[[Any, Any], float] | float = 0.0,
+        discount_rate: float = 0.0,
+        terminals: Mapping[Any, float] | Iterable[Hashable] = (),
+        minimize: bool = False,
+        max_states: int = tables.MAX_STATES,
+    ) -> Self:
+        """Build a process in continuous time, by exploring as `from_function` does.
+
+        `events(state, action)` gives `(rate, next_state, reward)` tuples, and `reward_rate(state,
+        action)` is what accrues in a unit of time. What comes at time t counts for
+        exp(-discount_rate * t). Gains and long-run means are for a unit of time.
+        """
+        discount_rate = rates.read_discount_rate(discount_rate)
+        listed = rates.events_then_rest(events, reward_rate)
+        rows, *labels = tables.explore(start, actions, listed, terminals, max_states, "rate")
+        rows, discount, rate = rates.uniformised(rows, labels[0], labels[1], discount_rate)
+        start = start if isinstance(start, Mapping) else {start: 1}
+        return cls(
+            rows, labels[0], labels[1], discount=discount, start=start, minimize=minimize, rate=rate
+        )
 
     @classmethod
     def from_arrays(

@@ -14,19 +14,28 @@ def in_label_order(rows: Rows, states: Labels, actions: Labels) -> tuple[Rows, L
     state_numbers, action_numbers = _own_numbers(states), _own_numbers(actions)
     if state_numbers is None and action_numbers is None:
         return rows, states, actions
+    return (
+        renumbered(rows, state_numbers, action_numbers),
+        states if state_numbers is None else _sorted(states),
+        actions if action_numbers is None else _sorted(actions),
+    )
+
+
+def renumbered(rows: Rows, state_numbers: Ints | None, action_numbers: Ints | None) -> Rows:
+    """Each array gives the new number for each old one. None keeps the numbers."""
     owners, row_actions = rows.owners(), rows.row_actions()
     if action_numbers is not None:
-        row_actions, actions = action_numbers[row_actions], _sorted(actions)
+        row_actions = action_numbers[row_actions]
     if state_numbers is not None:
-        owners, states = state_numbers[owners], _sorted(states)
+        owners = state_numbers[owners]
         rows = replace(
             rows,
             targets=state_numbers.astype(rows.targets.dtype)[rows.targets],
             terminal_values=frozen(rows.terminal_values[np.argsort(state_numbers)]),
         )
-    starts = starts_of(np.bincount(owners, minlength=len(states)))
+    starts = starts_of(np.bincount(owners, minlength=rows.state_count))
     order = np.lexsort((row_actions, owners))
-    return replace(rows, actions=row_actions).select(order, starts), states, actions
+    return replace(rows, actions=row_actions).select(order, starts)
 
 
 def _own_numbers(labels: Labels) -> Ints | None:

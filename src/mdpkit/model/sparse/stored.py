@@ -1,7 +1,8 @@
 """A model whose rows are all in memory, as its own arrays or as borrowed ones."""
 
 import copy
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
@@ -10,14 +11,18 @@ from typing import Any, Self
 import numpy as np
 
 from ...kernels.arrays import Floats, Mask, frozen
+from ..amounts import read_rewards
 from ..base import SHARED_SETTINGS, Model, Outcome, refuse_unknown
 from ..errors import ModelError
 from ..inputs import number
 from ..labels import Labels
+from ..measures import OutcomeMeasure, ScaledMeasure, held_in
 from ..memory import ensure_rows_fit
+from ..rates import discounting, read_discount_rate, refuse_discount
 from ..rows import Rows
 from .checks import checked
 from .loan import Loan, borrowed_in
+from .rewarding import scaled, with_opposite_sign, with_rewards
 
 
 class StoredModel(Model):
@@ -40,6 +45,8 @@ class StoredModel(Model):
         normalize: bool = False,
         locate: Callable[[int], str] | None = None,
         counts: Floats | None = None,
+        rate: float | None = None,
+        unusable: Mapping[str, str] | None = None,
     ) -> None:
         if len(states) == 0:
             raise ModelError("The model has no states.")
@@ -57,6 +64,11 @@ class StoredModel(Model):
         if borrowed_in(rows):  # set before the rows, so that it is checked before they are pickled
             self._set(_loan=Loan(rows, checksums))
         self._set(_rows=rows, _largest_reward=max(largest, largest_terminal))
+        if rows.measures:
+            self._set(_measures=held_in(rows, self.pairs))
+        if rate is not None:
+            self._set(rate=rate, continuous_time=True)
+        self._set(_unusable=unusable or {})
 
     @property
     def rows(self) -> Rows:
@@ -109,20 +121,60 @@ class StoredModel(Model):
             self._loan.check_states(first, stop)
         return self._rows
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        if not self.continuous_time:
+            return super().settings
+        # The digits that the rounding of the discount has spoilt are left off.
+        discount_rate = round(self.rate * (1 - self.discount), 13 - round(math.log10(self.rate)))
+        return {"discount_rate": discount_rate, "minimize": self.minimize}
+
     def replace(self, **changes: Any) -> Self:
-        """A variant with another `discount`, `start` or `minimize`. It shares the arrays."""
-        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize"))
-        minimize = changes.pop("minimize", self.minimize)
-        variant = super().replace(**changes)
-        if minimize == self.minimize:
-            return variant
-        rewards = self.rows.rewards  # the other infinity now marks an unavailable action
-        rows = replace(self.rows, rewards=frozen(np.where(np.isinf(rewards), -rewards, rewards)))
-        variant._set(_rows=rows, minimize=bool(minimize))
+        """As `Model.replace`, and with another `minimize` or `rewards`. It shares the transitions.
+
+        `rewards` is given as a measure is, or has a number for each pair of `to_pairs`. In
+        continuous time, `discount_rate` takes the place of `discount`.
+        """
+        timing = ["discount_rate"] * self.continuous_time
+        refuse_unknown(changes, (*SHARED_SETTINGS, "minimize", "rewards", *timing))
+        variant = self
+        if self.continuous_time and changes.keys() & {"discount", "discount_rate"}:
+            if changes.pop("discount", 1) != 1:
+                refuse_discount()
+            variant = self._with_discount_rate(read_discount_rate(changes.pop("discount_rate", 0)))
+        if bool(changes.pop("minimize", self.minimize)) != self.minimize:
+            variant = variant._with_rows(with_opposite_sign(variant.rows))
+            variant._set(minimize=not self.minimize)
+        if "rewards" in changes:
+            rewards = read_rewards(variant, changes.pop("rewards"))
+            variant = variant._with_rows(with_rewards(variant._rows, self.states, rewards))
+        return super(StoredModel, variant).replace(**changes)
+
+    def _with_rows(self, rows: Rows) -> Self:
+        """They differ only in their amounts."""
+        variant = copy.copy(self)
+        variant._set(_rows=rows, _largest_reward=rows.largest_reward())
+        variant._set(pairs=self.pairs.with_rewards(rows.rewards))
+        return variant
+
+    def _with_discount_rate(self, discount_rate: float) -> Self:
+        discount, rate = discounting(self.rate * self.discount, discount_rate)
+        if rate == self.rate:
+            return self
+        variant = self._with_rows(scaled(self.rows, self.rate / rate))
+        held = held_in(variant._rows, variant.pairs)
+        measures = {
+            name: held[name]
+            if isinstance(measure, OutcomeMeasure)
+            else ScaledMeasure(measure, self.rate / rate)
+            for name, measure in self._measures.items()
+        }
+        variant._set(discount=discount, rate=rate, _measures=measures)
         return variant
 
     def __repr__(self) -> str:
+        timing = "{} {}".format(*next(iter(self.settings.items()))).replace("_", " ")
         return (
             f"<{type(self).__name__}: {len(self.states):,} states, {len(self.actions):,} actions, "
-            f"{len(self._rows.targets):,} transitions, discount {self.discount}>"
+            f"{len(self._rows.targets):,} transitions, {timing}>"
         )

@@ -1,6 +1,5 @@
 """Read nested tables, and explore functions, into rows."""
 
-import inspect
 import reprlib
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
@@ -9,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.arrays import frozen, index_type
+from ...kernels.arrays import Floats, frozen, index_type
+from ..amounts import named_measures
 from ..errors import ModelError, suggestion
-from ..inputs import whole
+from ..inputs import takes, whole
 from ..labels import Labels
-from ..parts import Parts as Parts
-from ..parts import Terminals, check_hashable
-from ..parts import fixed_values as fixed_values
-from ..rows import Rows, mean_rewards
+from ..parts import Parts, Terminals, check_hashable, fixed_values
+from ..rows import Amounts, Rows, mean_rewards
 from .numbering import in_label_order
 
 MAX_STATES = 3_000_000
@@ -25,6 +23,8 @@ _OUTCOMES_PER_STATE = 50
 # Labels of these types become Python's own, so that they print as 3 and not as np.int64(3).
 _NUMPY_SCALAR = (np.integer, np.floating, np.str_)
 
+# For each name, the outcomes that incur some, and how much.
+_Measures = dict[str, tuple["array[int]", "array[float]"]]
 ActionOutcomes = Iterable[tuple[Hashable, Iterable[Sequence[Any]]]]
 
 
@@ -47,7 +47,9 @@ def explore(
     outcomes: Callable[[Any, Any], Iterable[Sequence[Any]]],
     terminals: Terminals,
     max_states: int,
+    weight: str = "probability",
 ) -> Parts:
+    """`weight` is what the first number of an outcome is."""
     _check_function("actions", actions, "state")
     _check_function("outcomes", outcomes, "state", "action")
     states = list(start) if isinstance(start, Mapping) else [start]
@@ -64,21 +66,19 @@ def explore(
         for action in listed:
             yield action, outcomes(state, action)
 
-    parts = _collect(states, choices, fixed_values(terminals), whole("max_states", max_states, 1))
+    parts = _collect(
+        states, choices, fixed_values(terminals), whole("max_states", max_states, 1), weight
+    )
     _refuse_bare_tuple(terminals, states)
     return parts
 
 
 def _check_function(name: str, function: Any, *parameters: str) -> None:
-    try:
-        inspect.signature(function).bind(*parameters)
-    except ValueError:  # a built-in that does not show its signature
-        pass
-    except TypeError:
+    if not takes(function, len(parameters)):
         raise ModelError(
             f"{name} must be a function, called as {name}({', '.join(parameters)}). "
             "The order is from_function(start, actions, outcomes)."
-        ) from None
+        )
 
 
 def _refuse_bare_tuple(terminals: Terminals, states: Collection[Hashable]) -> None:
@@ -105,12 +105,14 @@ def _collect(
     choices: Callable[[Hashable], ActionOutcomes],
     fixed: dict[Hashable, float],
     max_states: int | None,
+    weight: str = "probability",
 ) -> Parts:
     """List the outcomes of `states`, which grows as new ones turn up if there is a `max_states`."""
     numbers = {state: at for at, state in enumerate(states)}
     action_numbers: dict[Hashable, int] = {}
     state_starts, row_starts, row_actions = array("q", [0]), array("q", [0]), array("q")
     targets, probabilities, paid, done = array("I"), array("d"), array("d"), array("q")
+    measures: _Measures = {}
     room = 2**62 if max_states is None else max(max_states, MAX_STATES) * _OUTCOMES_PER_STATE
     for state in states:
         for action, outcomes in () if state in fixed else choices(state):
@@ -118,13 +120,16 @@ def _collect(
                 row_actions.append(action_numbers.setdefault(action, len(action_numbers)))
                 listed = iter(outcomes)
             except TypeError:
-                raise _malformed(state, action, outcomes) from None
+                raise _malformed(state, action, outcomes, weight) from None
             for outcome in listed:
                 try:
                     if len(outcome) == 3:
                         probability, target, reward = outcome
                     else:
-                        probability, target, reward, ends = outcome
+                        probability, target, reward, *more = outcome
+                        if isinstance(more[-1], Mapping):
+                            _note(measures, more.pop(), len(targets))
+                        (ends,) = more or [False]
                         if ends:
                             done.append(len(targets))
                             if max_states is None and not _is_among(target, numbers):
@@ -135,7 +140,7 @@ def _collect(
                     probabilities.append(probability)
                     paid.append(reward)
                 except (TypeError, ValueError, OverflowError):
-                    raise _malformed(state, action, outcome) from None
+                    raise _malformed(state, action, outcome, weight) from None
                 if found is None:
                     if max_states is None:
                         raise ModelError(
@@ -165,12 +170,29 @@ def _collect(
         terminal_values=frozen(terminal_values),
         actions=frozen(np.asarray(row_actions)),
         outcome_rewards=rewards,
+        measures={
+            name: Amounts.of_outcomes(starts, weights, _spread(at, amounts, len(weights)))
+            for name, (at, amounts) in named_measures(measures).items()
+        },
     )
     if done:
         rows = replace(rows, done=frozen(np.bincount(done, minlength=len(targets)) > 0))
     state_labels, action_labels = _labels("state", states), _labels("action", [*action_numbers])
     rows = _in_action_order(rows, state_labels, action_labels)
     return in_label_order(rows, state_labels, action_labels)
+
+
+def _note(measures: _Measures, given: Mapping[Any, Any], outcome: int) -> None:
+    for name, amount in given.items():
+        outcomes, amounts = measures.get(name) or measures.setdefault(
+            name, (array("q"), array("d"))
+        )
+        outcomes.append(outcome)
+        amounts.append(amount)
+
+
+def _spread(outcomes: Sequence[int], amounts: Sequence[float], count: int) -> Floats:
+    return np.asarray(np.bincount(outcomes, amounts, count), np.float64)
 
 
 def _is_among(label: Any, labels: Collection[Hashable]) -> bool:
@@ -200,11 +222,12 @@ def _in_action_order(rows: Rows, states: Labels, actions: Labels) -> Rows:
     return rows.select(order, rows.state_starts)
 
 
-def _malformed(state: object, action: object, given: object) -> ModelError:
+def _malformed(state: object, action: object, given: object, weight: str) -> ModelError:
     return ModelError(
-        f"State {state!r}, action {action!r}: expected a list of (probability, next_state, "
-        f"reward) or (probability, next_state, reward, done), but found {reprlib.repr(given)}. "
-        "Probabilities and rewards are numbers; states and actions are hashable, such as tuples."
+        f"State {state!r}, action {action!r}: expected a list of ({weight}, next_state, reward) "
+        f"or ({weight}, next_state, reward, done), but found {reprlib.repr(given)}. A dict of "
+        "measures may come last. Amounts are numbers, and states and actions are hashable, "
+        "such as tuples."
     )
 
 

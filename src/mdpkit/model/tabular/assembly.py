@@ -8,8 +8,8 @@ import numpy as np
 from ...kernels.arrays import Ints, frozen, index_type, starts_of
 from ..errors import ModelError
 from ..labels import Labels
-from ..rows import Rows, mean_rewards
-from ..sparse.tables import Parts, fixed_values
+from ..parts import Parts, fixed_values
+from ..rows import Amounts, Rows, mean_rewards
 from .columns import BLANK, Columns
 from .lines import Lines, first_seen
 from .spelling import READINGS
@@ -65,6 +65,7 @@ def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple
         )
     probabilities, paid = frozen(lines.probabilities[outcomes]), frozen(lines.rewards[outcomes])
     done = lines.done[outcomes]
+    columns = () if lines.measures is None else lines.measures[outcomes].T
     rows = Rows(
         *(frozen(starts_of(counts)), row_starts),
         *(frozen(state_numbers.astype(np.uint32)[lines.targets[outcomes]]), probabilities),
@@ -73,6 +74,10 @@ def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple
         actions=frozen(row_actions),
         outcome_rewards=paid,
         done=frozen(done) if done.any() else None,
+        measures={
+            name: Amounts.of_outcomes(row_starts, probabilities, column)
+            for name, column in zip(lines.measure_names, columns, strict=True)
+        },
     )
     chosen = {name: settings[name] for name in _FOR_THE_MODEL if settings.get(name) is not None}
     chosen.setdefault("minimize", "cost" in cells)

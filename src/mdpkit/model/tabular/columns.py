@@ -52,6 +52,10 @@ class Columns(ABC):
     def numbers(self, role: str) -> Floats:
         """NaN where a cell is blank."""
 
+    @abstractmethod
+    def first_text(self, role: str) -> str:
+        """The first cell that is not blank, or else empty text."""
+
     def __contains__(self, role: str) -> bool:
         return role in self.header.positions
 
@@ -100,12 +104,13 @@ class Columns(ABC):
     def _read_numbers(self, role: str, coded: Coded, decimal: str | None) -> Floats:
         """Numbers as people write them, and NaN for a blank."""
         read, faults = np.full(len(coded.entries) + 1, np.nan), {}
+        noun = self.header.name(role) if role in self.header.spare else role
         for code, entry in enumerate(coded.entries):
             try:
                 if (text := tidy(str(entry))) not in ("", MISSING):
                     read[code] = read_number(text, decimal if isinstance(entry, str) else ".")
             except ValueError as error:
-                faults[code] = f"the {role} {text[:40]!r} {error}."
+                faults[code] = f"the {noun} {text[:40]!r} {error}."
         for row in np.flatnonzero(np.isin(coded.codes, list(faults)))[:1]:
             raise ModelError(f"{self.locate(row)}: {faults[coded.codes[row]]}")
         return read[coded.codes]

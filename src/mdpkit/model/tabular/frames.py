@@ -56,6 +56,10 @@ class FrameColumns(Columns):
             return self._arrays[role].astype(np.float64)
         return self._read_numbers(role, self.coded(role), self._decimal)
 
+    def first_text(self, role: str) -> str:
+        cells = (cell for cell in self._arrays[role] if not np.ndim(cell) and not _is_missing(cell))
+        return next(filter(None, (tidy(str(cell)) for cell in cells)), "")
+
     @cached_property
     def _decimal(self) -> str | None:
         roles = (role for role in NUMERIC_ROLES if role in self)

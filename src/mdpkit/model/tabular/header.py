@@ -13,6 +13,8 @@ ColumnSetting: TypeAlias = Mapping[str, Any] | Sequence[str | None] | str | None
 
 # A saved table has this column if its labels are literals, listed in their order.
 EXACT_MARK = "mdpkit_labels"
+# And this one if its model runs in continuous time. It holds the steps in a unit of time.
+RATE_COLUMN = "mdpkit_rate"
 
 # The spellings of each role, in lower case and without spaces or punctuation.
 _SPELLINGS = {
@@ -33,6 +35,7 @@ _SPELLINGS = {
     "discount": "discount discountfactor gamma",
     "unclear_discount": "discountrate beta",
     "start_probability": "startprobability startprob initialprobability initialprob",
+    "rate": "mdpkitrate",
     "count": "count counts n freq frequency weight times",
     "episode": "episode episodeid trajectory trajectoryid",
     "truncated": "truncated istruncated",
@@ -43,11 +46,12 @@ _LAST_RESORTS = ("obs", "observation", "nextobs", "nextobservation")
 
 _STEP = ("state", "action", "next_state", "reward", "cost", "done")
 _STATED = ("discount", "unclear_discount", "start_probability")
-FOR_TRANSITIONS = (*_STEP, "probability", *_STATED, "idoutcome")
+FOR_TRANSITIONS = (*_STEP, "probability", *_STATED, "rate", "idoutcome")
 FOR_SAMPLES = (*_STEP, "probability", *_STATED, "count", "episode", "truncated")
 FOR_POLICIES = (*_STEP, "probability", "row", "column")
 
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_NO_NAME = re.compile(rf"\s*|Unnamed: \d+|__index_level_\d+__|{EXACT_MARK}")  # as an index has
 _GREEK = {0x3B2: "beta", 0x3B3: "gamma"}
 _SKIPPED = (None, "", "-", "_")
 
@@ -56,13 +60,14 @@ class Header(NamedTuple):
     names: list[str]
     positions: dict[str, int]  # of each role that is there
     skipped: tuple[str, ...] = ()  # the columns that the user said to skip
+    spare: tuple[str, ...] = ()  # a role such as "spare_3" for each column that may be a measure
 
     def name(self, role: str) -> str:
         return self.names[self.positions[role]]
 
     def others(self) -> list[str]:
         """The names of the columns that have no role."""
-        used = set(self.positions.values())
+        used = {at for role, at in self.positions.items() if role not in self.spare}
         names = (name for at, name in enumerate(self.names) if at not in used)
         return [name for name in names if name and name not in self.skipped]
 
@@ -95,6 +100,7 @@ class Naming:
         if len(self._given) < len(pairs):
             raise ModelError("columns gives one role to two columns. Skip one of them with -.")
         self.by_position = bool(pairs) and all(type(name) is int for _, name in pairs)
+        self._has_measures = roles is not FOR_POLICIES and not self.by_position
 
     def positions(self) -> dict[str, int]:
         return {role: at for role, at in self._given.items() if type(at) is int}
@@ -133,7 +139,13 @@ class Naming:
                     f'the {spelled}. Rename one, or choose with --columns "{spelled}={names[at]}".'
                 )
             positions.setdefault(spelled, at)
-        return Header(names, positions, tuple(filter(self._is_skipped, names)))
+        skipped = tuple(filter(self._is_skipped, names))
+        spare = {
+            f"spare_{at}": at
+            for at, name in enumerate(names if self._has_measures else ())
+            if not (at in positions.values() or name in skipped or _NO_NAME.fullmatch(name))
+        }
+        return Header(names, positions | spare, skipped, (*spare,))
 
     def for_other_table(self) -> "Naming":
         """Names carry over to a table of rewards, and positions do not."""

@@ -1,6 +1,6 @@
 """A table's rows as arrays, without its blank rows, notes and totals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,6 +29,8 @@ class Lines:
     probabilities: Floats
     rewards: Floats
     done: Mask
+    measure_names: Sequence[str] = ()
+    measures: Floats | None = None  # a column for each name
 
     @property
     def is_outcome(self) -> Mask:
@@ -149,10 +151,10 @@ def totals_row(lines: Lines) -> Ints:
     return last[:0]
 
 
-def refuse_blanks(lines: Lines, blanks: Mapping[str, Mask]) -> None:
+def refuse_blanks(lines: Lines, blanks: Mapping[str, Mask], cure: str = "Fill it in") -> None:
     for name, blank in blanks.items():
         for line in np.flatnonzero(blank)[:1]:
-            cure = "Write 0 if there is none" if name in ("reward", "cost") else "Fill it in"
+            cure = "Write 0 if there is none" if name in ("reward", "cost") else cure
             raise ModelError(f"{lines.locate(line)} has no {name}. {cure}.")
 
 

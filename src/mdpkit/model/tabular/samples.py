@@ -9,10 +9,11 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask, frozen
 from ..errors import ModelError
-from ..sparse.tables import Parts
+from ..parts import Parts
 from .assembly import Arguments, assemble, label_reading, with_named_terminals
 from .columns import BLANK, Columns
 from .lines import Lines, read_columns, refuse_blanks, reward_role, totals_row
+from .measures import with_measures
 from .spelling import one_spelling
 from .stated import one_discount, stated_discounts
 
@@ -40,6 +41,7 @@ def read_samples(
     steps = one_spelling(
         cells, _read_steps(cells), label_reading(cells, settings.get("labels")), any_sum=True
     )
+    steps, faults = with_measures(steps, cells)
     steps = _tallied(with_named_terminals(steps, settings.get("terminals")))
     if unseen == "drop":
         steps = _without_loose_ends(steps)
@@ -53,7 +55,7 @@ def read_samples(
     if "discount" not in chosen:
         chosen["discount"] = one_discount(stated_discounts(cells, steps), default_discount)
     _warn_of_rare(parts, totals[firsts])
-    return parts, chosen | {"counts": frozen(totals[firsts])}
+    return parts, chosen | {"counts": frozen(totals[firsts]), "unusable": faults}
 
 
 def counts_by_pair(parts: Parts, counts: Floats, most: int | None = None) -> dict[Any, float]:
@@ -133,16 +135,22 @@ def _followed(cells: Columns, lines: Lines, used: Mask) -> Lines:
 
 
 def _tallied(steps: Lines) -> Lines:
-    """One line for each different outcome, with its count and its mean reward."""
+    """One line for each different outcome, with its count and its mean reward and measures."""
     pairs = np.unique(steps.pairs(), return_inverse=True)[1]
     keys = (pairs * (len(steps.state_labels) + 1) + steps.targets + 1) * 2 + steps.done
     _, firsts, outcomes = np.unique(keys, return_index=True, return_inverse=True)
-    counts, rewards = _sums(outcomes, steps.probabilities), steps.rewards[firsts]
-    # Measured from the first, so that a reward which never varies is kept to the last bit.
-    with np.errstate(invalid="ignore"):
-        gaps = np.where(steps.rewards == rewards[outcomes], 0, steps.rewards - rewards[outcomes])
-        rewards = rewards + _sums(outcomes, steps.probabilities * gaps) / counts
-    tallies = replace(steps.take(firsts), probabilities=counts, rewards=rewards)
+    counts = _sums(outcomes, steps.probabilities)
+
+    def means(amounts: Floats) -> Floats:
+        """Measured from the first, so that an amount which never varies is kept to the last bit."""
+        first = amounts[firsts]
+        with np.errstate(invalid="ignore"):
+            gaps = np.where(amounts == first[outcomes], 0, amounts - first[outcomes])
+            return first + _sums(outcomes, steps.probabilities * gaps) / counts
+
+    tallies = replace(steps.take(firsts), probabilities=counts, rewards=means(steps.rewards))
+    if steps.measures is not None:
+        tallies = replace(tallies, measures=np.column_stack([*map(means, steps.measures.T)]))
     return tallies.take(np.argsort(firsts))
 
 

@@ -1,6 +1,7 @@
 """The discount and the start that a table states, in a column or in the text round it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from ...kernels.arrays import EPS, Ints, frozen
 from ..base import Start
 from ..errors import ModelError
+from ..inputs import positive
 from ..labels import Labels
+from ..rates import refuse_discount
 from .columns import Columns
 from .lines import Lines
 from .numerals import read_number
@@ -34,6 +37,16 @@ def stated_discounts(cells: Columns, lines: Lines) -> set[float]:
         column = column[~np.isnan(column)]
         stated |= {float(column.min()), float(column.max())} if len(column) else set()
     return stated
+
+
+def stated_rate(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> float:
+    """The steps in a unit of time, which a saved model in continuous time has."""
+    if settings.get("discount") is not None:
+        refuse_discount()
+    rates = np.unique(cells.numbers("rate")[lines.rows])
+    if len(rates) != 1:
+        raise ModelError(f"{cells.header.name('rate')} must be the same in every row.")
+    return positive(cells.header.name("rate"), rates[0].item())
 
 
 def one_discount(stated: set[float], default: float | None) -> float:

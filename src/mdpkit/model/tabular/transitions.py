@@ -13,9 +13,10 @@ from .cells import MISSING
 from .columns import BLANK, Columns
 from .header import role_of
 from .lines import Lines, fill_down, read_columns, refuse_blanks, reward_role, totals_row
+from .measures import with_measures
 from .rewards import read_rewards, with_rewards
 from .spelling import one_spelling, refuse_typos
-from .stated import one_discount, stated_discounts
+from .stated import one_discount, stated_discounts, stated_rate
 
 _SAMPLES = "If the rows are observed steps or counts, add --samples (in Python, use from_samples)."
 
@@ -36,9 +37,10 @@ def read_transitions(
         lines = wildcards.expand(lines)
     tables = [(cells, lines)]
     if rewards is not None:
-        given = read_rewards(rewards)
-        tables.append((rewards, given))
-        lines = with_rewards(lines, given)
+        tables.append((rewards, read_rewards(rewards)))
+    lines, faults = with_measures(lines, cells, *tables[1:])
+    if rewards is not None:
+        lines = with_rewards(lines, tables[1][1])
         settings = {"minimize": "cost" in rewards, **settings}
     lines = with_named_terminals(lines, settings.get("terminals"))
     if settings.get("labels") != "exact":
@@ -47,7 +49,9 @@ def read_transitions(
     if "discount" not in chosen:
         stated = {discount for table in tables for discount in stated_discounts(*table)}
         chosen["discount"] = one_discount(stated, default_discount)
-    return parts, chosen
+    if "rate" in cells:
+        chosen["rate"] = stated_rate(cells, lines, settings)
+    return parts, chosen | {"unusable": faults}
 
 
 def _check_header(cells: Columns, rewards_apart: bool) -> None:

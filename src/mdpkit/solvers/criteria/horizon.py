@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats
-from ...kernels.rounding import rounding_error
+from ...kernels.arrays import Choices, Floats, Mask
 from ...model import Model, ModelError
+from ...model.inputs import whole
 from ...model.policy import Policy
 from ...model.schedule import Schedule
 from ...model.values import read_values
 from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Method, Search, Trial
-from ..proof.induction import Induction, lengthened
+from ..proof.induction import Induction
 from ..proof.problem import Problem
-from ..results import Optimum
-from ..tolerance import default_tolerance
+from ..results import Optimum, Solution, Valuation, q_values
+from .backward import Backward, History
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +28,32 @@ class HorizonSolution(Optimum):
 
     steps: int = field(kw_only=True)
     final_values: Floats | None = field(kw_only=True)
+    _history: History = field(kw_only=True)
+
+    def at(self, step: int) -> Solution:
+        """One step's values, policy and bound, for its Q-values, ties, table or plot."""
+        rule, model = self.rule.at(step), self.model.at(step)
+        values, bound = self._history.at(self.steps - step)
+        later, later_bound = self._history.at(self.steps - step - 1)
+        return _StepSolution(
+            *(model, values, bound, Policy(model, rule.table), self.method, self.reason),
+            *(self.steps - step, self.seconds),
+            _later=Valuation(model, later, later_bound),
+        )
+
+    def values_at(self, step: int) -> Floats:
+        """What each state is worth after `step` steps have been taken, from 0 to `steps`.
+
+        A few steps' values are kept, and others are worked out again from those.
+        """
+        if whole("step", step) > self.steps:
+            raise ModelError(f"There is no step {step}. Values are for steps 0 to {self.steps}.")
+        return self._history.at(self.steps - step)[0] if step else self.values
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Those of the first step."""
+        return q_values(self.model.at(0), self.values_at(min(self.steps, 1)))
 
     def policy_at(self, step: int) -> Choices:
         """The action for each state after `step` steps have been taken."""
@@ -55,9 +81,22 @@ class HorizonSolution(Optimum):
         return f"{title} with {self.steps:,} to go", values
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class _StepSolution(Solution):
+    """Its Q-values rest on the next step's values, and not on its own."""
+
+    _later: Valuation = field(kw_only=True)
+
+    @cached_property
+    def q_values(self) -> Floats:
+        return self._later.q_values
+
+    def _ties_at(self, state: int) -> Mask:
+        return self._ties(2 * self.error_bound)[state : state + 1].ravel()
+
+
 class _Proof(NamedTuple):
     bound: float
-    choices: Choices
     induction: Induction
 
 
@@ -73,20 +112,20 @@ class Horizon(Criterion[_Proof], Method):
         self.method, self.search = self, Search(problem.operator, None, None, 0.0)
         self.search.choose(self.name, "the horizon is finite")
         self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
-        self._latest = _Proof(0.0, np.full(problem.operator.size, -1, np.int32), self._start(saved))
+        self._backward = Backward(problem, steps, final)
+        self.history = History(problem.model, steps, final)
+        self._reach(self._start(saved))
 
     def run(self, search: Search) -> Iterator[Trial]:
         induction = self._latest.induction
         if induction.left == self._steps:
-            choices = self._latest.choices
-            self._latest = _Proof(float(induction.errors.max()), choices, induction)
             yield Trial(induction.values, "sweep", induction.left, 0.0)
         while induction.left < self._steps:
             first_added = induction.left + 1
-            induction, choices, delta = lengthened(search.operator, induction, self._steps)
-            if not np.array_equal(choices, self._latest.choices) or first_added == 1:
-                self.schedule.add(first_added, self.problem.own_policy(choices))
-            self._latest = _Proof(float(induction.errors.max()), choices, induction)
+            induction, actions, delta = self._backward.lengthened(induction, self._steps)
+            if actions is not None:
+                self.schedule.add(first_added, actions)
+            self._reach(induction)
             yield Trial(induction.values, "sweep", induction.left, delta)
 
     def check(self, trial: Trial) -> Check[_Proof]:
@@ -108,10 +147,13 @@ class Horizon(Criterion[_Proof], Method):
     def result(
         self, values: Floats, policy: Choices, trial: Trial, proof: _Proof, record: Record
     ) -> HorizonSolution:
-        model, steps = self.problem.model, trial.iteration
-        rule = Policy(model, self.schedule, steps)
+        steps = trial.iteration
+        model = self.problem.model.last(steps)
         return HorizonSolution(
-            model, values, proof.bound, rule, *record, steps=steps, final_values=self._final
+            *(model, values, proof.bound, Policy(model, self.schedule, steps), *record),
+            steps=steps,
+            final_values=self._final,
+            _history=self.history,
         )
 
     def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
@@ -126,23 +168,16 @@ class Horizon(Criterion[_Proof], Method):
     def failure(self, best: Optimum) -> str:
         return "The values overflow float64. Scale the rewards down."
 
+    def _reach(self, induction: Induction) -> None:
+        self._latest = _Proof(float(induction.errors.max()), induction)
+        if self.problem.operator.has_every_state:
+            self.history.add(induction)
+
     def _start(self, saved: Snapshot | None) -> Induction:
-        problem, operator = self.problem, self.problem.operator
-        if saved is not None:
-            return Induction(
-                int(saved["left"]), problem.inner_values(saved["values"]), saved["errors"]
-            )
-        if self._final is None:
-            return Induction(0, operator.pinned(0.0), np.array(0.0))
-        values = problem.inner_values(self._final)
-        largest, model = operator.magnitude(values), problem.model
-        # Huge final values would swamp a bound that all states share.
-        swamps = (
-            operator.has_every_state
-            and largest > self._steps * model.largest_reward
-            and self._steps * rounding_error(operator.terms, largest) > default_tolerance(model)
-        )
-        return Induction(0, values, np.zeros(operator.size if swamps else ()))
+        if saved is None:
+            return self._backward.start()
+        values = np.append(self.problem.model.sign * saved["values"], 0.0)
+        return Induction(int(saved["left"]), values[: self.problem.operator.size], saved["errors"])
 
 
 def read_final_values(model: Model, given: Any) -> Floats | None:

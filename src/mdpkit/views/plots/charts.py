@@ -1,8 +1,7 @@
-"""Plots of models with no layout: by state, or as a heat map if states are pairs of numbers."""
+"""Plots of models with no layout: along one variable, or as a heat map of two."""
 
 from collections.abc import Sequence
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from ... import palette
 from ...kernels.arrays import Floats, Ints
 from ...model import Model
+from ...model.by_variable import LabelVariable, as_numbers
 from ...model.labels import Labels
 from .canvas import (
     CHART_SIZE,
@@ -29,60 +29,29 @@ from .canvas import (
     whole_ticks,
     written,
 )
+from .slices import Slice
 from .subjects import Subject
 
-# Pairs make a heat map if they fill at least this share of it.
-_LEAST_FILLED = 0.1
-_MOST_BARS, _MOST_SHAPES = 24, 5000
+_MOST_BARS, _MOST_MARKED, _MOST_SHAPES = 24, 60, 5000
 _MOST_PAIRS_WITH_TIES = 2_000_000
 _CHARACTERS_ACROSS = 45
 
 
-class Plane(NamedTuple):
-    """Where states that are pairs of numbers lie in a table."""
-
-    firsts: list[Any]
-    seconds: list[Any]
-    cells: tuple[Ints, Ints]
-
-    @classmethod
-    def of(cls, states: Labels) -> "Plane | None":
-        if not all(isinstance(each, tuple) and len(each) == 2 for each in states):
-            return None
-        first, second = map(_numbers, zip(*states, strict=True))
-        if first is None or second is None:
-            return None
-        firsts, rows = np.unique(first, return_inverse=True)
-        seconds, columns = np.unique(second, return_inverse=True)
-        sizes = len(firsts), len(seconds)
-        if min(sizes) < 2 or len(states) < _LEAST_FILLED * sizes[0] * sizes[1]:
-            return None
-        return cls([f"{x:.6g}" for x in firsts], [f"{x:.6g}" for x in seconds], (rows, columns))
-
-    def draw(self, ax: Axes | None, numbers: Floats, scale: ScalarMappable) -> Axes:
-        ax = axes_for(ax, CHART_SIZE)
-        image = np.zeros((len(self.firsts), len(self.seconds), 4), np.uint8)
-        image[self.cells] = shaded(scale, numbers)
-        ax.imshow(image, origin="lower", aspect="auto")
-        name_ticks(ax.xaxis, self.seconds, 8)
-        name_ticks(ax.yaxis, self.firsts, 12)
-        ax.set(xlabel="Second number of the state", ylabel="First number of the state")
-        return ax
-
-
 def value_chart(
-    subject: Subject, ax: Axes | None, limits: Limits | None, *, colorbar: bool
+    subject: Subject, shown: Slice, ax: Axes | None, limits: Limits | None, *, colorbar: bool
 ) -> Axes:
-    model, values = subject.model, subject.values
-    if plane := Plane.of(model.states):
+    model, values = subject.model, subject.values[shown.states]
+    if shown.y is not None:
         scale = value_scale(model, limits or finite_range(values))
-        ax = plane.draw(ax, values, scale)
+        ax = heat_map(shown, ax, values, scale)
         if colorbar:
             add_colorbar(ax, scale, subject.noun)
         return ax
-    ax = chart_axes(ax, "State", subject.noun)
-    places, finite = lay_out(ax.xaxis, model.states), np.isfinite(values)
-    if len(values) <= _MOST_BARS and _numbers(model.states) is None:
+    ax, places = _axes(shown, ax, subject.noun)
+    finite = np.isfinite(values)
+    if shown.by is not None:
+        _series(ax, shown.by, places, np.where(finite, values, np.nan))
+    elif len(values) <= _MOST_BARS and as_numbers(shown.x.values) is None:
         ax.bar(places[finite], values[finite], 0.6, color=palette.GOOD)
         ax.xaxis.grid(False)
         limits = limits and (min(limits[0], 0), max(limits[1], 0))
@@ -94,6 +63,7 @@ def value_chart(
         style |= {"marker": "^" if model.minimize else "v", "clip_on": False}
         style |= {"color": palette.BAD, "label": written(-model.sign * np.inf, "g")}
         ax.plot(places[~finite], edge, transform=ax.get_xaxis_transform(), **style)
+    if shown.by is None and not finite.all():
         _legend_above(ax)
     if limits:
         margin = (limits[1] - limits[0]) / 20
@@ -101,26 +71,90 @@ def value_chart(
     return ax
 
 
-def policy_chart(subject: Subject, ax: Axes | None) -> Axes:
-    model, policy = subject.model, subject.policy
-    assert policy is not None
-    if plane := Plane.of(model.states):
-        key = ActionKey(model, policy)
-        return key.explain(plane.draw(ax, key.ranks(policy), key.scale))
-    ax = chart_axes(ax, "State", "Action")
-    across, up = lay_out(ax.xaxis, model.states), lay_out(ax.yaxis, model.actions)
+def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes | None) -> Axes:
+    """`action` is the variable of the actions to show."""
+    model = subject.model
+    assert subject.policy is not None
+    policy = np.append(action.positions, -1)[subject.policy[shown.states]]
+    if shown.y is not None:
+        key = ActionKey(action.values, policy)
+        return key.explain(heat_map(shown, ax, key.ranks(policy), key.scale), _title(action))
+    ax, across = _axes(shown, ax, _title(action))
+    up = lay_out(ax.yaxis, action.values)
+    if shown.by is not None:
+        _series(ax, shown.by, across, np.append(up, np.nan)[policy])
+        return ax
     acting, dots = np.flatnonzero(policy >= 0), _dots(len(policy))
     ax.plot(
         across[acting], up[policy[acting]], color=palette.GOOD, label="Policy", zorder=3, **dots
     )
-    if len(policy) * len(model.actions) <= _MOST_PAIRS_WITH_TIES:
-        others = subject.chosen(acting, ties=True) & ~subject.chosen(acting, ties=False)
-        states, actions = others.nonzero()
-        if len(states):
+    if len(model.states) * len(model.actions) <= _MOST_PAIRS_WITH_TIES:
+        places, tied = subject.chosen(shown.states[acting], ties=True).nonzero()
+        others = action.positions[tied] != policy[acting[places]]
+        if others.any():
             dots |= {"marker": "D", "markerfacecolor": "none", "label": subject.ties_title}
-            ax.plot(across[acting[states]], up[actions], color=palette.AGENT, **dots)
+            spots = across[acting[places[others]]], up[action.positions[tied[others]]]
+            ax.plot(*spots, color=palette.AGENT, **dots)
             _legend_above(ax)
     return ax
+
+
+def heat_map(shown: Slice, ax: Axes | None, numbers: Floats, scale: ScalarMappable) -> Axes:
+    """A cell for each of the slice's states, coloured by its entry in `numbers`."""
+    assert shown.y is not None
+    ax = axes_for(ax, CHART_SIZE)
+    image = np.zeros((len(shown.y.values), len(shown.x.values), 4), np.uint8)
+    image[shown.y.positions, shown.x.positions] = shaded(scale, numbers)
+    ax.imshow(image, origin="lower", aspect="auto")
+    name_ticks(ax.xaxis, _tick_names(shown.x.values), 12 if shown.x.values.plain else 8)
+    name_ticks(ax.yaxis, _tick_names(shown.y.values), 12)
+    ax.set(xlabel=_title(shown.x), ylabel=_title(shown.y))
+    _say_what_is_fixed(ax, shown)
+    return ax
+
+
+def _axes(shown: Slice, ax: Axes | None, up: str) -> tuple[Axes, Floats]:
+    """Axes for a chart along one variable, and where each of the slice's states goes across."""
+    ax = chart_axes(ax, _title(shown.x), up)
+    _say_what_is_fixed(ax, shown)
+    return ax, lay_out(ax.xaxis, shown.x.values)[shown.x.positions]
+
+
+def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
+    """A line for each value: in a legend if they are few, or else in shades."""
+    count, names = len(by.values), _tick_names(by.values)
+    few = count <= len(palette.SERIES)
+    colours = palette.SERIES if few else SHADES(np.linspace(0, 1, count))
+    order = np.lexsort((across, by.positions))
+    lines = np.split(order, by.positions[order].searchsorted(np.arange(1, count)))
+    for at, line in enumerate(lines):
+        style: dict[str, Any] = {
+            "marker": "o" if len(line) <= _MOST_MARKED else "",
+            "linewidth": 1.4,
+        }
+        style |= {"markersize": 7 - 4 * at / count if few else 3}  # so that none hides another
+        ax.plot(across[line], up[line], color=colours[at], label=plain(names[at]), **style)
+    if few:
+        handles = ax.get_lines()[-count:]
+        options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 9}
+        ax.legend(handles, [*map(plain, names)], title=_title(by), frameon=False, **options)
+    else:
+        scale = ScalarMappable(Normalize(-0.5, count - 0.5), ListedColormap(colours))
+        name_ticks(add_colorbar(ax, scale, _title(by)).ax.yaxis, names, 12)
+
+
+def _say_what_is_fixed(ax: Axes, shown: Slice) -> None:
+    if shown.title:
+        ax.set_title(plain(shown.title, 70), loc="left", fontsize=10)
+
+
+def _title(variable: LabelVariable) -> str:
+    unnamed = variable.name in ("state", "action")
+    return variable.name.capitalize() if unnamed else plain(variable.name, 40)
+
+
+def _tick_names(values: Sequence[Any]) -> list[Any]:
+    return [f"{each:z.4g}" if isinstance(each, float) else each for each in values]
 
 
 def q_chart(subject: Subject, table: Floats, ax: Axes | None) -> Axes:
@@ -150,10 +184,10 @@ def path_chart(model: Model, paths: list[Ints], ax: Axes | None) -> Axes:
 class ActionKey:
     """A colour for each action that some policy takes: distinct if few are, or else shades."""
 
-    def __init__(self, model: Model, policies: Any) -> None:
-        taken, numbers = np.unique(policies[policies >= 0]), _numbers(model.actions)
+    def __init__(self, actions: Labels, policies: Any) -> None:
+        taken, numbers = np.unique(policies[policies >= 0]), as_numbers(actions)
         self._taken = taken if numbers is None else taken[np.argsort(numbers[taken])]
-        self._actions = model.actions
+        self._actions = actions
         count = max(len(taken), 1)
         few = numbers is None and count <= len(palette.SERIES)
         colours = palette.SERIES[:count] if few else SHADES(np.linspace(0, 1, count))
@@ -166,15 +200,16 @@ class ActionKey:
         ranks[self._taken] = range(len(self._taken))
         return ranks[policies]  # type: ignore[no-any-return]
 
-    def explain(self, ax: Axes) -> Axes:
-        bar = add_colorbar(ax, self.scale, "Action")
-        name_ticks(bar.ax.yaxis, [self._actions[each] for each in self._taken.tolist()], 16)
+    def explain(self, ax: Axes, title: str = "Action") -> Axes:
+        bar = add_colorbar(ax, self.scale, title)
+        names = _tick_names([self._actions[each] for each in self._taken.tolist()])
+        name_ticks(bar.ax.yaxis, names, 16)
         return ax
 
 
 def lay_out(axis: Axis, labels: Labels) -> Floats:
     """Where each label goes along `axis`: at its own number, or else in order and by name."""
-    numbers = _numbers(labels)
+    numbers = as_numbers(labels)
     if numbers is None:
         _name_along(axis, labels)
         across, ends = axis is axis.axes.xaxis, (-0.3, len(labels) - 0.7)
@@ -195,17 +230,6 @@ def _name_along(axis: Axis, labels: Labels) -> None:
     longest = max((len(plain(label)) for label in labels[-_MOST_BARS:]), default=0)
     if axis is axis.axes.xaxis and ticks * longest > _CHARACTERS_ACROSS:
         axis.set_tick_params(labelrotation=90)
-
-
-def _numbers(labels: Sequence[Any]) -> Floats | None:
-    """The labels as an array, if each is a number that a float can hold."""
-    if isinstance(labels, Labels) and labels.plain:
-        return np.arange(len(labels), dtype=float)
-    kinds = set(map(type, labels))
-    real = bool not in kinds and all(issubclass(kind, Real) for kind in kinds)
-    if real and all(abs(each) < 1e300 for each in labels):
-        return np.array(list(labels), float)
-    return None
 
 
 def _dots(count: int) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _draw_bands(result: Sweep, ax: Axes) -> None:
     model, ranges = result.ranges[0].solution.model, result.ranges
     states = range(0, len(model.states), math.ceil(len(model.states) / _MOST_BANDS))
     policies = np.array([each.solution.policy[:: states.step] for each in ranges])
-    key, ends = ActionKey(model, policies), [ranges[0].low, *(each.high for each in ranges)]
+    key, ends = ActionKey(model.actions, policies), [ranges[0].low, *(each.high for each in ranges)]
     rims = np.arange(len(states) + 1) - 0.5
     ax.pcolormesh(ends, rims, shaded(key.scale, key.ranks(policies).T), rasterized=True)
     name_ticks(ax.yaxis, [model.states[state] for state in states])

@@ -15,6 +15,5 @@ def world_text(world: GridWorld) -> str:
 
 
 def solution_text(solution: Optimum) -> str:
-    if not fits(solution.model, _PAGE):
-        return repr(solution)
-    return f"{draw_solution(solution, _PAGE)}\n{solution!r}"
+    drawn = draw_solution(solution, _PAGE)
+    return f"{drawn}\n{solution!r}" if drawn else repr(solution)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats
 from ...model import Model
+from ...model.by_variable import stated_names
 from ...model.policy import Policy
 from ...model.sparse.lazy import LazyModel
 from ...solvers import HorizonSolution, Step
@@ -15,7 +16,7 @@ from ...solvers.tolerance import bound_text
 from ..conventions import first_policy, step_title
 from ..wording import counted, duration, inert, number
 from .page import Facts, Page
-from .states import draw_states, fits, policy_names
+from .states import draw_states, fits, policy_names, table_sides
 
 _UNSAID_IF_ZERO = ("bump_reward",)
 
@@ -49,14 +50,16 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
 
 
 def draw_solution(solution: Optimum, page: Page, *, ties: bool = True) -> str:
-    """Its columns and its policy, state by state."""
-    columns: dict[str, Floats | list[str]] = {
-        _spaced(name).capitalize(): column for name, column in solution.columns.items()
-    }
-    if (policy := first_policy(solution)) is not None:
+    """Its columns and its policy, state by state, or as much of that as fits."""
+    model, columns = solution.model, dict[str, Floats | list[str]]()
+    if fits(model, page):
+        columns |= {_spaced(name).capitalize(): each for name, each in solution.columns.items()}
+    if (columns or table_sides(model, page)) and (policy := first_policy(solution)) is not None:
         title = "Policy" if solution.rule.steps is None else "First action"
+        if names := stated_names(model.actions):
+            title += f" ({', '.join(names)})"
         columns[title] = policy_names(policy, page, solution.close_ties() if ties else None)
-    return draw_states(solution.model, columns, page)
+    return draw_states(model, columns, page) if columns else ""
 
 
 def describe_solution(solution: Optimum, page: Page, loading: float) -> Facts:

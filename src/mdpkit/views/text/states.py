@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from ...kernels.arrays import Choices, Floats, Mask
 from ...kernels.grid.moves import MOVES
 from ...model import Model
+from ...model.by_variable import LabelVariable, make_a_table, stated_names, variables_of
 from ...model.layout import Layout
 from ...model.policy import Policy
-from ..wording import inert, numbers
+from ..wording import inert, numbers, short
 from .page import Page
 
 _ASCII_ARROWS = dict(zip(MOVES, ("^", "v", "<", ">", "NW", "NE", "SW", "SE"), strict=True))
 _LONGEST_SIDE = 25
 _MOST_STATES = 128
+_MOST_LINES = 64  # of a table of one variable against another
 _LEAST_PROBABILITY = 0.005  # less would round to 0%
 
 
@@ -59,8 +61,31 @@ def draw_states(model: Model, columns: Mapping[str, Floats | Sequence[str]], pag
             for cells, align in zip(texts.values(), aligns, strict=True)
         )
         return page.beside(map("\n".join, zip(texts, pictures, strict=True)))
-    rows = zip(map(inert, model.states), *texts.values(), strict=True)
-    return page.table([("State", *texts), *rows], "<" + aligns)
+    if sides := table_sides(model, page):
+        tables = (_against(*sides, cells, page) for cells in texts.values())
+        return page.beside(map("\n".join, zip(texts, tables, strict=True)))
+    if not stated_names(model.states):
+        rows = zip(map(inert, model.states), *texts.values(), strict=True)
+        return page.table([("State", *texts), *rows], "<" + aligns)
+    variables = variables_of(model.states)
+    parts = (np.array(_value_names(each))[each.positions].tolist() for each in variables)
+    header = [*(each.name for each in variables), *texts]
+    lines = zip(*parts, *texts.values(), strict=True)
+    return page.table([header, *lines], "<" * len(variables) + aligns)
+
+
+def table_sides(model: Model, page: Page) -> tuple[LabelVariable, LabelVariable] | None:
+    """The variables to go down and across, if the states have two and their table fits."""
+    if model.layout or (len(model.states) > _LONGEST_SIDE * _MOST_LINES and not page.full):
+        return None
+    variables = variables_of(model.states)
+    if len(variables) != 2 or not make_a_table(*variables):
+        return None
+    down, across = variables
+    if len(across.values) > max(_LONGEST_SIDE, len(down.values)):
+        down, across = across, down
+    small = len(down.values) <= _MOST_LINES and len(across.values) <= _LONGEST_SIDE
+    return (down, across) if small or page.full else None
 
 
 def draw_rewards(model: Model, page: Page) -> str:
@@ -112,6 +137,20 @@ def policy_names(policy: Policy, page: Page, ties: Mask | None = None) -> list[s
         )
 
     return [listed(row) if row.any() else "." for row in policy.probabilities]
+
+
+def _value_names(variable: LabelVariable) -> list[str]:
+    """Short, unless that would make two alike."""
+    names = [*map(short, variable.values)]
+    return names if len(set(names)) == len(names) else [*map(inert, variable.values)]
+
+
+def _against(down: LabelVariable, across: LabelVariable, cells: Sequence[str], page: Page) -> str:
+    table = np.full((len(down.values), len(across.values)), "", object)
+    table[down.positions, across.positions] = cells
+    rows = [[name, *row] for name, row in zip(_value_names(down), table.tolist(), strict=True)]
+    header = [f"{down.name} \\ {across.name}", *_value_names(across)]
+    return page.table([header, *rows], ">" * len(header))
 
 
 def _picture(layout: Layout, cells: NDArray[np.str_], align: str, page: Page) -> str:
