@@ -34,6 +34,13 @@ PACKED_ENTRIES = 6_000_000  # a policy's rows are copied side by side up to so m
 PACKED_WIDTH = 100  # and so many a state
 THREADED_REWARDS = 400_000
 
+# The same with Anderson's acceleration, for an operator with no rows.
+ANDERSON_SWEEPS = 3  # in a step
+ANDERSON_ITERATES = 5  # the last so many steps' results are mixed
+ANDERSON_FORCING = 0.2  # a policy is evaluated until its residual has shrunk by this factor,
+ANDERSON_STEPS = 12  # or for so many steps
+ANDERSON_FAILURES = 2  # it is given up once so many policies in a row have fallen short
+
 # Local search over the actions.
 MANY_ACTIONS = 30
 LOCAL_SEARCHES = 4
