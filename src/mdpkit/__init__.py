@@ -38,6 +38,7 @@ from .solvers import (
     solve,
     solve_average,
     solve_horizon,
+    solve_reach,
 )
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ __all__ = [
     "solve_horizon",
     "solve_horizon_mpi",
     "solve_mpi",
+    "solve_reach",
     "solve_resumable",
     "sweep",
 ]

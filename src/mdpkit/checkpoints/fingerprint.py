@@ -24,6 +24,8 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
     if question.steps is not None:
         name.update(f"{question.steps} steps".encode())
         name.update(b"" if question.final_values is None else question.final_values.tobytes())
+    if question.target is not None:
+        name.update(b"".join(np.asarray(each).tobytes() for each in question.target))
     if isinstance(model, GridWorld):
         for field in model.board:
             is_array = isinstance(field, np.ndarray)

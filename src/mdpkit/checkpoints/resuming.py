@@ -15,6 +15,7 @@ from ..model import Model, ModelError
 from ..model.base import watching
 from ..model.inputs import number
 from ..solvers import Method, Step
+from ..solvers.criteria.reach import Target
 from ..solvers.criterion import Snapshot
 from ..solvers.driver import drive, finish
 from ..solvers.solving import Question
@@ -69,6 +70,9 @@ def solve_resumable(
     steps: int | None = None,
     final_values: Any = None,
     average: bool = False,
+    rtol: float | None = None,
+    must_end: bool | None = None,
+    target: Target | None = None,
     every: float | None = None,
     on_step: Callable[[Step], object] | None = None,
 ) -> Any:
@@ -84,7 +88,7 @@ def solve_resumable(
         Interrupted: After Ctrl-C or SIGTERM, once the values are saved.
     """
     began, file = time.perf_counter(), Checkpoint(checkpoint, every)
-    question = Question(model, method, tol, steps, final_values, average)
+    question = Question(model, method, tol, steps, final_values, average, rtol, must_end, target)
     saved = file.resume(question)
 
     def saving_steps() -> Generator[Step, None, None]:

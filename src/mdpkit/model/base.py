@@ -26,7 +26,7 @@ from .rows import Rows
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # What `replace` takes on any model.
-SHARED_SETTINGS = ("discount", "start", "measures")
+SHARED_SETTINGS = ("discount", "start", "measures", "must_end")
 
 # Takes states, actions and streams, which it advances. Returns the next states, the rewards, and
 # whether each episode is over, by the rules of the kernels that draw steps.
@@ -50,6 +50,7 @@ class Model(ABC):
     start_distribution: Start | None
     # Steps in a unit of time. A gain or a mean is the amount for a step, times this.
     rate: float = 1.0
+    must_end: bool = False  # at discount 1, only policies that end for certain count
     continuous_time: bool = False
     steps: int | None = None  # how many it has, if it changes with the step
     _measures: Mapping[str, Measure] = {}
@@ -191,7 +192,7 @@ class Model(ABC):
         return None if action < 0 else self.actions[int(action)]
 
     def replace(self, **changes: Any) -> Self:
-        """A variant with another `discount` or `start`. It shares this model's arrays.
+        """A variant with another `discount`, `start` or `must_end`. It shares this model's arrays.
 
         `measures` adds to the model's own. Each is a function of a state and an action, an array
         of shape (states,) or (states, actions), or None to remove one.
@@ -209,6 +210,8 @@ class Model(ABC):
             variant._set(_measures=measures)
         if "discount" in changes:
             variant._set(discount=number("discount", changes["discount"], 0, 1))
+        if "must_end" in changes:
+            variant._set(must_end=bool(changes["must_end"]))
         if "start" in changes:
             variant._set(start_distribution=self._read_start(changes["start"]))
         return variant

@@ -2,13 +2,14 @@
 
 from .criteria.average import AverageSolution
 from .criteria.horizon import HorizonSolution
+from .criteria.reach import ReachSolution
 from .errors import ConvergenceError, Interrupted, UnboundedError
 from .method import Method
 from .methods.modified_policy_iteration import ModifiedPolicyIteration
 from .methods.policy_iteration import PolicyIteration
 from .methods.value_iteration import ValueIteration
 from .results import Optimum, Solution, Valuation, greedy_policy, q_values
-from .solving import iterate, solve, solve_average, solve_horizon
+from .solving import iterate, solve, solve_average, solve_horizon, solve_reach
 from .step import Step
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "ModifiedPolicyIteration",
     "Optimum",
     "PolicyIteration",
+    "ReachSolution",
     "Solution",
     "Step",
     "UnboundedError",
@@ -31,4 +33,5 @@ __all__ = [
     "solve",
     "solve_average",
     "solve_horizon",
+    "solve_reach",
 ]

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from ..kernels.arrays import Choices, Floats
 from .operators import Backup, Operator
+from .tolerance import Tolerance
 
 
 class Claim(Enum):
@@ -28,6 +29,7 @@ class Trial(NamedTuple):
     claim: Claim = Claim.NOTHING
     choices: Choices | None = None  # None for the greedy ones
     settled: bool = False  # more steps would not shrink the residual
+    bounds: Floats | None = None  # with `choices`, a guess at each value's error, to be checked
 
 
 class Search:
@@ -40,6 +42,7 @@ class Search:
         self.given_values = values
         self.given_choices = choices
         self.allowed = allowed  # the residual that should prove the tolerance; it may shrink
+        self.tolerance = Tolerance(allowed * operator.likely_steps)  # what `allowed` stands for
         self.choice: tuple[str, str] | None = None
         self._latest: tuple[Floats, Backup] | None = None
         self._sealed: tuple[Floats, Backup] | None = None

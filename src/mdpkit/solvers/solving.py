@@ -14,7 +14,9 @@ from ..model.policy import read_policy
 from ..model.values import read_values
 from .criteria.average import Average, AverageSolution
 from .criteria.horizon import Horizon, HorizonSolution, read_final_values
-from .criteria.total import total
+from .criteria.reach import Reach, ReachSolution, Target
+from .criteria.relative import Relative
+from .criteria.total import Total, total
 from .criterion import Criterion, Snapshot
 from .driver import drive, finish
 from .method import Method
@@ -32,6 +34,8 @@ def solve(
     method: Method | None = None,
     *,
     tol: float | None = None,
+    rtol: float | None = None,
+    must_end: bool | None = None,
     values: Any = None,
     policy: Any = None,
     on_step: Callable[[Step], object] | None = None,
@@ -42,6 +46,10 @@ def solve(
         method: By default one is picked, and the solution records which and why.
         tol: The bound to prove. The default is 1e-6, scaled down with rewards under 1, and
             loosened only as far as float64 forces.
+        rtol: Each state's error is then at most `tol + rtol * |its value|`, and `tol` is 0 unless
+            given. The solution's `error_bounds` has them all.
+        must_end: At discount 1, count only the policies that end for certain. By default, as the
+            model says.
         values, policy: Where to start from, such as the solution of a similar model.
         on_step: Called with every step that `iterate` would yield.
 
@@ -50,8 +58,32 @@ def solve(
         UnboundedError: At discount 1, some policy's total has no limit.
         Interrupted: A `KeyboardInterrupt` that carries the solution so far.
     """
-    solution: Solution = finish(
-        iterate(model, method, tol=tol, values=values, policy=policy), on_step
+    asked: dict[str, Any] = {"tol": tol, "rtol": rtol, "must_end": must_end}
+    steps = iterate(model, method, values=values, policy=policy, **asked)
+    solution: Solution = finish(steps, on_step)
+    return solution
+
+
+@watching
+def solve_reach(
+    model: Model,
+    goal: Any,
+    avoid: Any = (),
+    minimize: bool = False,
+    *,
+    method: Method | None = None,
+    tol: float | None = None,
+    rtol: float | None = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> ReachSolution:
+    """Maximise the probability of ever arriving at `goal` without passing through `avoid`.
+
+    Each is a state's label, a list of labels, a mask or a function of a label. Rewards and the
+    discount play no part. With `minimize`, it is the least probability. The rest is as in `solve`.
+    """
+    target = Target.of(model, goal, avoid, minimize)
+    solution: ReachSolution = finish(
+        iterate(model, method, tol=tol, rtol=rtol, target=target), on_step
     )
     return solution
 
@@ -103,11 +135,16 @@ def iterate(
     steps: int | None = None,
     final_values: Any = None,
     average: bool = False,
+    rtol: float | None = None,
+    must_end: bool | None = None,
+    target: Target | None = None,
 ) -> Iterator[Step]:
     """Go step by step through `solve`, or with `steps` through `solve_horizon`, or with `average`
     through `solve_average`. The last step holds the solution."""
     began = time.perf_counter()
-    question = Question(ensure_model(model), method, tol, steps, final_values, average)
+    question = Question(
+        ensure_model(model), method, tol, steps, final_values, average, rtol, must_end, target
+    )
     return drive(question.criterion(values, policy), began)
 
 
@@ -121,6 +158,9 @@ class Question:
     steps: int | None = None
     final_values: Any = None
     average: bool = False
+    rtol: float | None = None
+    must_end: bool | None = None
+    target: Target | None = None  # of `solve_reach`
 
     def __post_init__(self) -> None:
         if self.method is not None and not isinstance(self.method, Method):
@@ -135,14 +175,29 @@ class Question:
             _refuse("a solve with no steps", final_values=self.final_values)
         if self.average:
             _refuse("average reward", method=self.method)
+        if self.average or self.steps is not None:
+            criterion = "average reward" if self.average else "a horizon"
+            _refuse(criterion, rtol=self.rtol, must_end=self.must_end or None, goal=self.target)
+        elif self.target is not None:
+            _refuse("the probability of arriving", must_end=self.must_end or None)
+        elif self.must_end and self.model.discount < 1:
+            raise ModelError(
+                f"must_end applies at discount 1, and this model's is {self.model.discount}. "
+                "Set the discount to 1, or leave must_end out."
+            )
+        if self.must_end is not None and self.must_end != self.model.must_end:
+            self.model = self.model.replace(must_end=self.must_end)
 
     def criterion(self, values: Any = None, policy: Any = None) -> Criterion[Any]:
         """The first attempt at an answer, from a warm start if one is given."""
         model = self.model
+        if self.target is not None:
+            _refuse("the probability of arriving", policy=policy)
         if self.steps is not None:
             _refuse("a horizon", values=values, policy=policy)
             return Horizon(Problem(model, operator_for(model)), self.steps, self.final_values)
-        tolerance = Tolerance.of(model, self.tol)
+        model = model if self.target is None else self.target.posed(model)
+        tolerance = Tolerance.of(model, self.tol, self.rtol)
         values = getattr(values, "bias", values)
         first_values = None if values is None else read_values(model, values)
         if self.average:
@@ -156,7 +211,9 @@ class Question:
             rng = np.random.default_rng(method.random_start)
             choices = model.pairs.random_choices(rng) if choices is None else choices
             first_values = rng.random(len(model.states)) if first_values is None else first_values
-        return total(Problem(model, operator_for(model)), method, tolerance, first_values, choices)
+        problem, kind = Problem(model, operator_for(model)), Relative if self.rtol else Total
+        first = total(problem, method, tolerance, first_values, choices, kind)
+        return first if self.target is None else Reach(self.model, self.target, first)
 
     def resumed(self, saved: Snapshot | None) -> Criterion[Any]:
         """The attempt that goes on from a step's snapshot."""

@@ -4,20 +4,41 @@ from decimal import ROUND_CEILING, Context
 from math import inf
 from typing import NamedTuple, Self
 
-from ..model import Model
-from ..model.inputs import positive
+import numpy as np
+
+from ..kernels.arrays import Floats
+from ..model import Model, ModelError
+from ..model.inputs import number, positive
 
 # The default may loosen to this share of the largest |value|, if rounding forces it.
 _LOOSEST = 1e-8
 
 
 class Tolerance(NamedTuple):
-    goal: float
+    """Each state's error must be at most `absolute + relative * |its value|`."""
+
+    absolute: float
     is_default: bool = False
+    relative: float = 0.0
+    scale: float = 1.0  # a first guess at the values' size
 
     @classmethod
-    def of(cls, model: Model, tol: float | None) -> Self:
-        return cls(default_tolerance(model), True) if tol is None else cls(positive("tol", tol))
+    def of(cls, model: Model, tol: float | None, rtol: float | None = None) -> Self:
+        if rtol is None:
+            return cls(default_tolerance(model), True) if tol is None else cls(positive("tol", tol))
+        if (share := positive("rtol", rtol)) >= 1:
+            raise ModelError(f"rtol is a share of each value, such as 1e-6, and not {rtol!r}.")
+        absolute = 0.0 if tol is None or number("tol", tol) == 0 else positive("tol", tol)
+        # So that it holds of the true value as well as of the one returned.
+        return cls(absolute / (1 + share), False, share / (1 + share), model.largest_reward or 1.0)
+
+    @property
+    def goal(self) -> float:
+        """One bound for all states. With a `relative` part, it is only a first guess."""
+        return self.absolute + self.relative * self.scale
+
+    def allowed(self, values: Floats) -> Floats:
+        return self.absolute + self.relative * np.abs(values)
 
     def loosest(self, magnitude: float) -> float:
         """The most that rounding may force the bound up to, for values of this size."""

@@ -25,8 +25,7 @@ class Aim(NamedTuple):
     relative: float
     share: float  # of that, for one component to use
     reward_error: float
-    solving: bool  # or else the values are given, and only bounds are wanted
-    choosing: bool  # or else the choices are given
+    solving: bool  # or else the values of states in no loop are given, and lack only bounds
     warm: bool  # whether the values hold a start
 
 
@@ -78,7 +77,6 @@ def _bound_alone(csr: Csr, state: int, aim: Aim, answer: Answer) -> None:
     begin, end = rows_of(csr, state)
     here, discount = answer.values[state], csr.discount
     decay, blur = (1 - discount) * here, aim.reward_error + discount_error(discount, here)
-    given = end if aim.choosing else begin + unsigned(answer.choices[state])
     above, below, chosen, to_beat = 0.0, 0.0, begin, -np.inf
     for row in range(begin, end):
         drift, spread, carried, leaving = 0.0, 0.0, 0.0, 0.0
@@ -98,7 +96,7 @@ def _bound_alone(csr: Csr, state: int, aim: Aim, answer: Answer) -> None:
         doubt += 2 * UNDERFLOW if (doubt > 0) | (here != 0) else 0.0
         scale = (1 + 2 * share) / (1 - discount + discount * leaving)
         above = max(above, (doubt + gain) * scale)
-        wins = (gain - share * size) * scale > to_beat if aim.choosing else row == given
+        wins = (gain - share * size) * scale > to_beat
         below, chosen = ((doubt - gain) * scale, unsigned(row)) if wins else (below, chosen)
         to_beat = (gain + share * size) * scale + TIE * abs(here) if wins else to_beat
     answer.bounds[state], answer.choices[state] = max(above, below), chosen - begin
@@ -198,8 +196,7 @@ def _pose_bounds(
     for at in range(len(members)):
         here, opening = values[at], unsigned(component.state_starts[at])
         blur = discount_error(csr.discount, here) / (1 - csr.discount) if csr.discount < 1 else 0.0
-        chosen = opening + unsigned(0 if aim.choosing else choices[members[at]])
-        best, gained, erred, sized = -np.inf, -np.inf, 0.0, 0.0
+        chosen, best, gained, erred, sized = opening, -np.inf, -np.inf, 0.0, 0.0
         for row in own_rows(component, at):
             gain, size = rewards.paid[row] - here, 0.0
             entries = own_entries(component, row)
@@ -209,7 +206,7 @@ def _pose_bounds(
             error = 2 * rounding_error(len(entries) + 4, size + abs(here))
             error += 2 * blur * component.leaks[row]
             rewards.excesses[row], best = gain + error + rewards.doubts[row], max(best, gain)
-            if gain > gained + erred / 8 if aim.choosing else row == chosen:
+            if gain > gained + erred / 8:
                 chosen, gained, erred, sized = unsigned(row), gain, error, size
         rewards.excesses[chosen] = abs(gained) + erred + rewards.doubts[chosen]
         choices[members[at]] = chosen - opening
@@ -243,7 +240,7 @@ def _settle_component(
         values[at] = answer.values[members[at]] if aim.warm else start
     share, residual, rounding = aim.share / 128, 0.0, 0.0
     # Values and bounds take turns, in one call, which is then compiled only once.
-    for turn in range(0 if aim.solving else 1, 2 * _MOST_TIGHTENINGS):
+    for turn in range(2 * _MOST_TIGHTENINGS):
         if turn % 2 == 0:
             for at in range(size):
                 floors[at] = aim.absolute
@@ -262,7 +259,7 @@ def _settle_component(
             for at in range(size):
                 aimed = aim.absolute + aim.relative * abs(values[at])
                 used = max(used, bounds[at] / aimed - inherited if aimed > 0 else 0.0)
-            if not (aim.solving and used > aim.share and residual > rounding):
+            if not (used > aim.share and residual > rounding):
                 break
             share = residual * aim.share / used / 2
     for at in range(size):

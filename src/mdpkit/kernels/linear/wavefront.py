@@ -45,27 +45,6 @@ def find_sinks(csr: Csr, sinks: Mask) -> None:
         sinks[state] = entry == stop
 
 
-@inlined()
-def _first_entries(csr: Csr, state: int) -> range:
-    begin, end = rows_of(csr, state)
-    first = signed(csr.row_starts[begin])
-    return range(first, min(signed(csr.row_starts[end]), first + 100))
-
-
-@kernel()
-def count_round_trips(csr: Csr, stride: int) -> int:
-    """How many of every `stride`th state have a successor that leads straight back."""
-    count = 0
-    for state in range(0, len(csr.state_starts) - 1, stride):
-        returns = False
-        for entry in _first_entries(csr, state):
-            there = signed(csr.targets[entry])
-            for back in _first_entries(csr, there):
-                returns |= there != state and signed(csr.targets[back]) == state
-        count += returns
-    return count
-
-
 @kernel(FAST - {"nnan"})
 def fold(first: int, stop: int, csr: Csr, order: Ints, ranks: Indices, folded: Folded) -> None:
     """Fill these blocks, given the states in their new `order` and each one's new number."""

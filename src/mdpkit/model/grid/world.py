@@ -156,7 +156,7 @@ class GridWorld(Model):
             return cast(Self, world._as_mdp().replace(rewards=rewards))
         if getattr(changes.get("rewards"), "shape", None) == (len(self.states),):
             changes["rewards"] = np.reshape(changes["rewards"], self.shape)
-        measures = changes.pop("measures", {})
+        measures, must_end = changes.pop("measures", {}), changes.pop("must_end", self.must_end)
         settings = {name: getattr(self, name) for name in _SETTINGS}
         settings |= {"start": self.start_distribution} | changes
         if "step_reward" in settings:
@@ -167,7 +167,7 @@ class GridWorld(Model):
         settled = "plain" in self.__dict__ or changes.keys() & {"walls", "terminals"}
         if settled and "rewards" not in changes:
             variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
-        variant._set(_measures=self._measures_for(variant, measures))
+        variant._set(_measures=self._measures_for(variant, measures), must_end=bool(must_end))
         return variant.replace(measures=measures) if measures else variant
 
     def _as_mdp(self) -> MDP:

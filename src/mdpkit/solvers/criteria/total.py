@@ -16,7 +16,7 @@ from ..methods.improvement import guess
 from ..methods.isolation import isolated
 from ..methods.reduction import AfterReduction
 from ..methods.refinement import Refinement
-from ..operators import Backup, Operator
+from ..operators import NO_CHOICES, Backup, Operator
 from ..proof.bound import ANY_BOUND, ROUND_UP, Proof
 from ..proof.problem import Problem, distance, reduce
 from ..results import Optimum, Solution
@@ -29,18 +29,19 @@ def total(
     problem: Problem,
     method: Method,
     tolerance: Tolerance,
-    values: Floats | None = None,
-    choices: Choices | None = None,
+    values: Floats | None,
+    choices: Choices | None,
+    kind: type["Total"],
 ) -> "Total":
     """The first attempt at a problem as it was stated. `values` and `choices` are the user's."""
     method = isolated(method)
-    reduced = reduce(problem, guess)
+    reduced = reduce(problem, guess, must_end=problem.model.must_end)
     if not (reduced.is_reduced and method.is_textbook):
-        return Total.from_users(reduced, method, tolerance, values, choices)
+        return kind.from_users(reduced, method, tolerance, values, choices)
     if method.evaluates_policies and not _can_always_end(problem.operator):
-        return Total.from_users(reduced, AfterReduction(method), tolerance, values, choices)
+        return kind.from_users(reduced, AfterReduction(method), tolerance, values, choices)
     stated = _AsStated.from_users(problem, method, tolerance, values, choices)
-    stated.reduce_to(reduced)
+    stated.reduce_to(reduced, kind)
     return stated
 
 
@@ -64,6 +65,7 @@ class Total(Criterion[Proof]):
         operator, self._relieved = problem.operator, relieved
         allowed = 0.999 * tolerance.goal / operator.likely_steps
         self.search = Search(operator, values, choices, allowed)
+        self.search.tolerance = tolerance
         # With only a share of the states, nothing faster could take over.
         patience = 10 if method.has_own_stop else 1 if operator.has_every_state else 1000
         self._watch = StallWatch(operator, patience * STEP_LIMIT)
@@ -88,6 +90,10 @@ class Total(Criterion[Proof]):
         early = trial.claim is Claim.STOP and not users_stop and trial.delta > search.allowed / 2
         if trial.claim is Claim.NOTHING or early:
             return Check(stalled=self._watch.has_stalled(trial))
+        if trial.bounds is not None:
+            proof = self._prove_guess(trial.values, trial.choices, trial.bounds)
+            if proof.bound <= tolerance.goal:
+                return Check(proof, done=True)
         # Settled values are so accurate that only rounding can hide a tie.
         window = 0.0 if trial.settled else search.allowed / 2
         operator = self.problem.operator
@@ -127,8 +133,10 @@ class Total(Criterion[Proof]):
     def result(
         self, values: Floats, policy: Choices, trial: Trial, proof: Proof, record: Record
     ) -> Solution:
-        model = self.problem.model
-        return Solution(model, values, proof.bound, Policy(model, policy), *record)
+        model, bounds = self.problem.model, proof.bounds
+        bounds = None if bounds is None else self.problem.user_bounds(bounds)
+        rule = Policy(model, policy)
+        return Solution(model, values, proof.bound, rule, *record, state_bounds=bounds)
 
     def snapshot(self, trial: Trial, proof: Proof | None) -> Snapshot:
         return {"values": self.problem.user_values(trial.values)}
@@ -170,6 +178,11 @@ class Total(Criterion[Proof]):
     def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
         return self.problem.prove(trial.values, backup, guess, enough, False)
 
+    def _prove_guess(self, values: Floats, choices: Choices | None, bounds: Floats | None) -> Proof:
+        if choices is None or bounds is None:
+            return Proof(inf, NO_CHOICES)
+        return self.problem.prove_by_state(values, choices, bounds, guess)
+
     def _enough(self, trial: Trial, rounded: bool) -> float:
         """A slow proof is worth trying if there is no quick one, or rounding defeats that."""
         operator = self.problem.operator
@@ -204,15 +217,15 @@ class _AsStated(Total):
     Its values are proven on the reduced model. If that fails, the reduction is a step of its own.
     """
 
-    def reduce_to(self, reduced: Problem) -> None:
-        self._reduced = reduced
+    def reduce_to(self, reduced: Problem, kind: type[Total]) -> None:
+        self._reduced, self._kind = reduced, kind
         self._finite = np.isfinite(reduced.user_values(reduced.operator.pinned(0.0)))
         self._before: Floats | None = None
         self._watch.idle_limit = STALL_STEPS + self.problem.operator.size
         self.search.allowed = 0.999 * self._tolerance.goal / reduced.operator.likely_steps
 
     def check(self, trial: Trial) -> Check[Proof]:
-        if self._finite.all():
+        if self._finite.all() and self._kind is Total:
             check = super().check(trial)
             return check._replace(stalled=check.stalled or check.proof is not None)
         # States that cannot end never settle, so the method cannot tell when the others have.
@@ -233,7 +246,7 @@ class _AsStated(Total):
     def successor(self, trial: Trial) -> Total:
         values = self.problem.user_values(trial.values)
         method = AfterReduction(self.method)
-        return Total.from_users(self._reduced, method, self._tolerance, values, None)
+        return self._kind.from_users(self._reduced, method, self._tolerance, values, None)
 
     def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
         reduced, shown = self._reduced, self.problem.user_values(trial.values)

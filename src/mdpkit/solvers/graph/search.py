@@ -7,14 +7,12 @@ import numpy as np
 from ...kernels.arrays import Choices, Indices, Ints, Mask, frozen, index_type
 from ...kernels.graph import search as kernels
 from ...kernels.graph.components import Edges, list_edges
+from ...kernels.graph.sampling import Sample, sample_shape
 from ...kernels.graph.search import Steps
-from ...kernels.linear.wavefront import count_round_trips
-from ...kernels.sparse.rows import Csr
+from ...kernels.sparse.rows import Csr, widest_row
 from ...kernels.threads import even_cuts, spread
-from ..tuning import ROUND_TRIP_SHARE, SMALL_STATES
+from ..tuning import SAMPLED_STATES, SMALL_STATES
 from .order import Order, order_of
-
-_SAMPLE = 101
 
 
 class Graph:
@@ -51,21 +49,28 @@ class Graph:
     def order(self) -> Order:
         return order_of(self.edges)
 
+    @property
+    def has_order(self) -> bool:
+        return "order" in self.__dict__
+
     @cached_property
-    def is_mostly_two_way(self) -> bool:
-        """Whether most states can be left and regained in two steps, as on a map or in a queue.
+    def sample(self) -> Sample:
+        """What the rows of a few states suggest of the rest."""
+        return Sample(*sample_shape(self._csr, self._size // SAMPLED_STATES + 1))
+
+    @property
+    def is_two_way(self) -> bool:
+        """Whether the steps that were sampled can all be undone, as on a map or in a queue.
 
         Such a model is as good as one component, so its `order` is not worth finding.
         """
-        stride = self._size // _SAMPLE + 1
-        return count_round_trips(self._csr, stride) >= ROUND_TRIP_SHARE * self._size / stride
+        return self.sample.one_way == 0
 
-    @property
+    @cached_property
     def is_certain(self) -> bool:
         """Whether rows have one outcome each."""
-        return len(self._csr.targets) <= len(self._csr.rewards) and bool(
-            np.diff(self._csr.row_starts).max(initial=0) <= 1
-        )
+        row_starts = self._csr.row_starts
+        return len(self._csr.targets) < len(row_starts) and widest_row(row_starts) <= 1
 
     def owning(self, rows: Mask) -> Mask:
         """The states that own one of these rows."""
@@ -158,9 +163,9 @@ class Graph:
     @property
     def _prefers_order(self) -> bool:
         """Either the order or the predecessors will do. Take the one that will be needed anyway."""
-        if "order" in self.__dict__ or "predecessors" in self.__dict__:
-            return "order" in self.__dict__
-        return self._size > SMALL_STATES and not (self.is_mostly_two_way or self.is_certain)
+        if self.has_order or "predecessors" in self.__dict__:
+            return self.has_order
+        return self._size > SMALL_STATES and not (self.is_two_way or self.is_certain)
 
     @cached_property
     def _counts(self) -> Ints:

@@ -85,7 +85,7 @@ def _order(csr: Csr, graph: Graph, sinks: Mask) -> tuple[Ints, int]:
     steps[cut_off] = depth
     steps += np.diff(csr.state_starts) > 0
     order = np.argsort(steps.astype(np.min_scalar_type(depth + 1)), kind="stable")
-    if not graph.is_mostly_two_way:
+    if not graph.is_two_way:
         # Where steps cannot be undone, the model may fall into parts that are solved in turn.
         parts = np.where(sinks, -1, graph.order.labels.astype(np.int64))
         if size - (graph.order.sizes - 1).sum() > size / 100:

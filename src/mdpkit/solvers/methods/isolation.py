@@ -37,7 +37,7 @@ class _Isolated(Method):
         for trial in self._method.run(own):
             choices = None if trial.choices is None else _checked(trial.choices, search.operator)
             search.choice = own.choice
-            yield trial._replace(values=np.array(trial.values, float), choices=choices)
+            yield trial._replace(values=np.array(trial.values, float), choices=choices, bounds=None)
             own.allowed = search.allowed
 
 

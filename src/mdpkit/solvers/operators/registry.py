@@ -45,12 +45,12 @@ def _factored_operator(model: FactoredModel) -> Operator:
 class OperatorModel(Model):
     """A model that is given by its operator. Each state's actions count from 0.
 
-    It takes its states, start and sign from the model that it is `like`, if any.
+    It takes its states, start and settings from the model that it is `like`, if any.
     """
 
     _operator: Operator
 
-    def __init__(self, operator: Operator, like: Model | None = None) -> None:
+    def __init__(self, operator: Operator, like: Model | None = None, **settings: bool) -> None:
         self._set(
             _operator=operator,
             states=Labels("state", range(operator.size)) if like is None else like.states,
@@ -58,7 +58,9 @@ class OperatorModel(Model):
             discount=number("discount", operator.discount, 0, 1),
             minimize=like is not None and like.minimize,
             start_distribution=None if like is None else like.start_distribution,
+            must_end=like is not None and like.must_end,
         )
+        self._set(**settings)
 
     @property
     def terminal(self) -> Mask:

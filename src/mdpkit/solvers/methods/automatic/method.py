@@ -1,7 +1,8 @@
 """The default method, which picks its tools by the model's form and by how it converges."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from math import inf
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from ....kernels.arrays import Floats
 from ...method import Claim, Method, Search, Trial
 from ...operators import Operator
 from ...tuning import HUGE_TRANSITIONS, SMALL_STATES, UNCHECKED_STEP_LIMIT
+from .by_value import is_nearly_certain, settle_by_value
+from .components import has_components, is_worth_ordering, solve_by_components
 from .policy_solving import eliminate, solve_linear
 from .sweeping import sweep_to_the_end, sweep_while_quick
 from .tiled import relax_tiles
@@ -55,14 +58,38 @@ def _is_medium_and_discounted(operator: Operator) -> bool:
     return _is_medium(operator) and operator.discount < 1
 
 
+def _has_routes(operator: Operator) -> bool:
+    return _has_medium_rows(operator) and is_nearly_certain(operator)
+
+
+def _likely_has_components(operator: Operator) -> bool:
+    return _has_medium_rows(operator) and is_worth_ordering(operator) and has_components(operator)
+
+
+def _has_hidden_components(operator: Operator) -> bool:
+    rest = _has_medium_rows(operator) and not is_worth_ordering(operator)
+    return rest and has_components(operator)
+
+
+def _solve_by_components(
+    search: Search, start: Floats | None
+) -> Generator[Trial, None, Floats | None]:
+    others = [tool for tool in TOOLS if tool.run is not _solve_by_components]
+    return solve_by_components(partial(approximate, tools=others), search, start)
+
+
 _MODIFIED = "modified policy iteration"
+_COMPONENTS = "value iteration by components", "its parts can be solved in turn"
 
 # Each tool that suits the operator runs in turn. `tuning.py` has their thresholds.
 TOOLS = (
     Tool("policy iteration", "a small model is quickest solved exactly", _is_small, eliminate),
     Tool("tiled value iteration", "a grid needs no matrix", _is_grid, relax_tiles),
     Tool(_MODIFIED, "it needs the least memory", _is_huge, sweep_to_the_end),
+    Tool("Dijkstra's algorithm", "moves are certain, or nearly", _has_routes, settle_by_value),
+    Tool(*_COMPONENTS, _likely_has_components, _solve_by_components),
     Tool(_MODIFIED, "the model mixes fast", _is_medium_and_no_grid, sweep_while_quick),
+    Tool(*_COMPONENTS, _has_hidden_components, _solve_by_components),
     Tool(
         "wavefront value iteration",
         "values spread from where episodes end",
@@ -82,17 +109,21 @@ class Automatic(Method):
     is_textbook = False
 
     def run(self, search: Search) -> Iterator[Trial]:
-        values = search.given_values
-        for tool in TOOLS:
-            if tool.suits(search.operator):
-                search.choose(tool.name, tool.reason)
-                values = yield from tool.run(search, values)
+        return _in_turn(TOOLS, search)
 
 
-def approximate(operator: Operator, residual: float) -> Floats:
+def _in_turn(tools: Sequence[Tool], search: Search) -> Iterator[Trial]:
+    values = search.given_values
+    for tool in tools:
+        if tool.suits(search.operator):
+            search.choose(tool.name, tool.reason)
+            values = yield from tool.run(search, values)
+
+
+def approximate(operator: Operator, residual: float, tools: Sequence[Tool] = TOOLS) -> Floats:
     """Values with about this residual, or the best to be had. Nothing is proven of them."""
     search = Search(operator, None, None, 2 * residual)
-    for trial in islice(Automatic().run(search), UNCHECKED_STEP_LIMIT):
+    for trial in islice(_in_turn(tools, search), UNCHECKED_STEP_LIMIT):
         if trial.claim is Claim.CHECK or not trial.delta < inf:
             break
     return trial.values
