@@ -102,7 +102,7 @@ class ReachSolution(Solution):
 
     def _ties_at(self, state: int) -> Mask:
         worth = self.target.sign * self.q_values[state : state + 1]
-        return tied_for_best(worth, self._tie_width(state)).ravel()
+        return tied_for_best(worth, 2 * self.error_bound).ravel()
 
 
 class Reach(Criterion[Proof]):

@@ -1,22 +1,19 @@
 """The expected total reward, with each state's error bounded by its own size."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats
+from ...kernels.arrays import Floats
 from ...kernels.rounding import NOISE
-from ..criterion import Check, Record
+from ..criterion import Check
+from ..graph.thresholds import UNIFORM_RANGE
 from ..method import Claim, Trial
 from ..methods.automatic import Automatic, approximate
 from ..methods.automatic.scales import guess_bounds
 from ..methods.improvement import guess
 from ..methods.relative import RelativeRefinement
 from ..proof.bound import Proof
-from ..results import Optimum, Solution
-from ..tolerance import bound_text
-from ..tuning import UNIFORM_RANGE
 from .total import Total
 
 
@@ -41,13 +38,6 @@ class Relative(Total):
         stalled = self._watch.has_stalled(trial, failed=True) or trial.settled
         return Check(proof, stalled=stalled or not (self.method.is_textbook or is_uniform))
 
-    def result(
-        self, values: Floats, policy: Choices, trial: Trial, proof: Proof, record: Record
-    ) -> Solution:
-        share = self._tolerance.relative
-        solution = super().result(values, policy, trial, proof, record)
-        return replace(solution, rtol=float(f"{share / (1 - share):.12g}"))
-
     def successor(self, trial: Trial) -> Total | None:
         problem, tolerance = self.problem, self._tolerance
         values = trial.values if problem.operator.magnitude(trial.values) < inf else None
@@ -61,20 +51,6 @@ class Relative(Total):
             return refining
         exact = problem.exactly(guess)
         return None if exact is None else Relative(exact, Automatic(), tolerance, None)
-
-    def failure(self, best: Optimum) -> str:
-        if not best.error_bound < inf:
-            return super().failure(best)
-        finite = np.where(np.isfinite(best.values), best.values, 0.0)
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            overruns = np.nan_to_num(best.error_bounds / self._tolerance.allowed(finite))
-        state = int(overruns.argmax())
-        bound = bound_text(best.error_bounds[state])
-        return (
-            f"A relative tolerance of {best.rtol:.2g} cannot be proven in float64: state "
-            f"{best.model.states[state]!r} is worth {best.values[state]:.3g}, with an error bound "
-            f"of {bound}. Ask for a larger rtol, or give tol too, such as tol={bound}."
-        )
 
     def _best_proof(self, trial: Trial, least: float, guessed: Proof) -> Proof:
         """One bound for all states is quickest, and will do if it is under the `least` allowed."""

@@ -11,8 +11,9 @@ from ...kernels.graph.sampling import Sample, sample_shape
 from ...kernels.graph.search import Steps
 from ...kernels.sparse.rows import Csr, widest_row
 from ...kernels.threads import even_cuts, spread
-from ..tuning import SAMPLED_STATES, SMALL_STATES
+from ..tuning import SMALL_STATES
 from .order import Order, order_of
+from .thresholds import SAMPLED_STATES
 
 
 class Graph:

@@ -7,11 +7,12 @@ import numpy as np
 from ....kernels.arrays import Floats, frozen, index_type
 from ....kernels.graph.routes import order_by_value
 from ....kernels.linear.wavefront import find_sinks
+from ...graph.thresholds import BY_VALUE_DISCOUNT, NEARLY_CERTAIN
 from ...linear.wavefront import Wavefront
 from ...method import Claim, Search, Trial
 from ...operators import Operator
 from ...operators.sparse import sparse_form
-from ...tuning import BY_VALUE_DISCOUNT, NEARLY_CERTAIN, WAVEFRONT_PADDING
+from ...tuning import WAVEFRONT_PADDING
 from .components import NO_SPANS, OrderedSolver
 from .wavefront import wavefront_trials
 

@@ -13,11 +13,16 @@ from ....kernels.graph.ordered import Aim, Answer, settle_components
 from ....kernels.threads import parts_for, spread
 from ....model.rows import select_entries
 from ...graph.order import by_rank
+from ...graph.thresholds import (
+    COMPONENT_SWEEPS,
+    NARROW_ROW_OUTCOMES,
+    ONE_DIRECTION,
+    SHARED_COMPONENTS,
+)
 from ...method import Claim, Search, Trial
 from ...operators import Operator
 from ...operators.sparse import SparseOperator, sparse_form
 from ...tolerance import Tolerance
-from ...tuning import COMPONENT_SWEEPS, NARROW_ROW_OUTCOMES, ONE_DIRECTION, SHARED_COMPONENTS
 from .scales import Approximator, correct, guess_bounds
 
 NO_SPANS: Ints = np.empty((0, 2), np.int64)
