@@ -27,7 +27,7 @@ def from_targets(targets, chances, rewards, states, size, **settings):
 
 
 def staged(seed, discount, sizes=(1, 1, 2, 9, 60, 200), leak=0.1, blocks=16):
-    """Blocks of these sizes, shuffled. Each leads within itself, and now and then to earlier ones."""
+    """Blocks of these sizes, shuffled. Each leads within itself, and at times to earlier ones."""
     rng = np.random.default_rng(seed)
     sizes = np.append(3, rng.choice(sizes, blocks))
     firsts, size = np.repeat(np.cumsum(sizes) - sizes, sizes), sizes.sum()
@@ -86,7 +86,7 @@ def test_staged_models_against_a_linear_program(seed, discount, tolerance):
 @pytest.mark.parametrize("discount", [0.999, 1])
 @pytest.mark.parametrize("sizes", [(1,), (2, 9), (300,)])
 def test_one_pass_solves_and_proves(discount, sizes, monkeypatch):
-    """Single backups, elimination and extrapolation, with no other tool or proof to fall back on."""
+    """Single backups, elimination and extrapolation, with no other tool to fall back on."""
     monkeypatch.setattr(components, "ONE_DIRECTION", 0)
     monkeypatch.setattr(components.OrderedSolver, "_settle_slow", None)
     model = staged(1, discount, sizes, blocks=max(4, 400 // sizes[-1]))

@@ -134,8 +134,10 @@ class Reach(Criterion[Proof]):
         self, values: Floats, policy: Choices, trial: Trial, proof: Proof, record: Record
     ) -> ReachSolution:
         posed = self._total.result(values, policy, trial, proof, record)
-        own = {"model": self._model, "rule": Policy(self._model, policy), "target": self._target}
-        return ReachSolution(**{it.name: getattr(posed, it.name) for it in fields(posed)} | own)
+        own: dict[str, Any] = {"model": self._model, "rule": Policy(self._model, policy)}
+        return ReachSolution(
+            **{it.name: getattr(posed, it.name) for it in fields(posed)} | own, target=self._target
+        )
 
     def snapshot(self, trial: Trial, proof: Proof | None) -> Snapshot:
         return self._total.snapshot(trial, proof)
