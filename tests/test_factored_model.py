@@ -235,6 +235,11 @@ MISTAKES = {
     "as Shock(values, probabilities)": {"shocks": {"demand": [0, 1]}},
     "each above the one before": {"states": {"stock": mk.Continuous([1, 0])}},
     "'my stock' cannot name a variable": {"states": {"my stock": [0]}},
+    "Every backup would weigh": {
+        "step": lambda a, b: ({"a": a, "b": b}, 0),
+        "states": dict.fromkeys("ab", range(2000)),
+        "actions": dict.fromkeys("cd", range(2000)),
+    },
     "This factored model needs at least": {
         "step": lambda a, b, c: ({"a": a, "b": b, "c": c}, 0),
         "states": dict.fromkeys("abc", range(100_000)),

@@ -77,23 +77,32 @@ def _first_reaching(numbers: Floats, level: float) -> int:
 
 
 @inlined()
+def _row_of(summed: Summed, state: int, count: int, room: NDArray[Any]) -> tuple[Any, Any, int]:
+    """A state's numbers: a constant, plus an array from a start. One table needs no copy."""
+    if len(summed.starts) == 1:
+        return summed.by_state[state], summed.entries, unsigned(summed.starts[0, state])
+    _add_tables(summed, state, count, room)
+    return summed.by_state[state] - summed.by_state[state], room, unsigned(0)
+
+
+@inlined()
 def _weigh(
-    pairs: Pairs, state: int, onward: Floats, discount: float, share: float, q: Floats, at: Any
+    pairs: Pairs, state: int, onward: Floats, discount: float, share: float, room: Any
 ) -> tuple[float, float]:
     """Fill `q` for a state. Returns the largest, without and with `share` of its mean's size."""
-    count, best, hopeful = unsigned(pairs.action_count), -np.inf, -np.inf
-    _add_tables(pairs.rewards, state, count, q)
+    (q, reward_room, place_room), count = room, unsigned(pairs.action_count)
+    best, hopeful = -np.inf, -np.inf
+    own, rewards, start = _row_of(pairs.rewards, state, count, reward_room)
+    base, places, its_start = _row_of(pairs.places, state, count, place_room)
     if pairs.consecutive:
-        start = unsigned(pairs.places.by_state[state])
         for action in range(count):
-            mean = onward[start + action]
-            q[action] = worth = q[action] + discount * mean
+            mean = onward[unsigned(base) + action]
+            q[action] = worth = own + rewards[start + action] + discount * mean
             best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
     else:
-        _add_tables(pairs.places, state, count, at)
         for action in range(count):
-            mean = onward[at[action]]
-            q[action] = worth = q[action] + discount * mean
+            mean = onward[unsigned(base) + places[its_start + action]]
+            q[action] = worth = own + rewards[start + action] + discount * mean
             best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
     return best, hopeful
 
@@ -115,7 +124,7 @@ def back_up(
     """Fill `choices`, and `out` unless it is empty. An empty `incumbent` favours the lowest."""
     high, low, least, most, excess, slack, changed = NO_STATES
     q = np.empty(pairs.action_count)
-    places = np.empty(pairs.action_count, pairs.places.entries.dtype)
+    room = q, np.empty_like(q), np.empty(pairs.action_count, pairs.places.entries.dtype)
     centre, mean_share, own_share, hidden = rounding
     decay = (1 - discount) * centre
     for state in range(unsigned(first), unsigned(stop)):
@@ -127,7 +136,7 @@ def back_up(
             if len(out):
                 out[state] = 0.0
             continue
-        best, hopeful = _weigh(pairs, state, onward, discount, mean_share, q, places)
+        best, hopeful = _weigh(pairs, state, onward, discount, mean_share, room)
         level = (here - centre) + decay
         common = own_share * (abs(here - centre) + abs(decay)) + mean_share * hidden
         common += discount_error(discount, here)

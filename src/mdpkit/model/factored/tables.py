@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...kernels.arrays import Ints, frozen
 from ...kernels.factored.pairs import Summed
+from ..memory import ensure_factors_fit
 
 Table: TypeAlias = NDArray[Any]
 Axes: TypeAlias = frozenset[int]
@@ -72,6 +73,7 @@ def summed(
         else:
             groups.append((table.shape[:split], [table]))
     groups = groups or [(nothing.shape[:split], [nothing])]
+    ensure_factors_fit(8 * count * sum(math.prod(shape) for shape, _ in groups))
     starts, pieces, filled = np.empty((len(groups), *states), np.int64), [], 0
     for at, (shape, members) in enumerate(groups):
         starts[at] = np.arange(filled, filled + math.prod(shape) * count, count).reshape(shape)

@@ -18,6 +18,7 @@ from .tables import Axes, axes_of
 
 # Blocks are reduced so many at a time, by up to so many threads: more would wait for the GIL.
 _WAVE, _MOST_THREADS = 12, 4
+_MOST_PAIRS = 10**12
 
 
 class Tables(NamedTuple):
@@ -87,6 +88,11 @@ def _ensure_room(statement: Statement, tables: Iterable[Axes]) -> None:
         cells += own
         outcomes = max(outcomes, math.prod(statement.shape[axis] for axis in axes) // own)
     ensure_factors_fit(4 * cells + 32 * outcomes + 48 * math.prod(map(len, statement.states)))
+    if (pairs := math.prod(statement.shape[: statement.pair_axes])) > _MOST_PAIRS:
+        raise ModelError(
+            f"Every backup would weigh {pairs:,} pairs of a state and an action. Use coarser "
+            f"grids, to keep to {_MOST_PAIRS:,}."
+        )
 
 
 def _fill(statement: Statement, depends: dict[Output, Axes], reductions: list[Reduction]) -> None:
