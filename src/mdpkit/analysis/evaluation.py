@@ -1,7 +1,7 @@
 """What a given policy earns, under any criterion."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -66,6 +66,7 @@ def evaluate(
     policy: Any,
     *,
     tol: float | None = None,
+    rtol: float | None = None,
     steps: int | None = None,
     final_values: Any = None,
     average: bool = False,
@@ -76,17 +77,19 @@ def evaluate(
         policy: Any result, an action's number for each state, probabilities of shape (states,
             actions), a dict or a function by labels, or "uniform". A horizon's result, or an array
             with a table for each step, is followed for its own number of steps.
+        tol, rtol: As in `solve`.
         steps, final_values: Count only so many steps, as `solve_horizon` does.
         average: Give the long-run reward a step, as `gain`.
     """
     rule, question = read_question(model, policy, tol, steps, final_values, average)
+    replace(question, rtol=rtol)  # which refuses it where it does not apply
     if average:
         per_step = None if tol is None else tol / model.rate
         solved = solve_average(following(rule), tol=per_step)
         gains, bound = solved.gain * model.rate, solved.error_bound * model.rate
         return AverageValuation(model, gains, bound, rule, _solved=solved)
     if rule.steps is None:
-        found: Valuation = solve(following(rule), tol=tol)
+        found: Valuation = solve(following(rule), tol=tol, rtol=rtol)
     elif not rule.varies:
         found = solve_horizon(following(rule), rule.steps, final_values=question.final_values)
     else:

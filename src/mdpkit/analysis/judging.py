@@ -42,6 +42,7 @@ def judge(
     policy: Any,
     *,
     tol: float | None = None,
+    rtol: float | None = None,
     steps: int | None = None,
     final_values: Any = None,
     average: bool = False,
@@ -49,10 +50,10 @@ def judge(
     """Compare a policy with the optimum. The arguments are those of `evaluate`."""
     rule, question = read_question(model, policy, tol, steps, final_values, average)
     final = question.final_values
-    valuation = evaluate(model, rule, tol=tol, final_values=final, average=average)
+    valuation = evaluate(model, rule, tol=tol, rtol=rtol, final_values=final, average=average)
     optimum: Solution | HorizonSolution
     if rule.steps is None:
-        optimum = solve_average(model, tol=tol) if average else solve(model, tol=tol)
+        optimum = solve_average(model, tol=tol) if average else solve(model, tol=tol, rtol=rtol)
         losses = shortfall(model, optimum.values, valuation.values)
         doubt = valuation.error_bound + optimum.error_bound
         if average:  # a detour costs nothing in the long run, unless it is taken again and again

@@ -93,6 +93,11 @@ def save(thing: Model | Valuation | Result, path: PathLike) -> None:
         _RESULT_WRITERS[suffix](result_of(thing), path)
     elif suffix == ".umb":
         umb.save(thing, path)
+    elif thing.must_end and thing.discount == 1:
+        raise ModelError(
+            "Only a .umb file can say that policies must end. Save as that, or drop the setting "
+            "with replace(must_end=False) (--no-must-end in the command)."
+        )
     elif suffix in table_writing.SUFFIXES:
         table_writing.save_model(thing, path)
     elif suffix == ".toml" and isinstance(thing, GridWorld):

@@ -42,7 +42,8 @@ def load(path: Path, settings: Settings) -> MDP:
     if file.rate is not None and "discount" in chosen:
         refuse_discount()
     rows = file.rows(0, len(file.states))
-    return MDP(rows, file.states, file.actions, unusable=file.unusable, **stated | chosen)
+    model = MDP(rows, file.states, file.actions, unusable=file.unusable, **stated | chosen)
+    return model.replace(must_end=True) if file.must_end(model.minimize) else model
 
 
 class UmbFile:
@@ -64,8 +65,7 @@ class UmbFile:
         self._reward = self._choose_reward(reward)
         self._terminal = None
         if terminal is not None or self._notes is not None:
-            label = index.annotation("aps", "terminal" if terminal is None else terminal, "label")
-            self._terminal = self._states_in(label.members.get("states", ""))
+            self._terminal = self.labelled("terminal" if terminal is None else terminal)
         self.discount, self.minimize = DEFAULT_DISCOUNT, False
         self.rate: float | None = None
         self.unusable: dict[str, str] = {}  # why a reward structure is no measure
@@ -74,6 +74,17 @@ class UmbFile:
             self._describe_plain_file()
         else:
             self._describe_from_notes(self._notes)
+
+    def labelled(self, label: str) -> Mask:
+        """The states that have one of the file's labels."""
+        members = self._index.annotation("aps", label, "label").members
+        return self._states_in(members.get("states", ""))
+
+    def must_end(self, minimize: bool) -> bool:
+        """To a model checker, a cost until some label is that of the policies which get there."""
+        if self._notes is not None:
+            return field(self._notes, "must_end", bool, False)
+        return minimize and self._terminal is not None
 
     def rows(self, first: int, stop: int, *, measures: bool = True) -> Rows:
         """The unchecked rows of states `first` up to `stop`. Targets count all the model's states.

@@ -45,6 +45,7 @@ def save(model: Model, path: PathLike) -> None:
         *(path, blocks, model.states, model.actions),
         discount=model.discount,
         minimize=model.minimize,
+        must_end=model.must_end,
         start=model.start_distribution,
         rate=model.rate if model.continuous_time else None,
     )
@@ -58,6 +59,7 @@ def write_blocks(
     *,
     discount: float,
     minimize: bool = False,
+    must_end: bool = False,
     start: Start | None = None,
     rate: float | None = None,
 ) -> None:
@@ -83,6 +85,7 @@ def write_blocks(
             "version": layout.NOTES_VERSION,
             "discount": float(discount),
             "minimize": bool(minimize),
+            "must_end": bool(must_end),
             "start": start
             and {"states": start.states.tolist(), "chances": start.probabilities.tolist()},
             "rate": rate,

@@ -15,5 +15,6 @@ def world_text(world: GridWorld) -> str:
 
 
 def solution_text(solution: Optimum) -> str:
-    drawn = draw_solution(solution, _PAGE)
-    return f"{drawn}\n{solution!r}" if drawn else repr(solution)
+    remark = solution.facts.get("Ending", "")
+    lines = draw_solution(solution, _PAGE), repr(solution), remark and f"Note: {remark}."
+    return "\n".join(filter(None, lines))

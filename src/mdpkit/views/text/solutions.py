@@ -32,6 +32,7 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
         if key not in (omit, "minimize") and (value or key not in _UNSAID_IF_ZERO)
     ]
     words += ["minimizing costs"] * model.minimize
+    words += ["policies must end"] * (model.must_end and model.discount == 1)
     facts = {"Model": f"{inert(name)}: {', '.join(sizes)}"}
     if words:
         facts["Settings"] = ", ".join(words)
