@@ -56,6 +56,15 @@ def every_method_agrees_with_a_linear_program(comm, folder):
 
 
 @scenario
+def the_policy_heads_for_a_distant_goal(comm, folder):
+    for step_reward in (0.0, -1.0):
+        rewards = np.full((90, 2), step_reward)
+        rewards[-1] = 1
+        solution = mk.solve_mpi(mk.GridWorld(rewards, terminals=rewards > 0, discount=0.5))
+        assert solution is None or (solution.policy[:-2] == 1).all()
+
+
+@scenario
 def grids_agree(comm, folder):
     for seed in range(8):
         model = random_world(seed, 0.8, largest=12)

@@ -37,7 +37,7 @@ class SharedOperator(Operator):
     def __init__(self, local: Operator, halo: Exchange) -> None:
         self.local, self.halo, self._team = local, halo, halo.team
         self.discount, self.state_starts = local.discount, local.state_starts
-        self.terminal_values = local.terminal_values
+        self.terminal_values, self.terms = local.terminal_values, local.terms
         work, ends = self._team.share(local.work, local.can_end or halo.has_end).sum(axis=0)
         self.work, self.can_end = int(work), bool(ends)
 

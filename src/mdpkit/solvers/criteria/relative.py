@@ -2,8 +2,6 @@
 
 from math import inf
 
-import numpy as np
-
 from ...kernels.arrays import Floats
 from ...kernels.rounding import NOISE
 from ..criterion import Check
@@ -25,12 +23,12 @@ class Relative(Total):
             return Check(stalled=self._watch.has_stalled(trial))
         guessed = self._prove_guess(trial.values, trial.choices, trial.bounds)
         if self._is_enough(trial.values, guessed):
-            return Check(guessed, done=True)
+            return self._finish(trial, guessed)
         allowed = self._tolerance.allowed(trial.values)[~operator.terminal]
         least = float(allowed.min(initial=inf))
         proof = self._best_proof(trial, least, guessed)
         if self._is_enough(trial.values, proof):
-            return Check(proof, done=True)
+            return self._finish(trial, proof)
         wanted = float(allowed.min(where=allowed > 0, initial=inf)) / operator.likely_steps
         # The automatic method's tools know one accuracy for all states.
         is_uniform = least > UNIFORM_RANGE * search.allowed or trial.bounds is not None
@@ -39,6 +37,8 @@ class Relative(Total):
         return Check(proof, stalled=stalled or not (self.method.is_textbook or is_uniform))
 
     def successor(self, trial: Trial) -> Total | None:
+        if self._resolving:
+            return self._resolving
         problem, tolerance = self.problem, self._tolerance
         values = trial.values if problem.operator.magnitude(trial.values) < inf else None
         if self.method.is_textbook:
@@ -65,10 +65,11 @@ class Relative(Total):
             guessed = self._prove_guess(values, backup.choices, bounds)
         return proof if guessed.bound == inf or self._is_enough(values, proof) else guessed
 
-    def _by_state(self, proof: Proof) -> Proof:
-        if proof.bounds is not None:
-            return proof
-        return proof._replace(bounds=np.where(self.problem.operator.terminal, 0.0, proof.bound))
+    def _finish(self, trial: Trial, proof: Proof) -> Check[Proof]:
+        """Resolution proves one bound for all states. It is not needed for values near 0."""
+        allowed = self._tolerance.allowed(trial.values)[~self.problem.operator.terminal]
+        goal = 0.99 * float(allowed.min(initial=inf))
+        return self._accept(trial, proof, goal) if proof.bound <= goal else Check(proof, done=True)
 
     def _is_enough(self, values: Floats, proof: Proof) -> bool:
         allowed = self._tolerance.allowed(values)

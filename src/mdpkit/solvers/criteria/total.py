@@ -16,9 +16,11 @@ from ..methods.improvement import guess
 from ..methods.isolation import isolated
 from ..methods.reduction import AfterReduction
 from ..methods.refinement import Refinement
+from ..methods.resolution import Resolution
 from ..operators import NO_CHOICES, Backup, Operator
 from ..proof.bound import ANY_BOUND, ROUND_UP, Proof
 from ..proof.problem import Problem, distance, reduce
+from ..resolution import resolver_for
 from ..results import Optimum, Solution
 from ..stalling import StallWatch
 from ..tolerance import Tolerance, bound_text
@@ -69,6 +71,7 @@ class Total(Criterion[Proof]):
         # With only a share of the states, nothing faster could take over.
         patience = 10 if method.has_own_stop else 1 if operator.has_every_state else 1000
         self._watch = StallWatch(operator, patience * STEP_LIMIT)
+        self._resolving: Total | None = None
 
     @classmethod
     def from_users(
@@ -93,7 +96,7 @@ class Total(Criterion[Proof]):
         if trial.bounds is not None:
             proof = self._prove_guess(trial.values, trial.choices, trial.bounds)
             if proof.bound <= tolerance.goal:
-                return Check(proof, done=True)
+                return self._accept(trial, proof, tolerance.goal)
         # Settled values are so accurate that only rounding can hide a tie.
         window = 0.0 if trial.settled else search.allowed / 2
         operator = self.problem.operator
@@ -106,7 +109,7 @@ class Total(Criterion[Proof]):
             trial, backup, ANY_BOUND if users_stop else self._enough(trial, rounded)
         )
         if users_stop or proof.bound <= tolerance.goal or (rounded and self._excused(trial, proof)):
-            return Check(proof, done=True)
+            return self._accept(trial, proof, tolerance.goal)
         # The residual counted for more than was thought, so ask for less of it.
         wanted = backup.residual * tolerance.goal / proof.bound / 2 if proof.bound < inf else 0.0
         search.allowed = min(search.allowed / 2, max(wanted, search.allowed / 1e4))
@@ -140,6 +143,8 @@ class Total(Criterion[Proof]):
         return {"values": self.problem.user_values(trial.values)}
 
     def successor(self, trial: Trial) -> "Total | None":
+        if self._resolving:
+            return self._resolving
         problem, tolerance = self.problem, self._tolerance
         values = trial.values if problem.operator.magnitude(trial.values) < inf else None
         if self.method.is_textbook:
@@ -172,6 +177,25 @@ class Total(Criterion[Proof]):
             f"A tolerance of {self._tolerance.goal:.2g} cannot be proven in float64 at discount "
             f"{best.model.discount}: {cure}."
         )
+
+    def _accept(self, trial: Trial, proof: Proof, goal: float) -> Check[Proof]:
+        """A proven trial is the answer, unless its bound may hide the way to the reward."""
+        problem, values, inner = self._as_proven(trial, proof)
+        is_users = trial.claim is Claim.STOP or self.method.has_own_stop
+        if is_users or not resolver_for(problem.operator).is_undecided(values, inner.bound):
+            return Check(proof, done=True)
+        self._resolving = _Resolving(problem, self._tolerance, values, inner, goal)
+        self._resolving.search.choose(*self.choice())
+        return Check(proof, stalled=True)
+
+    def _by_state(self, proof: Proof) -> Proof:
+        if proof.bounds is not None:
+            return proof
+        return proof._replace(bounds=np.where(self.problem.operator.terminal, 0.0, proof.bound))
+
+    def _as_proven(self, trial: Trial, proof: Proof) -> tuple[Problem, Floats, Proof]:
+        """The problem on which a trial was proven, with its values and proof in those terms."""
+        return self.problem, trial.values, proof
 
     def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
         return self.problem.prove(trial.values, backup, guess, enough, False)
@@ -209,6 +233,27 @@ class Total(Criterion[Proof]):
         return error > self._tolerance.goal
 
 
+class _Resolving(Total):
+    """Takes a resolved trial in place of a proven one, if it keeps the promise as well."""
+
+    def __init__(
+        self, problem: Problem, tolerance: Tolerance, values: Floats, proof: Proof, goal: float
+    ) -> None:
+        super().__init__(problem, Resolution(values, proof.choices, proof.bound), tolerance, None)
+        self._proven, self._goal = proof, max(goal, proof.bound)
+        self.search.allowed = 0.999 * goal / problem.operator.likely_steps
+
+    def check(self, trial: Trial) -> Check[Proof]:
+        if trial.claim is Claim.STOP:  # it has come back to the proven one
+            return Check(self._proven, done=True)
+        assert trial.choices is not None
+        backup = self.problem.operator.backup(trial.values, inf, trial.choices, with_values=False)
+        proof = self.problem.prove(trial.values, backup, guess, self._goal, True)
+        if self._proven.bounds is not None:
+            proof = self._by_state(proof)
+        return Check(proof, done=proof.bound <= self._goal or self._excused(trial, proof))
+
+
 class _AsStated(Total):
     """A textbook method at discount 1, on a model whose loops are not yet dealt with.
 
@@ -242,9 +287,14 @@ class _AsStated(Total):
         return Proof(inf, choices)
 
     def successor(self, trial: Trial) -> Total:
+        if self._resolving:
+            return self._resolving
         values = self.problem.user_values(trial.values)
         method = AfterReduction(self.method)
         return self._kind.from_users(self._reduced, method, self._tolerance, values, None)
+
+    def _as_proven(self, trial: Trial, proof: Proof) -> tuple[Problem, Floats, Proof]:
+        return self._latest
 
     def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
         reduced, shown = self._reduced, self.problem.user_values(trial.values)
@@ -252,6 +302,7 @@ class _AsStated(Total):
         window = 0.0 if trial.settled else self.search.allowed / 2
         backup = reduced.operator.backup(values, window, with_values=False)
         bound, choices, _ = reduced.prove(values, backup, guess, min(enough, ANY_BOUND), False)
+        self._latest = reduced, values, Proof(bound, choices)
         policy = self.problem.model.pairs.to_choices(reduced.user_policy(choices))
         bound = (bound + distance(shown, reduced.user_values(values))) * ROUND_UP
         return Proof(bound, self.problem.inner_choices(policy))

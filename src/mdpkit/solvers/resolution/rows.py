@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type
-from ...kernels.levels import UNROUTED
+from ...kernels.levels import UNROUTED, flat_drift
 from ...kernels.sparse import relaxation, routes
 from ...kernels.sparse.relaxation import FRONT, LISTED, REAR, UPDATES, Band, Sources
 from ...kernels.sparse.rows import Csr
@@ -14,6 +14,9 @@ from .. import tuning
 from ..operators.base import Operator
 from .base import Resolver, Routes
 
+# With more of the states near their levels than this, it is not worth asking if they are pockets.
+_POCKET_SHARE = 0.25
+
 
 class RowResolver(Resolver):
     def __init__(self, operator: Operator, csr: Csr) -> None:
@@ -21,7 +24,21 @@ class RowResolver(Resolver):
         self._csr = csr
 
     def _has_choice_near_level(self, values: Floats, margin: float) -> bool:
-        return relaxation.is_undecided(self._csr, frozen(values), margin)
+        found = relaxation.is_undecided(self._csr, frozen(values), margin)
+        return found and not self._are_only_pockets(values, margin)
+
+    def _are_only_pockets(self, values: Floats, margin: float) -> bool:
+        """Whether the states near their levels are few, and no good row leads out of them."""
+        operator, counts = self.operator, np.diff(self._csr.state_starts)
+        margins = margin + flat_drift(values)
+        inside = (self._drifts(values) <= margins) & (counts > 1)
+        if np.count_nonzero(inside) > _POCKET_SHARE * operator.size:
+            return False
+        pockets = operator.keeping(np.repeat(inside, counts))
+        is_good = pockets.advantages(values)[0] >= -np.repeat(margins[inside], counts[inside])
+        leaves = pockets.expectation((~inside).astype(float)) > 0
+        rewards = self.best_rewards[inside]
+        return bool(not (is_good & leaves).any() and (rewards == rewards[:1]).all())
 
     def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
         values = values.copy()

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from ....kernels.arrays import Floats
 from ...method import Claim, Method, Search, Trial
 from ...operators import Operator
-from ...tuning import HUGE_TRANSITIONS, SMALL_STATES, UNCHECKED_STEP_LIMIT
+from ...tuning import HUGE_TRANSITIONS, OUTWARD_DISCOUNT, SMALL_STATES, UNCHECKED_STEP_LIMIT
 from .by_value import is_nearly_certain, settle_by_value
 from .components import has_components, is_worth_ordering, solve_by_components
+from .outward import relax_outward
 from .policy_solving import eliminate, solve_linear
 from .sweeping import sweep_to_the_end, sweep_while_quick
 from .tiled import relax_tiles
@@ -48,6 +49,10 @@ def _is_medium(operator: Operator) -> bool:
 
 def _has_medium_rows(operator: Operator) -> bool:
     return operator.csr is not None and _is_medium(operator)
+
+
+def _has_rows_and_short_horizon(operator: Operator) -> bool:
+    return _has_medium_rows(operator) and operator.discount <= OUTWARD_DISCOUNT
 
 
 def _is_medium_and_no_grid(operator: Operator) -> bool:
@@ -87,6 +92,12 @@ TOOLS = (
     Tool("tiled value iteration", "a grid needs no matrix", _is_grid, relax_tiles),
     Tool(_MODIFIED, "it needs the least memory", _is_huge, sweep_to_the_end),
     Tool("Dijkstra's algorithm", "moves are certain, or nearly", _has_routes, settle_by_value),
+    Tool(
+        "outward value iteration",
+        "it is a map with few rewards",
+        _has_rows_and_short_horizon,
+        relax_outward,
+    ),
     Tool(*_COMPONENTS, _likely_has_components, _solve_by_components),
     Tool(_MODIFIED, "the model mixes fast", _is_medium_and_no_grid, sweep_while_quick),
     Tool(*_COMPONENTS, _has_hidden_components, _solve_by_components),

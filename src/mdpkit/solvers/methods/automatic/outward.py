@@ -1,0 +1,37 @@
+"""Solve a map that is given as rows outward from its few rewards, which resolves it as well."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from ....kernels.arrays import Floats
+from ....kernels.linear.wavefront import find_sinks
+from ... import tuning
+from ...method import Claim, Search, Trial
+from ...operators.sparse import sparse_form
+from ...resolution.rows import RowResolver
+
+_SAMPLE = 101
+_ONE_WAY = 0.1  # on a map, the most steps that cannot be undone, such as into pits
+
+
+def relax_outward(search: Search, values: Floats | None) -> Generator[Trial, None, Floats | None]:
+    operator = sparse_form(search.operator)
+    sample = np.sort(operator.rewards[:: len(operator.rewards) // _SAMPLE | 1])
+    if values is not None or len(operator.rewards) <= operator.size:  # as in a policy's chain
+        return values
+    typical = sample[len(sample) // 2]
+    is_uniform = np.count_nonzero(sample == typical) > tuning.OUTWARD_SHARE * len(sample)
+    if not (is_uniform and typical > -np.inf and operator.graph.sample.one_way <= _ONE_WAY):
+        return None
+    resolver, sinks = RowResolver(operator, operator.csr), np.empty(operator.size, bool)
+    find_sinks(operator.csr, sinks)
+    rewards = resolver.best_rewards
+    start = operator.pinned(np.where(sinks, rewards, typical) / (1 - operator.discount))
+    unsettled = resolver.unsettled(start, search.allowed / 4)
+    if np.count_nonzero(unsettled & (rewards >= typical)) > tuning.OUTWARD_SOURCES:
+        return None
+    if not resolver.relax(start, unsettled, search.allowed / 4, tuning.OUTWARD_UPDATES):
+        return None
+    yield Trial(start, "outward", 1, search.allowed / 4, Claim.CHECK)
+    return start
