@@ -5,14 +5,12 @@ Numba's own `parallel=True` aborts in one of those two cases, whichever layer it
 
 import functools
 import os
-import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
-from threading import Event, Thread
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 R = TypeVar("R")
 
@@ -79,30 +77,3 @@ def spread(job: Callable[..., R], cuts: Sequence[int], *args: object) -> list[R]
         return [job(cuts[0], cuts[1], *args)]
     others = [_pool().submit(job, first, stop, *args) for first, stop in pairwise(cuts[1:])]
     return [job(cuts[0], cuts[1], *args), *(other.result() for other in others)]
-
-
-class Confined(Generic[R]):
-    """An object that is made and destroyed on a thread of its own, so that Ctrl-C is heard at once
-    while it is being made. Do not keep what `get` returns."""
-
-    def __init__(self, make: Callable[[], R]) -> None:
-        made: Future[None] = Future()
-        unused, box = Event(), list[R]()
-        self._box = box
-        weakref.finalize(self, unused.set).atexit = False
-
-        def hold() -> None:
-            try:
-                box.append(make())
-            except Exception as error:
-                made.set_exception(error)
-            else:
-                made.set_result(None)
-                unused.wait()
-                box.clear()
-
-        Thread(target=hold, daemon=True).start()
-        made.result()
-
-    def get(self) -> R:
-        return self._box[0]

@@ -70,19 +70,33 @@ POLICY_ROUND_LIMIT = 300
 POLICY_FORCING = 0.1  # far from the answer, a round need only shrink the residual by this factor
 THETA_SWEEP_LIMIT = 300_000  # in evaluating one policy to the user's theta
 
-# Linear solvers.
+# Linear solvers. A cost is a number of passes over a chain's links, and work a number of links.
+SOLVER_FAILURES = 20  # on one system, after which its best solution so far must do
+SOLVE_COST_LIMIT = 1e6  # likewise
+CALL_WORK = 300_000  # what Python adds to a small system's solve
+WORK_AT_ONCE = 3e9  # between returns to Python, where Ctrl-C is heard
 BAND_OPERATIONS = 1000  # for each state
 BAND_ENTRIES = 50_000_000
-KRYLOV_HASTY_STEPS = 4  # so many steps must shrink the residual tenfold,
-KRYLOV_PATIENT_STEPS = 16  # or so many where the next solver is no better
+KRYLOV_STEP_COST = 4
+KRYLOV_STEPS_A_LEVEL = 0.15  # of the graph's depth, before the residual begins to fall
+KRYLOV_RELAXATION = 0.9  # of the incomplete factors, where steps are local:
+LOCAL_DEPTH_A_DIGIT = 7  # where the graph's depth is over this for each digit of its size
 KRYLOV_RESTART = 8
 MATRIX_FREE_PRODUCTS = 3000
-SOLVER_TRIES = 2  # a solver is dropped once it has failed on this many policies in a row
+MULTIGRID_SETUP_COST = 30
+MULTIGRID_CYCLE_COST = 13
+MULTIGRID_CYCLES_A_DIGIT = 3
+VISIT_SWEEPS = 30
 COARSEST_STATES = 100
 COARSE_STEP_PROGRESS = 0.25  # a coarse level gets a second step if the first left more than this
-LOCAL_LINKS = 12  # for each state, on every level of multigrid
-LU_STATES = 10_000  # sparse LU may fill in the whole matrix,
-LU_STATES_IF_LOCAL = 3_000_000  # but does not where steps are local, as on a map
+COMPONENTS_COST = 25
+LARGEST_COMPONENT_SHARE = 0.7  # a chain with a larger component is not split
+DENSE_BLOCK_STATES = 100
+DISSECTION_COST = 90
+FRONT_COST = 50  # of elimination, besides its multiplications
+WORK_OVER_FIRST_CUT = 30  # an elimination's multiplications, over its first separator's cube
+MULTIPLICATIONS_A_LINK = 4  # in the time that a pass takes for one link
+FACTOR_ENTRIES = 400_000_000
 
 # Average reward.
 LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)  # 1 - discount, in the problems that give relative values

@@ -2,7 +2,7 @@
 
 from ..arrays import Floats, signed
 from ..jit import kernel
-from .multigrid import Links
+from .links import Links
 
 
 @kernel()

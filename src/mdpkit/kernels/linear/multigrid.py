@@ -1,29 +1,15 @@
 """The loops of aggregation multigrid, for the linear equations of one policy."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ..arrays import Choices, Floats, Indices, Ints, signed, unsigned
+from ..arrays import Floats, Ints, signed, unsigned
 from ..jit import FAST, inlined, kernel
-from ..sparse.rows import ONE, Csr, entries_of
+from ..sparse.rows import ONE
 from .elimination import factor, substitute
+from .links import Links
 
 # A link counts as strong if it has this share of the weight of its state's strongest.
 _STRONG = 0.25
-
-
-class Links(NamedTuple):
-    """The equations `x[i] / scales[i] - sum(weights * x[columns]) = b[i]`.
-
-    Weights are positive and lead to other states. `1 / scales` is a row's weights plus its leak.
-    """
-
-    starts: Indices
-    columns: Indices
-    weights: Floats
-    leaks: Floats
-    scales: Floats
 
 
 @inlined(FAST)
@@ -34,26 +20,6 @@ def _pull(links: Links, state: int, x: Floats) -> float:
         total += links.weights[entry] * x[links.columns[entry]]
         entry += ONE
     return total
-
-
-@kernel()
-def link_policy(csr: Csr, choices: Choices, links: Links) -> None:
-    """The equations for a change in a policy's values, in which terminal states stay at 0."""
-    filled = 0
-    for state in range(len(choices)):
-        leak, total = 1.0, 0.0
-        if choices[state] >= 0:
-            leak = 1 - csr.discount
-            for entry in entries_of(csr, csr.state_starts[state] + choices[state]):
-                target, weight = csr.targets[entry], csr.discount * csr.probabilities[entry]
-                if choices[target] < 0:
-                    leak += weight
-                elif signed(target) != state and weight > 0:
-                    links.columns[filled], links.weights[filled] = target, weight
-                    total += weight
-                    filled += 1
-        links.starts[state + 1], links.leaks[state] = filled, leak
-        links.scales[state] = 1 / (leak + total)
 
 
 @kernel()
@@ -181,3 +147,16 @@ def invert(links: Links, inverse: Floats) -> None:
     for state in range(len(pivots)):
         inverse[state, state] = 1.0
         substitute(weights, pivots, inverse[state])
+
+
+@kernel(FAST)
+def count_visits(links: Links, sweeps: int, visits: Floats) -> None:
+    """Roughly, the expected visits to each state if every state starts once. Given zeros."""
+    count, arriving = len(visits), np.ones(len(visits))
+    for sweep in range(sweeps):
+        for step in range(count):
+            state = unsigned(step if sweep % 2 else count - 1 - step)
+            more, arriving[state] = arriving[state] * links.scales[state], 0.0
+            visits[state] += more
+            for entry in range(links.starts[state], links.starts[state + ONE]):
+                arriving[links.columns[entry]] += more * links.weights[entry]

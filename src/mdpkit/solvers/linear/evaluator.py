@@ -1,6 +1,5 @@
-"""A policy's exact values, by the cheapest linear solver that proves able."""
+"""A policy's exact values."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Protocol
 
@@ -8,24 +7,12 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...kernels.linear.elimination import solve_small
-from ...kernels.linear.multigrid import Links
+from ...kernels.linear.links import Links, blank_links, link_policy
 from ...kernels.rounding import NOISE
 from ...kernels.sparse.rows import Csr
-from ..tuning import (
-    KRYLOV_HASTY_STEPS,
-    KRYLOV_PATIENT_STEPS,
-    LU_STATES,
-    LU_STATES_IF_LOCAL,
-    SMALL_STATES,
-    SOLVER_TRIES,
-)
-from .factors import Solver, factor_if_banded, factor_sparse
+from ..tuning import SMALL_STATES
 from .matrix_free import solve_by_products
-from .multigrid import Cycle, Level, chain_links, krylov_steps, norm
-from .wavefront import Wavefront
-
-# From a residual, and the factor by which to shrink it: a change in values, and whether that does.
-Corrector = Callable[[Floats, float], tuple[Floats, bool]]
+from .portfolio import Portfolio
 
 
 class Equations(Protocol):
@@ -43,12 +30,10 @@ class Equations(Protocol):
 
 
 class Evaluator:
-    """Evaluates policy after policy of one model, and remembers which solvers fail on them."""
+    """Evaluates policy after policy of one model, and learns which solver suits them."""
 
-    def __init__(self, operator: Equations) -> None:
-        self._operator = operator
-        self._failures = [0] * 5
-        self._local: bool | None = None  # whether steps are, once multigrid has been tried
+    def __init__(self, operator: Equations, portfolio: Portfolio | None = None) -> None:
+        self._operator, self._portfolio = operator, portfolio or Portfolio()
 
     def values(self, choices: Choices, guess: Floats, residual: float = 0.0) -> Floats:
         """Values whose residual under `choices` is at most `residual`, or else only rounding.
@@ -61,110 +46,43 @@ class Evaluator:
             return values
         chain = self._operator.chain(choices)
         residual = max(residual, 1e-300)  # values on their way to 0 need not underflow
-        values, (residuals, excess) = guess, _residual(chain, guess)
-        solvers = self._solvers(chain)
-        for rank, prepare in enumerate(solvers):
-            if excess <= residual:
-                break
-            last = rank == len(solvers) - 1
-            correct = prepare() if last or self._failures[rank] < SOLVER_TRIES else None
-            able = True
-            while correct and able and excess > residual:
-                scale = float(np.abs(residuals).max())
-                change, able = correct(residuals / scale, max(residual / excess / 2, 1e-9))
-                with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
-                    trial = values + scale * change
-                trial_residuals, trial_excess = _residual(chain, trial)
-                shrunk = norm(trial_residuals / scale) / norm(residuals / scale)
-                if shrunk < 1 or trial_excess <= residual:
-                    values, residuals, excess = trial, trial_residuals, trial_excess
-                able &= shrunk < 0.5
-            self._failures[rank] = 0 if excess <= residual else self._failures[rank] + 1
-        if not excess <= residual:
-            self._failures = [0] * len(solvers)
-        return values
-
-    def _solvers(self, chain: Equations) -> list[Callable[[], Corrector | None]]:
-        """The solvers that suit a chain, in the order to try them."""
         if chain.csr is None:
-            return [partial(_by_products, chain, robust) for robust in (False, True)]
-        with_links = (
-            _banded,
-            self._sweeps,
-            partial(_wavefront, chain.csr),
-            self._multigrid,
-            self._lu,
-        )
-        links = chain_links(chain.csr)
-        return [partial(prepare, links) for prepare in with_links]
-
-    def _sweeps(self, links: Links) -> Corrector:
-        # Where steps lead anywhere, coarse levels cost much and bring little, so wait longer.
-        return _krylov(
-            Level(links, deep=False).cycle,
-            KRYLOV_PATIENT_STEPS if self._local is False else KRYLOV_HASTY_STEPS,
+            return _by_products(chain, guess, residual)
+        return self._portfolio.refine(
+            chain_links(chain.csr), partial(_residuals, chain), guess, residual
         )
 
-    def _multigrid(self, links: Links) -> Corrector:
-        level = Level(links, deep=True)
-        if self._local is None and not level.is_local:
-            self._failures[1] = 0
-        self._local = self._local or level.is_local
-        return _krylov(level.cycle, KRYLOV_PATIENT_STEPS)
 
-    def _lu(self, links: Links) -> Corrector | None:
-        most = LU_STATES_IF_LOCAL if self._local else LU_STATES
-        return _direct(factor_sparse(links)) if len(links.leaks) <= most else None
+def chain_links(chain: Csr) -> Links:
+    """The equations of rows that leave no state a choice."""
+    links = blank_links(len(chain.state_starts) - 1, len(chain.targets))
+    link_policy(chain, frozen(np.diff(chain.state_starts).astype(np.int32) - 1), links)
+    return links
 
 
-def _residual(chain: Equations, values: Floats) -> tuple[Floats, float]:
-    """Each state's residual, and the largest that rounding does not explain."""
-    residuals, errors = np.zeros((2, len(values)))
-    residuals[~chain.terminal], errors[~chain.terminal] = chain.advantages(values)
-    return residuals, float((np.abs(residuals) - errors - NOISE / 4 * np.abs(values)).max())
+def _residuals(chain: Equations, values: Floats) -> tuple[Floats, float]:
+    residuals, errors = chain.advantages(values)
+    if len(residuals) < len(values):
+        whole = np.zeros((2, len(values)))
+        whole[0, ~chain.terminal], whole[1, ~chain.terminal] = residuals, errors
+        residuals, errors = whole
+    errors += NOISE / 4 * np.abs(values)
+    return residuals, float((np.abs(residuals) - errors).max())
 
 
-def _banded(links: Links) -> Corrector | None:
-    return _direct(factor_if_banded(links))
+def _by_products(chain: Equations, values: Floats, goal: float) -> Floats:
+    def onward(x: Floats) -> Floats:
+        return chain.discount * chain.expectation(x)
 
-
-def _direct(solve: Solver | None) -> Corrector | None:
-    return None if solve is None else lambda b, _: (solve(b), True)
-
-
-def _by_products(chain: Equations, robust: bool) -> Corrector:
-    def onward(values: Floats) -> Floats:
-        return chain.discount * chain.expectation(values)
-
-    return partial(solve_by_products, onward, ~chain.terminal, robust)
-
-
-def _wavefront(chain: Csr, _: Links) -> Corrector:
-    def correct(b: Floats, factor: float) -> tuple[Floats, bool]:
-        zeros, rewards = frozen(np.zeros(len(b))), frozen(b[np.diff(chain.state_starts) > 0])
-        if wavefront := Wavefront.over(
-            chain._replace(rewards=rewards, terminal_values=zeros), None
-        ):
-            for change, passed in wavefront.turns(zeros, lambda: factor / 2):
-                if passed:
-                    return change, True
-        return zeros, False
-
-    return correct
-
-
-def _krylov(cycle: Cycle, patience: int) -> Corrector:
-    def correct(b: Floats, factor: float) -> tuple[Floats, bool]:
-        change = np.zeros(len(b))
-        return change, _reaches(krylov_steps(cycle, b, change), factor * norm(b), patience)
-
-    return correct
-
-
-def _reaches(sizes: Iterator[float], goal: float, patience: int) -> bool:
-    history: list[float] = []
-    for size in sizes:
-        history.append(size)
-        if not size > goal or (len(history) > patience and size > history[-patience - 1] / 10):
-            break
-    return history[-1] <= goal
+    left, excess = _residuals(chain, values)
+    for robust in (False, True):
+        before = np.inf
+        while goal < excess < before / 2:
+            before, scale, factor = excess, float(np.abs(left).max()), max(goal / excess / 2, 1e-9)
+            change, _ = solve_by_products(onward, ~chain.terminal, robust, left / scale, factor)
+            with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
+                trial = values + scale * change
+                trial_left, trial_excess = _residuals(chain, trial)
+            if trial_excess < excess:
+                values, left, excess = trial, trial_left, trial_excess
+    return values

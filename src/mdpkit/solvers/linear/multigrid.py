@@ -8,49 +8,35 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...kernels.arrays import Floats, Ints, frozen, index_type
+from ...kernels.arrays import Floats, Ints
 from ...kernels.linear import multigrid as kernels
-from ...kernels.linear.multigrid import Links
-from ...kernels.sparse.rows import Csr
-from ..tuning import COARSE_STEP_PROGRESS, COARSEST_STATES, KRYLOV_RESTART, LOCAL_LINKS
+from ...kernels.linear.links import Links, blank_links
+from ..tuning import CALL_WORK, COARSE_STEP_PROGRESS, COARSEST_STATES, KRYLOV_RESTART, VISIT_SWEEPS
 
 Cycle = Callable[[Floats, Floats, Floats], None]
 
 
-def chain_links(chain: Csr) -> Links:
-    """The equations of rows that leave no state a choice."""
-    links = _blank(len(chain.state_starts) - 1, len(chain.targets))
-    kernels.link_policy(chain, frozen(np.diff(chain.state_starts).astype(np.int32) - 1), links)
-    return links
-
-
 class Level:
-    """Equations, and the coarser levels below them. With none, a cycle is two plain sweeps."""
+    """Equations, and the coarser levels below them. `work` is the links that a cycle reads."""
 
-    def __init__(self, links: Links, *, deep: bool) -> None:
+    def __init__(self, links: Links) -> None:
         self.links = links
         self._size = len(links.leaks)
         self._groups: Ints = np.empty(0, np.int64)
         self._below: Level | None = None
         self._inverse: Floats | None = None
+        self.work = 6.0 * (int(links.starts[-1]) + 2 * self._size) + CALL_WORK / 20
         if self._size <= COARSEST_STATES:
             self._inverse = np.zeros((self._size, self._size))
             kernels.invert(links, self._inverse)
-        elif deep:
-            pairs, halved = _merge_pairs(links)
-            fours, quartered = _merge_pairs(halved)
+        else:
+            pairs, halved = merge_pairs(links)
+            fours, quartered = merge_pairs(halved)
             self._groups = np.append(fours, -1)[pairs]
-            self._below = Level(quartered, deep=True)
-
-    @property
-    def is_local(self) -> bool:
-        """Whether merging neighbours leaves few links, as it does not in a random graph."""
-        if self._below is None:
-            return self._inverse is not None
-        return (
-            bool(self._below.links.starts[-1] <= LOCAL_LINKS * self._below._size)
-            and self._below.is_local
-        )
+            self._below = Level(quartered)
+            # Two steps a level are affordable only while the levels shrink fast enough.
+            self._twice = bool(quartered.starts[-1] * 2.2 < links.starts[-1])
+            self.work += (1 + self._twice) * self._below.work
 
     def cycle(self, b: Floats, x: Floats, image: Floats) -> None:
         """Put a rough solution in `x`, and its left-hand sides in `image`."""
@@ -58,9 +44,7 @@ class Level:
         coarse = np.zeros(self._below._size if self._below else 0)
         kernels.smooth_down(self.links, self._groups, b, x, coarse)
         if self._below:
-            # Two steps a level are affordable only while the levels shrink fast enough.
-            twice = self._below.links.starts[-1] * 2.2 < self.links.starts[-1]
-            coarse = self._below._estimate(coarse, twice)
+            coarse = self._below._estimate(coarse, self._twice)
         kernels.smooth_up(self.links, self._groups, b, x, coarse, image)
 
     def _estimate(self, b: Floats, twice: bool) -> Floats:
@@ -72,6 +56,22 @@ class Level:
         if next(steps) > COARSE_STEP_PROGRESS * norm(b) and twice:
             next(steps)
         return x
+
+
+def cycle_by_visits(links: Links) -> tuple[Cycle, float]:
+    """A cycle whose groups weigh each state's equation by its visits, and the cycle's work."""
+    visits, count = np.zeros(len(links.leaks)), links.starts[-1]
+    kernels.count_visits(links, VISIT_SWEEPS, visits)
+    weights = links.weights[:count] * np.repeat(visits, np.diff(links.starts))
+    level = Level(
+        links._replace(weights=weights, leaks=links.leaks * visits, scales=links.scales / visits)
+    )
+
+    def cycle(b: Floats, x: Floats, image: Floats) -> None:
+        level.cycle(b * visits, x, image)
+        image /= visits
+
+    return cycle, level.work
 
 
 def krylov_steps(
@@ -91,24 +91,13 @@ def norm(vector: Floats) -> float:
     return float(np.einsum("i,i", vector, vector) ** 0.5)
 
 
-def _merge_pairs(links: Links) -> tuple[Ints, Links]:
+def merge_pairs(links: Links) -> tuple[Ints, Links]:
     size = len(links.leaks)
     # Long groups correct poorly, but where all states lead to a few, nothing else shrinks them.
     for largest in (3, size):
         groups = np.full(size, -1)
         if (count := kernels.pair_up(links, largest, groups)) <= 0.75 * size:
             break
-    coarse = _blank(count, int(links.starts[-1]))
+    coarse = blank_links(count, int(links.starts[-1]))
     kernels.coarsen(links, groups, coarse)
     return groups, coarse
-
-
-def _blank(size: int, room: int) -> Links:
-    kind = index_type(max(size, room))
-    return Links(
-        np.zeros(size + 1, kind),
-        np.empty(room, kind),
-        np.empty(room),
-        np.empty(size),
-        np.empty(size),
-    )

@@ -51,7 +51,8 @@ def improve(
         choices = operator.made_to_end(backup.choices)
         if exact and choices is not backup.choices:
             raise EndlessLoopError(backup.choices)
-        accuracy = max(residual / 2, min(POLICY_FORCING * backup.excess, loosest))
+        # Never looser than before, or the errors of rough values could feed on each other.
+        accuracy = max(residual / 2, min(POLICY_FORCING * backup.excess, accuracy))
 
 
 def _loosest_residual(operator: Operator) -> float:

@@ -1,0 +1,25 @@
+"""Elimination for chains, queues and stocks, whose steps are short."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...kernels.arrays import Floats
+from ...kernels.linear import banded
+from ...kernels.linear.links import Links
+from ..tuning import BAND_ENTRIES, BAND_OPERATIONS
+
+
+def factor_if_banded(links: Links) -> Callable[[Floats], Floats] | None:
+    (back, on), size = banded.measure_band(links), len(links.leaks)
+    if (back + 1) * (on + 1) > BAND_OPERATIONS or size * (back + on + 1) > BAND_ENTRIES:
+        return None
+    band, pivots = np.zeros((size, back + on + 1)), np.empty(size)
+    banded.factor_band(links, back, band, pivots)
+
+    def solve(b: Floats) -> Floats:
+        x = b.copy()
+        banded.solve_band(back, band, pivots, x)
+        return x
+
+    return solve

@@ -1,0 +1,129 @@
+"""Solve one chain's equations after another, each by the solver that should cost least.
+
+A solver gets a budget of about what the next best would cost. If it overruns, its estimate rises.
+"""
+
+from collections.abc import Callable
+from math import inf, log10
+
+import numpy as np
+
+from ...kernels.arrays import EPS, Floats, frozen, starts_of
+from ...kernels.linear import blocks
+from ...kernels.linear.links import Links, blank_links, list_residuals
+from .. import tuning
+from ..graph.search import Graph
+from .multigrid import norm
+from .solvers import (
+    Attempt,
+    Banded,
+    Frontal,
+    Krylov,
+    Multigrid,
+    MultigridByVisits,
+    Shape,
+    Solver,
+    as_rows,
+)
+
+# From values: each state's residual, and the largest that rounding does not explain.
+Residuals = Callable[[Floats], tuple[Floats, float]]
+_MOST_DIGITS = 9
+
+
+class Portfolio:
+    """`kinds` are the solvers to choose from, by default all."""
+
+    def __init__(self, kinds: tuple[type[Solver], ...] | None = None) -> None:
+        self._kinds = kinds or (*_WITHIN_A_COMPONENT, ByComponents)
+        self._handicaps: dict[Solver, float] = {}  # each one's real cost, over its estimate
+        self.spent = 0.0
+
+    def solve(self, links: Links, b: Floats, factor: float) -> Floats:
+        """A solution whose residual is `factor` times `b`, or the best to be had."""
+
+        def residuals(x: Floats) -> tuple[Floats, float]:
+            left = np.empty(len(b))
+            list_residuals(links, frozen(b), x, left)
+            return left, float((np.abs(left) - 4 * EPS * np.abs(x)).max())
+
+        return self.refine(links, residuals, np.zeros(len(b)), factor * float(np.abs(b).max()))
+
+    def refine(self, links: Links, residuals: Residuals, x: Floats, goal: float) -> Floats:
+        """Correct `x` until its residual is at most `goal`, or nothing helps."""
+        if not self._handicaps:
+            shape = Shape(links)
+            self._handicaps = {kind(shape): 1.0 for kind in self._kinds}
+        left, excess = residuals(x)
+        failures, began = 0, self.spent
+        while goal < excess < inf and failures < tuning.SOLVER_FAILURES:
+            factor, scale = max(goal / excess / 2, 10.0**-_MOST_DIGITS), float(np.abs(left).max())
+            solver, estimate, budget = self._cheapest(links, -log10(factor))
+            if self.spent - began + estimate > tuning.SOLVE_COST_LIMIT:
+                break
+            change, solved, cost = solver.attempt(links, left / scale, factor, budget)
+            self.spent += min(cost, budget)
+            shrunk = inf
+            if change is not None:
+                with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
+                    trial = x + scale * change
+                    trial_left, trial_excess = residuals(trial)
+                    shrunk = min(
+                        norm(trial_left / scale) / norm(left / scale), trial_excess / excess
+                    )
+                if (solved and shrunk < 1) or shrunk < 0.1 or trial_excess <= goal:
+                    x, left, excess = trial, trial_left, trial_excess
+            if solved and shrunk < 0.5:
+                self._handicaps[solver] *= (cost / estimate) ** 0.7
+            elif solved and (solver.is_direct or excess < 1e3 * EPS * float(np.abs(x).max())):
+                break  # only rounding is left
+            else:
+                failures += 1
+                self._handicaps[solver] *= 3 * max(min(cost, 100 * budget) / estimate, 1)
+                solver.release()
+        return x
+
+    def _cheapest(self, links: Links, digits: float) -> tuple[Solver, float, float]:
+        """The solver, its estimate and its budget."""
+        first, handicap = next(iter(self._handicaps.items()))
+        if handicap <= 1 and isinstance(first, Banded):  # spares the look at the graph
+            return first, 1.0, 1.0
+        costs = {each: its * each.estimate(links, digits) for each, its in self._handicaps.items()}
+        best, *others = sorted(costs, key=costs.__getitem__)
+        second = costs[others[0]] if others else inf
+        return best, costs[best], min(max(2 * costs[best], second), tuning.SOLVE_COST_LIMIT)
+
+
+class ByComponents(Solver):
+    """Back-substitution over the chain's strongly connected components, if it has several."""
+
+    def estimate(self, links: Links, digits: float) -> float:
+        return tuning.COMPONENTS_COST
+
+    def attempt(self, links: Links, b: Floats, factor: float, budget: float) -> Attempt:
+        components = Graph(as_rows(links)).components(np.ones(len(b), bool))
+        sizes, cost = np.bincount(components), float(tuning.COMPONENTS_COST)
+        if sizes.max() > tuning.LARGEST_COMPONENT_SHARE * np.count_nonzero(np.diff(links.starts)):
+            return Attempt(None, False, 3 * cost)
+        order, starts, x = np.argsort(components, kind="stable"), starts_of(sizes), b.copy()
+        places, block = np.empty_like(order), 0
+        places[order] = np.arange(len(b))
+        inputs = links, order, places, starts
+        while (block := blocks.solve_blocks(*inputs, block, tuning.DENSE_BLOCK_STATES, x)) < len(
+            sizes
+        ):
+            states = order[starts[block] : starts[block + 1]]
+            room = int((links.starts[states + 1] - links.starts[states]).sum())
+            own, own_b = blank_links(len(states), room), np.empty(len(states))
+            blocks.extract_block(links, states, places, x, own, own_b)
+            # What the blocks before pass on may be far larger than the residual to be left.
+            needed = factor / max(float(np.abs(own_b).max()), factor)
+            portfolio = Portfolio(_WITHIN_A_COMPONENT)
+            x[states], block = portfolio.solve(own, own_b, needed), block + 1
+            cost += (
+                portfolio.spent * (room + 2 * len(states)) + tuning.CALL_WORK
+            ) / self.shape.pass_work
+        return Attempt(x, True, cost)
+
+
+_WITHIN_A_COMPONENT = Banded, Krylov, Multigrid, MultigridByVisits, Frontal
