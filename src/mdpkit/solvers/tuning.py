@@ -68,6 +68,7 @@ WAVEFRONT_DEPTH = 10  # if all states are nearer than this to an end, order matt
 # Policy iteration.
 POLICY_ROUND_LIMIT = 300
 POLICY_FORCING = 0.1  # far from the answer, a round need only shrink the residual by this factor
+SLOW_PROOF_SHARE = 1e-5  # of the allowed residual, where a check costs as much as many rounds
 THETA_SWEEP_LIMIT = 300_000  # in evaluating one policy to the user's theta
 
 # Linear solvers. A cost is a number of passes over a chain's links, and work a number of links.
@@ -99,8 +100,10 @@ MULTIPLICATIONS_A_LINK = 4  # in the time that a pass takes for one link
 FACTOR_ENTRIES = 400_000_000
 
 # Average reward.
-LEAKS = (1e-4, 1e-7, 1e-10, 1e-13)  # 1 - discount, in the problems that give relative values
-SOLVES_A_LEAK = 8
+AVERAGE_ROUND_BUDGET = 25  # sweeps are given up when more rounds than this would still be needed
+FIRST_LEAK = 1e-3  # 1 - discount, in the first of the problems that give relative values
+LEAST_LEAK = 1e-13
+LEAK_ROUNDS = 30
 
 # A chain's distributions.
 DISTRIBUTION_CHANGE = 1e-13  # an iteration has settled once it moves less probability than this

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Choices, Floats, Indices, index_type, signed
 from ..jit import kernel
-from ..sparse.rows import Csr, entries_of
+from ..rounding import NOISE
+from ..sparse.rows import Csr, advantage_of, entries_of
 
 
 class Links(NamedTuple):
@@ -47,6 +48,33 @@ def link_policy(csr: Csr, choices: Choices, links: Links) -> None:
                     filled += 1
         links.starts[state + 1], links.leaks[state] = filled, leak
         links.scales[state] = 1 / (leak + total)
+
+
+@kernel()
+def policy_residuals(
+    first: int, stop: int, csr: Csr, choices: Choices, values: Floats, residuals: Floats
+) -> float:
+    """Each state's advantage under `choices`. Returns the largest, less its rounding."""
+    excess = 0.0
+    for state in range(first, stop):
+        residual, error, here = 0.0, 0.0, values[state]
+        if choices[state] >= 0:
+            residual, error = advantage_of(
+                csr, csr.state_starts[state] + choices[state], values, here
+            )
+        residuals[state] = residual
+        excess = max(excess, abs(residual) - error - NOISE / 4 * abs(here))
+        excess = excess if residual - residual == 0 else np.inf
+    return excess
+
+
+@kernel()
+def count_outcomes(csr: Csr, choices: Choices) -> int:
+    count = 0
+    for state in range(len(choices)):
+        if choices[state] >= 0:
+            count += len(entries_of(csr, csr.state_starts[state] + choices[state]))
+    return count
 
 
 @kernel()

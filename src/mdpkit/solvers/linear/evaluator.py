@@ -7,12 +7,19 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...kernels.linear.elimination import solve_small
-from ...kernels.linear.links import Links, blank_links, link_policy
+from ...kernels.linear.links import (
+    Links,
+    blank_links,
+    count_outcomes,
+    link_policy,
+    policy_residuals,
+)
 from ...kernels.rounding import NOISE
 from ...kernels.sparse.rows import Csr
+from ...kernels.threads import even_cuts, spread
 from ..tuning import SMALL_STATES
 from .matrix_free import solve_by_products
-from .portfolio import Portfolio
+from .portfolio import Portfolio, Residuals
 
 
 class Equations(Protocol):
@@ -34,6 +41,7 @@ class Evaluator:
 
     def __init__(self, operator: Equations, portfolio: Portfolio | None = None) -> None:
         self._operator, self._portfolio = operator, portfolio or Portfolio()
+        self._latest: tuple[Choices, Links, Residuals] | None = None
 
     def values(self, choices: Choices, guess: Floats, residual: float = 0.0) -> Floats:
         """Values whose residual under `choices` is at most `residual`, or else only rounding.
@@ -44,37 +52,40 @@ class Evaluator:
             values = np.empty(len(guess))
             solve_small(self._operator.csr, choices.copy(), values, 0)
             return values
-        chain = self._operator.chain(choices)
         residual = max(residual, 1e-300)  # values on their way to 0 need not underflow
-        if chain.csr is None:
-            return _by_products(chain, guess, residual)
-        return self._portfolio.refine(
-            chain_links(chain.csr), partial(_residuals, chain), guess, residual
-        )
+        if self._latest is None or not np.array_equal(choices, self._latest[0]):
+            self._latest, csr, own = None, self._operator.csr, choices
+            if csr is None:
+                chain = self._operator.chain(choices)
+                if chain.csr is None:
+                    return _by_products(chain, guess, residual)
+                csr, own = chain.csr, np.minimum(choices, 0)
+            own = frozen(own.copy())
+            self._latest = choices.copy(), policy_links(csr, own), partial(_residuals, csr, own)
+        return self._portfolio.refine(*self._latest[1:], guess, residual)
 
 
-def chain_links(chain: Csr) -> Links:
-    """The equations of rows that leave no state a choice."""
-    links = blank_links(len(chain.state_starts) - 1, len(chain.targets))
-    link_policy(chain, frozen(np.diff(chain.state_starts).astype(np.int32) - 1), links)
+def policy_links(csr: Csr, choices: Choices) -> Links:
+    links = blank_links(len(choices), count_outcomes(csr, frozen(choices)))
+    link_policy(csr, frozen(choices), links)
     return links
 
 
-def _residuals(chain: Equations, values: Floats) -> tuple[Floats, float]:
-    residuals, errors = chain.advantages(values)
-    if len(residuals) < len(values):
-        whole = np.zeros((2, len(values)))
-        whole[0, ~chain.terminal], whole[1, ~chain.terminal] = residuals, errors
-        residuals, errors = whole
-    errors += NOISE / 4 * np.abs(values)
-    return residuals, float((np.abs(residuals) - errors).max())
+def _residuals(csr: Csr, choices: Choices, values: Floats) -> tuple[Floats, float]:
+    residuals, cuts = np.empty(len(values)), even_cuts(len(values), 8 * len(values))
+    return residuals, max(spread(policy_residuals, cuts, csr, choices, frozen(values), residuals))
 
 
 def _by_products(chain: Equations, values: Floats, goal: float) -> Floats:
     def onward(x: Floats) -> Floats:
         return chain.discount * chain.expectation(x)
 
-    left, excess = _residuals(chain, values)
+    def residuals(x: Floats) -> tuple[Floats, float]:
+        left, errors = np.zeros((2, len(x)))
+        left[~chain.terminal], errors[~chain.terminal] = chain.advantages(x)
+        return left, float((np.abs(left) - errors - NOISE / 4 * np.abs(x)).max())
+
+    left, excess = residuals(values)
     for robust in (False, True):
         before = np.inf
         while goal < excess < before / 2:
@@ -82,7 +93,7 @@ def _by_products(chain: Equations, values: Floats, goal: float) -> Floats:
             change, _ = solve_by_products(onward, ~chain.terminal, robust, left / scale, factor)
             with np.errstate(over="ignore", invalid="ignore"):  # such a trial is dropped
                 trial = values + scale * change
-                trial_left, trial_excess = _residuals(chain, trial)
+                trial_left, trial_excess = residuals(trial)
             if trial_excess < excess:
                 values, left, excess = trial, trial_left, trial_excess
     return values

@@ -8,11 +8,12 @@ from math import inf, log10
 
 import numpy as np
 
-from ...kernels.arrays import EPS, Floats, frozen, starts_of
+from ...kernels.arrays import EPS, Floats, frozen
+from ...kernels.graph.components import Edges
 from ...kernels.linear import blocks
 from ...kernels.linear.links import Links, blank_links, list_residuals
 from .. import tuning
-from ..graph.search import Graph
+from ..graph.order import order_of
 from .multigrid import norm
 from .solvers import (
     Attempt,
@@ -23,7 +24,6 @@ from .solvers import (
     MultigridByVisits,
     Shape,
     Solver,
-    as_rows,
 )
 
 # From values: each state's residual, and the largest that rounding does not explain.
@@ -101,17 +101,16 @@ class ByComponents(Solver):
         return tuning.COMPONENTS_COST
 
     def attempt(self, links: Links, b: Floats, factor: float, budget: float) -> Attempt:
-        components = Graph(as_rows(links)).components(np.ones(len(b), bool))
-        sizes, cost = np.bincount(components), float(tuning.COMPONENTS_COST)
-        if sizes.max() > tuning.LARGEST_COMPONENT_SHARE * np.count_nonzero(np.diff(links.starts)):
+        found = order_of(Edges(frozen(links.starts), frozen(links.columns[: links.starts[-1]])))
+        cost, linked = float(tuning.COMPONENTS_COST), np.count_nonzero(np.diff(links.starts))
+        if found.sizes.max(initial=0) > tuning.LARGEST_COMPONENT_SHARE * linked:
             return Attempt(None, False, 3 * cost)
-        order, starts, x = np.argsort(components, kind="stable"), starts_of(sizes), b.copy()
+        order, x = found.states.astype(np.int64), b.copy()
+        starts = np.append(np.flatnonzero(found.labels[order] == np.arange(len(b))), len(b))
         places, block = np.empty_like(order), 0
         places[order] = np.arange(len(b))
-        inputs = links, order, places, starts
-        while (block := blocks.solve_blocks(*inputs, block, tuning.DENSE_BLOCK_STATES, x)) < len(
-            sizes
-        ):
+        inputs, count = (links, order, places, starts), len(starts) - 1
+        while (block := blocks.solve_blocks(*inputs, block, tuning.DENSE_BLOCK_STATES, x)) < count:
             states = order[starts[block] : starts[block + 1]]
             room = int((links.starts[states + 1] - links.starts[states]).sum())
             own, own_b = blank_links(len(states), room), np.empty(len(states))

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import Floats, frozen
+from ...kernels.arrays import Floats
 from ...kernels.linear import krylov
 from ...kernels.linear.links import Links
-from ...kernels.sparse.rows import Csr
 from .. import tuning
 from .banded import factor_if_banded
 from .dissection import Dissection, Elimination
@@ -91,7 +90,9 @@ class Krylov(Solver):
             middles, columns = np.empty_like(links.starts), np.empty_like(links.columns)
             weights, (pivots, diagonals, leaks) = np.empty(len(columns)), np.empty((3, len(b)))
             boost = krylov.boost_for(links)
-            self._split = krylov.Split(links.starts, middles, columns, weights, pivots, diagonals, leaks, boost)
+            self._split = krylov.Split(
+                links.starts, middles, columns, weights, pivots, diagonals, leaks, boost
+            )
             is_local = self.shape.first_cut.depth > tuning.LOCAL_DEPTH_A_DIGIT * log10(len(b))
             krylov.split_links(links, tuning.KRYLOV_RELAXATION * is_local, self._split)
         x, most = np.empty(len(b)), min(budget, tuning.WORK_AT_ONCE / self.shape.pass_work)
@@ -106,7 +107,9 @@ class Multigrid(Solver):
     _setup_cost = tuning.MULTIGRID_SETUP_COST
 
     def estimate(self, links: Links, digits: float) -> float:
-        cycles = tuning.MULTIGRID_CYCLES_A_DIGIT * digits
+        # It does best in one or two dimensions.
+        dimensions = log10(self.shape.size) / log10(self.shape.first_cut.depth + 2)
+        cycles = tuning.MULTIGRID_CYCLES_A_DIGIT * digits * min(max(dimensions - 1, 1) ** 4, 4)
         return self._setup_cost * (links is not self._links) + tuning.MULTIGRID_CYCLE_COST * cycles
 
     def attempt(self, links: Links, b: Floats, factor: float, budget: float) -> Attempt:
@@ -120,7 +123,11 @@ class Multigrid(Solver):
             cost += each
             if not size > goal or cost > budget:
                 break
-            if len(sizes) > patience and size * (size / sizes[-1 - patience]) ** (2 * (budget - cost) / each / patience) > goal:
+            if (
+                len(sizes) > patience
+                and size * (size / sizes[-1 - patience]) ** (2 * (budget - cost) / each / patience)
+                > goal
+            ):
                 break
         if size > goal:  # what it would have cost, had it gone on at this rate
             cost = max(cost, min(budget, cost * log10(factor) / log10(min(size / sizes[0], 0.9))))
@@ -187,12 +194,3 @@ class Frontal(Solver):
 
     def _cost(self, work: float) -> float:
         return work / tuning.MULTIPLICATIONS_A_LINK / self.shape.pass_work + tuning.FRONT_COST
-
-
-def as_rows(links: Links) -> Csr:
-    """The links as one row a state, for searches of the graph."""
-    starts, columns, weights, leaks, _ = map(frozen, links)
-    count = starts[-1]
-    return Csr(
-        frozen(np.arange(len(starts))), starts, columns[:count], weights[:count], leaks, leaks, 1.0
-    )

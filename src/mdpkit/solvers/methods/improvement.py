@@ -7,6 +7,7 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats
 from ..errors import EndlessLoopError
 from ..linear.evaluator import Evaluator
+from ..linear.portfolio import Portfolio
 from ..operators import Backup, Operator
 from ..tuning import POLICY_FORCING, POLICY_ROUND_LIMIT, SMALL_STATES
 
@@ -20,14 +21,20 @@ def guess(
 
 
 def improve(
-    operator: Operator, values: Floats, choices: Choices, residual: float, *, exact: bool
+    operator: Operator,
+    values: Floats,
+    choices: Choices,
+    residual: float,
+    *,
+    exact: bool,
+    portfolio: Portfolio | None = None,
 ) -> Iterator[tuple[Floats, Backup]]:
     """Rounds of policy iteration, until the residual is at most `residual` or nothing improves.
 
     If `exact`, a policy that never ends raises `EndlessLoopError`. Otherwise policies are only
     evaluated roughly while they still change, and such a policy is mended.
     """
-    evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
+    evaluator, accuracy, idle, best = Evaluator(operator, portfolio), residual / 2, 0, np.inf
     choices = operator.made_to_end(choices)
     loosest = 0.0 if exact else _loosest_residual(operator)
     if loosest:
@@ -37,6 +44,9 @@ def improve(
         values = evaluator.values(choices, values, accuracy)
         backup = operator.backup(values, residual / 2, choices, with_values=False)
         yield values, backup
+        # The faster the residual falls, the likelier it is that this policy is the last.
+        excess, fall = backup.excess, backup.excess / best if backup.changed and best else 0.0
+        forcing = min(POLICY_FORCING, fall) if best < np.inf else POLICY_FORCING
         idle = 0 if backup.excess < best / 2 else idle + 1
         best = min(best, backup.excess)
         patience = POLICY_ROUND_LIMIT if backup.changed else 2
@@ -52,7 +62,7 @@ def improve(
         if exact and choices is not backup.choices:
             raise EndlessLoopError(backup.choices)
         # Never looser than before, or the errors of rough values could feed on each other.
-        accuracy = max(residual / 2, min(POLICY_FORCING * backup.excess, accuracy))
+        accuracy = max(residual / 2, min(forcing * min(excess, backup.excess), accuracy))
 
 
 def _loosest_residual(operator: Operator) -> float:

@@ -1,17 +1,31 @@
 """Relative values for average reward, from discounted problems with ever less discount.
 
-Periodic chains, which defeat relative value iteration, do not disturb these.
+Each problem's rewards are what the advantages still have beyond the gain. Periodic chains, which
+defeat relative value iteration, do not disturb these.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
 from ...kernels.arrays import Floats
+from ..linear.portfolio import Portfolio
 from ..method import Claim, Method, Search, Trial
+from ..operators import Operator
 from ..proof.gains import Bracket, EndComponents
-from ..tuning import LEAKS, SOLVES_A_LEAK
+from ..tuning import (
+    AVERAGE_ROUND_BUDGET,
+    FIRST_LEAK,
+    LEAK_ROUNDS,
+    LEAST_LEAK,
+    SMALL_STATES,
+    SWEEP_FORCING,
+    SWEEPS_A_ROUND,
+)
 from .automatic import approximate
+from .improvement import improve
 
 
 class VanishingDiscount(Method):
@@ -21,7 +35,7 @@ class VanishingDiscount(Method):
     is_textbook = False
 
     def __init__(self, components: EndComponents) -> None:
-        self._components = components
+        self._components, self._portfolio = components, Portfolio()
 
     def run(self, search: Search) -> Iterator[Trial]:
         search.choose(self.name, "the reward is averaged")
@@ -31,32 +45,83 @@ class VanishingDiscount(Method):
         yield Trial(relative, "improvement", round_, bracket.bound, Claim.CHECK, settled=True)
 
     def rounds(self, search: Search) -> Iterator[tuple[Floats, Bracket]]:
-        """The first values, and then each that brackets the gains more closely."""
+        """The first values, and then others that bracket the gains ever more closely."""
         components, relative = self._components, search.first_values()
         bracket = components.bracket(relative, search.allowed / 4)
         yield relative, bracket
-        for leak in LEAKS:
-            for _ in range(SOLVES_A_LEAK):
-                before = bracket.bound
-                if not 0 < before < np.inf:
-                    return
-                trial = relative + self._change(bracket, leak, search.allowed)
-                if (found := components.bracket(trial, search.allowed / 4)).bound < before:
-                    relative, bracket = trial, found
-                    yield relative, bracket
-                if not bracket.bound < before / 10:
-                    break
+        if components.inner.size > SMALL_STATES and 0 < bracket.bound < inf:
+            relative = self._by_sweeps(relative, bracket, search.allowed)
+            bracket = components.bracket(relative, search.allowed / 4)
+            yield relative, bracket
+        # The share of the bracket that a round leaves is about its leak times the mixing time.
+        leak, share, idle = FIRST_LEAK, 0.1, 0
+        for _ in range(LEAK_ROUNDS):
+            before = bracket.bound
+            if not 0 < before < inf or idle == 2:
+                return
+            change = self._by_solves(bracket, leak, max(search.allowed, before * share) / 4)
+            trial = self._moved(relative, change)
+            found = components.bracket(trial, search.allowed / 4)
+            if found.bound < before:
+                relative, bracket = trial, found
+                yield relative, bracket
+            idle = 0 if leak > LEAST_LEAK or found.bound < before / 2 else idle + 1
+            left = min(found.bound / before, 1)
+            # A leak that falls too fast lets a poor policy's slow modes swamp the values.
+            fall = (
+                0.03
+                if left > 0.3
+                else min(max(search.allowed / 4 / (left * found.bound + 1e-300), 1e-4), 0.1)
+            )
+            leak, share = max(leak * fall, LEAST_LEAK), min(left * fall, 0.01)
 
-    def _change(self, bracket: Bracket, leak: float, allowed: float) -> Floats:
-        """The discounted values of what the advantages still have beyond the gain."""
-        components = self._components
-        inner, members, labels = components.inner, components.members, components.labels
-        gains = np.repeat(bracket.gains[labels], np.diff(inner.state_starts)[members])
-        shaped = inner.with_rewards(bracket.advantages - gains, 1 - leak)
-        change = approximate(shaped, max(allowed / 4, bracket.bound * leak / 100)).copy()
+    def _shaped(self, bracket: Bracket, leak: float) -> Operator:
+        inner, components = self._components.inner, self._components
+        counts = np.diff(inner.state_starts)[components.members]
+        gains = np.repeat(bracket.gains[components.labels], counts)
+        return inner.with_rewards(bracket.advantages - gains, 1 - leak)
+
+    def _by_sweeps(self, relative: Floats, bracket: Bracket, allowed: float) -> Floats:
+        """Relative modified policy iteration, for as long as it converges quickly."""
+        components, choices = self._components, bracket.choices
+        inner, widths = components.inner, [bracket.bound]
+        while (
+            len(widths) < 4
+            or widths[-1] * min(widths[-1] / widths[-3], 1) ** (AVERAGE_ROUND_BUDGET / 2) < allowed
+        ):
+            follow = inner.follower(choices)
+            for _ in range(SWEEPS_A_ROUND):
+                relative, least, most = follow(relative)
+                if most - least < max(widths[-1] * SWEEP_FORCING, allowed):
+                    break
+            backup = inner.backup(relative, allowed / 4, choices)
+            relative, choices = backup.values, backup.choices
+            widths.append((backup.most - backup.least) / 2)
+            if not allowed / 2 < widths[-1] < inf:
+                break
+        return self._moved(0.0, relative)
+
+    def _by_solves(self, bracket: Bracket, leak: float, residual: float) -> Floats:
+        shaped = self._shaped(bracket, leak)
+        if shaped.size <= SMALL_STATES:
+            return approximate(shaped, residual)
+        rounds = improve(
+            shaped,
+            shaped.pinned(0.0),
+            bracket.choices,
+            residual,
+            exact=False,
+            portfolio=self._portfolio,
+        )
+        return deque(rounds, maxlen=1)[0][0]
+
+    def _moved(self, relative: Floats | float, change: Floats) -> Floats:
+        """Each component's first state keeps its value."""
+        components, change = self._components, change.copy()
         if not components.may_end:
-            change[members] -= change[members][components.leaders][labels]
-        return change
+            own = change[components.members]
+            change[components.members] = own - own[components.leaders][components.labels]
+        return relative + change
 
 
 def relative_values(

@@ -8,9 +8,10 @@ import numpy as np
 
 from ....kernels.arrays import Floats
 from ....kernels.linear.elimination import solve_small
+from ...linear.portfolio import Portfolio
 from ...method import Claim, Search, Trial
 from ...operators import NO_CHOICES
-from ...tuning import SMALL_STATES
+from ...tuning import SLOW_PROOF_SHARE, SMALL_STATES
 from ..improvement import improve
 
 
@@ -33,10 +34,14 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
         # The greedy policy may then take 1e30 steps to end, and be past evaluating.
         choices, values = choices.copy(), operator.pinned(0.0)
         operator.route(operator.terminal, choices)
+    # With no quick proof, more rounds cost less than a slow proof that fails.
+    share, portfolio = 0.5 if operator.discount < 1 or cost else SLOW_PROOF_SHARE, Portfolio()
     while search.allowed < allowed:  # a failed check asks for more
         allowed = search.allowed
-        improving = improve(operator, values, choices, allowed / 2, exact=False)
+        improving = improve(
+            operator, values, choices, share * allowed, exact=False, portfolio=portfolio
+        )
         for values, backup in improving:
-            choices, claim = backup.choices, search.claim(backup.excess)
+            choices, claim = backup.choices, search.claim(backup.excess / share / 2)
             yield Trial(values, "improvement", next(rounds), backup.delta, claim)
     return values
