@@ -43,13 +43,13 @@ def reset_peak():
     Path("/proc/self/clear_refs").write_text("5")
 
 
-def timed(job, patience):
+def timed(job, patience, seconds=1):
     """The median of several runs in a new process, or None if the first takes too long."""
 
     def measure(pipe):
         reset_peak()
         before, times, began = peak_megabytes(), [], time.perf_counter()
-        while not times or (len(times) < 201 and time.perf_counter() - began < 1):
+        while not times or (len(times) < 201 and time.perf_counter() - began < seconds):
             start, result = time.perf_counter(), job()
             times.append(time.perf_counter() - start)
             if type(result) is tuple:  # the peer timed itself, leaving out its slow loading
@@ -65,8 +65,8 @@ def timed(job, patience):
     try:
         if not ours.poll(patience):
             return None
-        megabytes, (seconds, result) = ours.recv(), ours.recv()
-        return Timing(seconds, megabytes, result)
+        megabytes, (median, result) = ours.recv(), ours.recv()
+        return Timing(median, megabytes, result)
     except EOFError:
         print("  (a run crashed or ran out of memory, so is not counted)")
         return None

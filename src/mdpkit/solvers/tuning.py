@@ -74,6 +74,7 @@ THETA_SWEEP_LIMIT = 300_000  # in evaluating one policy to the user's theta
 # Linear solvers. A cost is a number of passes over a chain's links, and work a number of links.
 SOLVER_FAILURES = 20  # on one system, after which its best solution so far must do
 SOLVE_COST_LIMIT = 1e6  # likewise
+HANDICAP_DECAY = 0.9  # of a solver's overrun, with each new system
 CALL_WORK = 300_000  # what Python adds to a small system's solve
 WORK_AT_ONCE = 3e9  # between returns to Python, where Ctrl-C is heard
 BAND_OPERATIONS = 1000  # for each state

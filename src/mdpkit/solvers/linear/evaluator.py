@@ -31,16 +31,18 @@ class Equations(Protocol):
     def csr(self) -> Csr | None: ...
     @property
     def terminal(self) -> Mask: ...
+    @property
+    def portfolio(self) -> Portfolio: ...
     def expectation(self, values: Floats) -> Floats: ...
     def advantages(self, values: Floats) -> tuple[Floats, Floats]: ...
     def chain(self, choices: Choices) -> "Equations": ...
 
 
 class Evaluator:
-    """Evaluates policy after policy of one model, and learns which solver suits them."""
+    """Evaluates policy after policy of one model."""
 
-    def __init__(self, operator: Equations, portfolio: Portfolio | None = None) -> None:
-        self._operator, self._portfolio = operator, portfolio or Portfolio()
+    def __init__(self, operator: Equations) -> None:
+        self._operator = operator
         self._latest: tuple[Choices, Links, Residuals] | None = None
 
     def values(self, choices: Choices, guess: Floats, residual: float = 0.0) -> Floats:
@@ -62,7 +64,7 @@ class Evaluator:
                 csr, own = chain.csr, np.minimum(choices, 0)
             own = frozen(own.copy())
             self._latest = choices.copy(), policy_links(csr, own), partial(_residuals, csr, own)
-        return self._portfolio.refine(*self._latest[1:], guess, residual)
+        return self._operator.portfolio.refine(*self._latest[1:], guess, residual)
 
 
 def policy_links(csr: Csr, choices: Choices) -> Links:

@@ -54,6 +54,8 @@ class Portfolio:
         if not self._handicaps:
             shape = Shape(links)
             self._handicaps = {kind(shape): 1.0 for kind in self._kinds}
+        for each, handicap in self._handicaps.items():  # this chain may suit what failed on others
+            self._handicaps[each] = max(handicap * tuning.HANDICAP_DECAY, min(handicap, 1.01))
         left, excess = residuals(x)
         failures, began = 0, self.spent
         while goal < excess < inf and failures < tuning.SOLVER_FAILURES:

@@ -7,7 +7,6 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats
 from ..errors import EndlessLoopError
 from ..linear.evaluator import Evaluator
-from ..linear.portfolio import Portfolio
 from ..operators import Backup, Operator
 from ..tuning import POLICY_FORCING, POLICY_ROUND_LIMIT, SMALL_STATES
 
@@ -21,20 +20,14 @@ def guess(
 
 
 def improve(
-    operator: Operator,
-    values: Floats,
-    choices: Choices,
-    residual: float,
-    *,
-    exact: bool,
-    portfolio: Portfolio | None = None,
+    operator: Operator, values: Floats, choices: Choices, residual: float, *, exact: bool
 ) -> Iterator[tuple[Floats, Backup]]:
     """Rounds of policy iteration, until the residual is at most `residual` or nothing improves.
 
     If `exact`, a policy that never ends raises `EndlessLoopError`. Otherwise policies are only
     evaluated roughly while they still change, and such a policy is mended.
     """
-    evaluator, accuracy, idle, best = Evaluator(operator, portfolio), residual / 2, 0, np.inf
+    evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
     choices = operator.made_to_end(choices)
     loosest = 0.0 if exact else _loosest_residual(operator)
     if loosest:

@@ -11,7 +11,6 @@ from math import inf
 import numpy as np
 
 from ...kernels.arrays import Floats
-from ..linear.portfolio import Portfolio
 from ..method import Claim, Method, Search, Trial
 from ..operators import Operator
 from ..proof.gains import Bracket, EndComponents
@@ -35,7 +34,7 @@ class VanishingDiscount(Method):
     is_textbook = False
 
     def __init__(self, components: EndComponents) -> None:
-        self._components, self._portfolio = components, Portfolio()
+        self._components = components
 
     def run(self, search: Search) -> Iterator[Trial]:
         search.choose(self.name, "the reward is averaged")
@@ -105,14 +104,7 @@ class VanishingDiscount(Method):
         shaped = self._shaped(bracket, leak)
         if shaped.size <= SMALL_STATES:
             return approximate(shaped, residual)
-        rounds = improve(
-            shaped,
-            shaped.pinned(0.0),
-            bracket.choices,
-            residual,
-            exact=False,
-            portfolio=self._portfolio,
-        )
+        rounds = improve(shaped, shaped.pinned(0.0), bracket.choices, residual, exact=False)
         return deque(rounds, maxlen=1)[0][0]
 
     def _moved(self, relative: Floats | float, change: Floats) -> Floats:

@@ -30,6 +30,7 @@ from ...model import ModelError
 from ...model.rows import mean_rewards
 from ..graph import products
 from ..graph.search import Graph
+from ..linear.portfolio import Portfolio
 from ..tuning import LIKELY_STEPS
 from .backup import NO_CHOICES, Backup, choose, combine, first_choices
 
@@ -126,6 +127,11 @@ class Operator(ABC):
             least = float(np.abs(worth).max(where=np.isfinite(worth), initial=0)) or 1.0
         ceilings = (worth + least) / self.exit_probabilities[exits]
         return StepCost(least, float(ceilings.max(initial=-np.inf)))
+
+    @cached_property
+    def portfolio(self) -> Portfolio:
+        """The linear solvers, with what they have learnt of these transitions."""
+        return Portfolio()
 
     @property
     def likely_steps(self) -> float:
@@ -296,7 +302,7 @@ class _WithRewards(Operator):
         self._base, self.state_starts, self.terms = base, base.state_starts, base.terms
         self.rewards, self.discount, self.can_end = rewards, discount, base.can_end
         self.terminal_values = np.zeros(base.size) if ends is None else ends
-        self.can_tabulate = base.can_tabulate
+        self.can_tabulate, self.portfolio = base.can_tabulate, base.portfolio
 
     def expectation(self, values: Floats) -> Floats:
         return self._base.expectation(values)

@@ -134,7 +134,7 @@ class SparseOperator(Operator):
                 discount=self.discount if discount is None else discount,
             )
         )
-        variant.graph = self.graph
+        variant.graph, variant.portfolio = self.graph, self.portfolio
         return variant
 
     def keeping(self, pairs: Mask) -> "SparseOperator":
@@ -143,6 +143,7 @@ class SparseOperator(Operator):
     def chain(self, choices: Choices) -> "SparseOperator":
         rows = self.chosen_pairs(choices)
         chain = self.select(rows, starts_of(~self.terminal))
+        chain.portfolio = self.portfolio
         if self._outcome_rewards is not None and self.discount == 1:  # only loops need these
             chain.reward_sizes = self.reward_sizes[rows]
         return chain

@@ -123,7 +123,7 @@ def most_total(
             for values, better in guess(with_bonus, choices, bonus / 2):
                 if (ceiling := verified(values)) < bound:
                     bound, choices = ceiling, better
-                if values.max() > best_end + _LONGEST_EPISODE * bonus:
+                if bound <= enough or values.max() > best_end + _LONGEST_EPISODE * bonus:
                     break
     return bound, choices
 

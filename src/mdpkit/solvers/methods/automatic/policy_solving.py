@@ -8,7 +8,6 @@ import numpy as np
 
 from ....kernels.arrays import Floats
 from ....kernels.linear.elimination import solve_small
-from ...linear.portfolio import Portfolio
 from ...method import Claim, Search, Trial
 from ...operators import NO_CHOICES
 from ...tuning import SLOW_PROOF_SHARE, SMALL_STATES
@@ -35,13 +34,13 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
         choices, values = choices.copy(), operator.pinned(0.0)
         operator.route(operator.terminal, choices)
     # With no quick proof, more rounds cost less than a slow proof that fails.
-    share, portfolio = 0.5 if operator.discount < 1 or cost else SLOW_PROOF_SHARE, Portfolio()
+    share = 0.5 if operator.discount < 1 or cost else SLOW_PROOF_SHARE
     while search.allowed < allowed:  # a failed check asks for more
         allowed = search.allowed
-        improving = improve(
-            operator, values, choices, share * allowed, exact=False, portfolio=portfolio
-        )
+        improving = improve(operator, values, choices, share * allowed, exact=False)
         for values, backup in improving:
             choices, claim = backup.choices, search.claim(backup.excess / share / 2)
-            yield Trial(values, "improvement", next(rounds), backup.delta, claim)
+            # Where steps are free, the lowest of tied actions may make a policy that never ends.
+            kept = choices if claim is Claim.CHECK and share == SLOW_PROOF_SHARE else None
+            yield Trial(values, "improvement", next(rounds), backup.delta, claim, kept)
     return values
