@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, signed, unsigned
 from ..jit import inlined, kernel
 from ..sparse.rows import ONE, Csr, entries_of
-from .multigrid import Links
+from .links import Links
 
 
 @inlined()

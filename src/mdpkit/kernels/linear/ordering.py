@@ -8,7 +8,7 @@ from ..arrays import Indices, Ints, signed, unsigned
 from ..jit import inlined, kernel
 from ..sparse.rows import ONE
 from .flows import links_of
-from .multigrid import Links
+from .links import Links
 
 # A part whose levels are no wider than this is eliminated level by level.
 _NARROW = 6

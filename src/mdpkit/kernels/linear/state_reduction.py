@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Indices, Ints, signed, unsigned
 from ..jit import inlined, kernel
 from .flows import links_of
-from .multigrid import Links
+from .links import Links
 
 _LEAST_PIVOT = 1e-300
 _NEGLIGIBLE = 1e-305  # arithmetic below this is slow, and has few digits

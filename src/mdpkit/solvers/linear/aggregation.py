@@ -12,7 +12,8 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints
 from ...kernels.linear.flows import balance
-from ...kernels.linear.multigrid import Links, coarsen
+from ...kernels.linear.links import Links, blank_links
+from ...kernels.linear.multigrid import coarsen
 from ..tuning import (
     ANDERSON_MEMORY,
     COARSEST_STATES,
@@ -22,8 +23,7 @@ from ..tuning import (
     SETTLED_GROWTH,
     SWEEP_PROGRESS,
 )
-from .multigrid import _blank as blank_links
-from .multigrid import _merge_pairs as merge_pairs
+from .multigrid import merge_pairs
 from .state_reduction import StateReduction
 
 _LEAST_SHARE = 1e-200  # keeps every flow positive

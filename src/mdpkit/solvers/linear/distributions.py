@@ -6,13 +6,12 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
 from ...kernels.linear import flows
-from ...kernels.linear.multigrid import Links
+from ...kernels.linear.links import Links, blank_links
 from ...kernels.sparse.rows import Csr
 from .. import tuning
 from ..errors import ConvergenceError
 from ..graph.search import Graph
 from .aggregation import shares_by_aggregation, shares_by_sweeps
-from .multigrid import _blank as blank_links
 from .state_reduction import StateReduction
 
 

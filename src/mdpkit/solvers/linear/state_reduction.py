@@ -11,7 +11,7 @@ import numpy as np
 from ...kernels.arrays import Floats, Ints, index_type, starts_of
 from ...kernels.linear import ordering
 from ...kernels.linear import state_reduction as kernels
-from ...kernels.linear.multigrid import Links
+from ...kernels.linear.links import Links
 from ..tuning import REDUCTION_LINKS
 
 
