@@ -97,7 +97,7 @@ def draw_entry(table: RowArrays, discount: float, state: int, action: int, luck:
 
 
 @inlined()
-def _draw(
+def draw(
     board: Board | None,
     table: RowArrays | None,
     discount: float,
@@ -163,7 +163,7 @@ def step_all(
             return env
     for env in range(len(states)):
         if not resting[env]:
-            states[env], paid, ended[env] = _draw(
+            states[env], paid, ended[env] = draw(
                 board, table, discount, states[env], actions[env], lucks[env]
             )
             rewards[env] = sign * paid
@@ -200,7 +200,7 @@ def play(
             else:
                 action = actions[state]
             stream, luck = _next_luck(stream)
-            state, paid, ended = _draw(board, table, discount, state, action, luck)
+            state, paid, ended = draw(board, table, discount, state, action, luck)
             total += weight * paid
             weight = weight * discount if weight > 1e-290 else 0.0  # subnormals are slow
             if len(trail.firsts):
