@@ -13,6 +13,7 @@ FUNCTIONS = {
     "chain": "analysis.chains:chain",
     "example": "examples:example",
     "solution_text": "views.text.printing:solution_text",
+    "to_frame": "formats.result_tables:to_frame",
     "world_text": "views.text.printing:world_text",
 }
 

@@ -61,6 +61,10 @@ class Valuation:
         costs = self.model.minimize and self.value_name == "value"
         return "Cost" if costs else self.value_name.replace("_", " ").capitalize(), self.values
 
+    def to_frame(self) -> Any:
+        """A pandas table, with a column for each state and action variable."""
+        return upward("to_frame")(self)
+
     def _repr_png_(self) -> Any:
         return upward("as_png")(self)
 
