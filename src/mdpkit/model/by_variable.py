@@ -40,7 +40,12 @@ def variables_of(labels: Labels) -> list[LabelVariable]:
         if len(widths) == 1 and (width := widths.pop()) > (0 if names else 1):
             names = names or tuple(f"{labels.kind}_{at}" for at in range(width))
             return [*map(_variable, names, zip(*labels, strict=True))]
-    return [LabelVariable(names[0] if names else labels.kind, labels, np.arange(len(labels)))]
+    return [as_one_variable(labels)]
+
+
+def as_one_variable(labels: Labels) -> LabelVariable:
+    name = ", ".join(stated_names(labels)) or labels.kind
+    return LabelVariable(name, labels, np.arange(len(labels)))
 
 
 def make_a_table(first: LabelVariable, second: LabelVariable) -> bool:

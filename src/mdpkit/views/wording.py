@@ -15,8 +15,10 @@ def inert(label: object) -> str:
 
 
 def short(label: object) -> str:
-    """`inert`, and with a float cut to six digits."""
-    return f"{label:z.6g}" if isinstance(label, float) else inert(label)
+    """`inert`, and with floats cut to seven digits, those in a tuple too."""
+    if isinstance(label, tuple) and any(isinstance(part, float) for part in label):
+        return f"({', '.join(map(short, label))})"
+    return f"{label:z.7g}" if isinstance(label, float) else inert(label)
 
 
 def numbers(values: Iterable[float]) -> list[str]:

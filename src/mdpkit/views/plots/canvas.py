@@ -17,7 +17,7 @@ from ... import palette
 from ...kernels.arrays import Bytes, Floats
 from ...model import Model, ModelError
 from ...model.layout import Layout
-from ..wording import inert
+from ..wording import short
 
 Size = tuple[float, float]  # in inches
 Limits = tuple[float, float]
@@ -76,7 +76,7 @@ def natural_size(layout: Layout | None) -> Size:
 
 def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
     """`label`, short enough for a plot, and with no dollar sign left to start mathtext."""
-    text = inert(label)
+    text = short(label)
     if len(text) > longest:
         text = text[: longest - 1] + "…"
     return text.replace("$", r"\$")

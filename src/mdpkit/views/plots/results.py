@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis import Simulation
 from ...model import ModelError
-from ...model.by_variable import LabelVariable, stated_names, variables_of
+from ...model.by_variable import as_one_variable, stated_names, variables_of
 from ...model.errors import suggestion
 from ...solvers import Valuation
 from . import charts, maps, marks
@@ -44,7 +43,7 @@ def values(
     subject = subject_of(result)
     if (layout := subject.model.layout) and not (x or y or by or where):
         return maps.value_map(layout, subject, ax, limits, colorbar=colorbar, xy=xy)
-    shown = slice_of(subject.model.states, x, y, by, where)
+    shown = slice_of(subject.model, x, y, by, where)
     return charts.value_chart(subject, shown, ax, limits, colorbar=colorbar)
 
 
@@ -76,12 +75,8 @@ def policy(
         raise ModelError(
             f"The actions have no variable {action!r}. {suggestion(action, variables)}"
         )
-    whole = LabelVariable(
-        ", ".join(stated_names(model.actions)) or "action",
-        model.actions,
-        np.arange(len(model.actions)),
-    )
-    shown = slice_of(model.states, x, y, by, where)
+    whole = as_one_variable(model.actions)
+    shown = slice_of(model, x, y, by, where)
     return charts.policy_chart(subject, shown, variables[action] if action else whole, ax)
 
 

@@ -108,7 +108,7 @@ def action_name(model: Model, action: int, page: Page) -> str:
         return "."
     if (layout := model.layout) and (move := layout.moves[action]):
         return _ASCII_ARROWS[move] if page.ascii_only else move.arrow
-    return inert(model.actions[action])
+    return short(model.actions[action])
 
 
 def action_names(model: Model, policy: Choices, page: Page, ties: Mask | None = None) -> list[str]:
