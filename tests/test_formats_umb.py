@@ -182,6 +182,8 @@ def test_another_tools_file(tmp_path, compress):
     }
     timed = mk.load(path, reward="Time", terminal="goal", discount=1, minimize=True)
     assert mk.solve(timed).values == pytest.approx([4 / 3, 0, 7 / 3])
+    assert timed.measure("r1").at(np.array([0, 0]), np.array([0, 1])).tolist() == [123, 111.75]
+    assert (list(model.measures), list(timed.measures)) == (["Time"], ["r1"])
 
 
 def test_choices_with_one_name_are_numbered(tmp_path):

@@ -26,6 +26,10 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
         name.update(b"" if question.final_values is None else question.final_values.tobytes())
     if question.target is not None:
         name.update(b"".join(np.asarray(each).tobytes() for each in question.target))
+    if model.steps is not None:
+        for step in reversed(range(model.steps)):  # as a solve meets them, and their actions
+            name.update(fingerprint(Question(model.at(step), steps=1)).encode())
+        return name.hexdigest()
     if isinstance(model, GridWorld):
         for field in model.board:
             is_array = isinstance(field, np.ndarray)

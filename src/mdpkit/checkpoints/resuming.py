@@ -12,7 +12,8 @@ import numpy as np
 from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpoint
 from ..formats.files import PathLike
 from ..model import Model, ModelError
-from ..model.base import watching
+from ..model.base import watched_throughout
+from ..model.by_step import for_steps
 from ..model.inputs import number
 from ..solvers import Method, Step
 from ..solvers.criteria.reach import Target
@@ -60,9 +61,8 @@ class Checkpoint:
         self._next = time.monotonic() + (default if self._every is None else self._every)
 
 
-@watching
 def solve_resumable(
-    model: Model,
+    model: Model | Callable[[int], Model],
     checkpoint: PathLike,
     method: Method | None = None,
     *,
@@ -88,10 +88,10 @@ def solve_resumable(
         Interrupted: After Ctrl-C or SIGTERM, once the values are saved.
     """
     began, file = time.perf_counter(), Checkpoint(checkpoint, every)
+    model = for_steps(model, steps)
     question = Question(model, method, tol, steps, final_values, average, rtol, must_end, target)
-    saved = file.resume(question)
 
-    def saving_steps() -> Generator[Step, None, None]:
+    def saving_steps(saved: Snapshot | None) -> Generator[Step, None, None]:
         unsaved = None
         try:
             for step in drive(question.resumed(saved), began):
@@ -106,5 +106,7 @@ def solve_resumable(
             if unsaved is not None:
                 file.save(unsaved.snapshot())
 
-    with handling_signals(signal.default_int_handler), closing(saving_steps()) as saving:
-        return finish(saving)
+    with watched_throughout(model, on_step):
+        saving = saving_steps(file.resume(question))
+        with handling_signals(signal.default_int_handler), closing(saving):
+            return finish(saving)

@@ -42,13 +42,8 @@ class PolicyNaming(Naming):
     def roles(self, kind: str, header: Header) -> list[str]:
         """The roles of the columns that give the state, or the action."""
         roles = [f"{kind} {at}" for at in range(len(self._variables[kind]))]
-        if (
-            kind == "state"
-            and isinstance(self._labels[kind], Cells)
-            and roles[0] not in header.positions
-        ):
-            roles = ["row", "column"]
-        for reading in roles, [kind]:
+        cell = ["row", "column"] if kind == "state" and len(roles) == 2 else roles
+        for reading in roles, [kind], cell:
             if header.positions.keys() >= {*reading} and "next_state" not in header.positions:
                 return reading
         wanted = ", ".join(each.name for listed in self._variables.values() for each in listed)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Ints
 from ..model import ModelError
 from ..model.by_variable import LabelVariable, variables_of
-from ..model.labels import Labels
+from ..model.labels import Cells, Labels
 from ..solvers import Valuation
 from .results import Result, result_of
 
@@ -53,7 +53,7 @@ def column_variables(
 
 def table_of(result: Result) -> ResultTable:
     """A row for each state or, with a random policy, for each action that a state may take."""
-    by_state, by_action = column_variables(result.states, result.actions)
+    by_state, by_action = column_variables(_states_of(result), result.actions)
     states, actions, shares = np.arange(len(result.states)), result.policy, {}
     if (probabilities := result.probabilities) is not None:
         if probabilities.ndim > 2:
@@ -112,6 +112,14 @@ def to_frame(answer: Valuation | Result) -> Any:
     frame = pandas.DataFrame(columns)
     frame.attrs["error_bound"] = result.error_bound
     return frame
+
+
+def _states_of(result: Result) -> Labels:
+    """JSON lists a grid's cells as plain pairs."""
+    match result.details.get("shape"):
+        case [int(height), int(width)] if height * width == len(result.states):
+            return cells if (cells := Cells(height, width)) == result.states else result.states
+    return result.states
 
 
 def _refuse_clashes(columns: Collection[str], variables: list[LabelVariable]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ints, frozen
+from ..kernels.arrays import Floats, Ints, Mask, frozen
 from .errors import ModelError
 from .inputs import takes, viewed
 from .labels import Labels
@@ -62,23 +62,26 @@ def read_rewards(model: Labelled, given: Any) -> Floats:
     It takes what `read_measure` does, and also an array with a number for each available pair.
     """
     title, forbidding = "the reward" if model.sign > 0 else "the cost", -model.sign * math.inf
-    states, _, available = model.pairs.listed()
+    states, actions, available = model.pairs.listed()
     if callable(given) or isinstance(given, Measure):
         amounts = _by_pair(model, title, given)
-    elif _lists_pairs(model, given, states[available]):
+    elif _lists_pairs(model, given, states, available):
         amounts = np.zeros(len(available))
         amounts[available] = viewed(title, given) / model.rate
     else:
-        amounts = ArrayMeasure(_table(model, title, given)).by_pair(model.pairs)
+        table = _table(model, title, given)
+        is_whole = table.shape[1] == len(model.actions) and table.size == len(states)
+        amounts = table.ravel() if is_whole else ArrayMeasure(table).at(states, actions)
     _ensure_usable(model, title, amounts, forbidding)
     return frozen(np.where(available, amounts, forbidding))
 
 
-def _lists_pairs(model: Labelled, given: Any, owners: Ints) -> bool:
+def _lists_pairs(model: Labelled, given: Any, states: Ints, available: Mask) -> bool:
     if isinstance(given, Mapping) or _is_series(given):
         return False
-    if viewed("rewards", given).shape != owners.shape:
+    if viewed("rewards", given).shape != (np.count_nonzero(available),):
         return False
+    owners = states[available]
     if len(owners) == len(model.states) and np.any(owners != np.arange(len(owners))):
         raise ModelError(
             f"The model has {len(owners)} states and as many pairs, so these rewards may be for "

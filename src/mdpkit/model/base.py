@@ -272,18 +272,19 @@ def refuse_unknown(changes: Mapping[str, object], known: tuple[str, ...]) -> Non
 
 
 def watching(function: _Function) -> _Function:
-    """Run a function of a model within `model.watched()`.
-
-    One that is given an `on_step` hands control to the user, and so each step is watched instead.
-    """
+    """Run a function of a model within `watched_throughout`."""
 
     @functools.wraps(function)
     def watched(model: Model, *args: Any, **kwargs: Any) -> Any:
-        ensure_model(model)
-        with model.watched() if kwargs.get("on_step") is None else nullcontext():
+        with watched_throughout(ensure_model(model), kwargs.get("on_step")):
             return function(model, *args, **kwargs)
 
     return cast(_Function, watched)
+
+
+def watched_throughout(model: Model, on_step: object) -> AbstractContextManager[None]:
+    """A solve with an `on_step` hands control to the user, and so each step is watched instead."""
+    return model.watched() if on_step is None else nullcontext()
 
 
 def ensure_model(given: object) -> Model:

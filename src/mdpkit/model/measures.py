@@ -33,6 +33,8 @@ class Measure(ABC):
     def by_pair(self, pairs: Pairs) -> Floats:
         """The expected amount in each of a model's `pairs`, and 0 in an unavailable one."""
         states, actions, available = pairs.listed()
+        if available.all():
+            return self.at(states, actions)
         amounts = np.zeros(len(states))
         amounts[available] = self.at(states[available], actions[available])
         return amounts

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..model import Model, ModelError
-from ..model.base import ensure_model, watching
+from ..model.base import watched_throughout, watching
+from ..model.by_step import for_steps
 from ..model.inputs import whole
 from ..model.policy import read_policy
 from ..model.values import read_values
 from .criteria.average import Average, AverageSolution
+from .criteria.average_in_time import AverageInTime
 from .criteria.horizon import Horizon, HorizonSolution, read_final_values
 from .criteria.reach import Reach, ReachSolution, Target
 from .criteria.relative import Relative
@@ -88,9 +90,8 @@ def solve_reach(
     return solution
 
 
-@watching
 def solve_horizon(
-    model: Model,
+    model: Model | Callable[[int], Model],
     steps: int,
     *,
     final_values: Any = None,
@@ -98,12 +99,16 @@ def solve_horizon(
 ) -> HorizonSolution:
     """Maximise the discounted reward of exactly `steps` steps, or until the episode ends.
 
+    `model` may be a function from the step to a model, in which each step has the same states.
+
     `final_values` is what each state is worth when time runs out, by default 0. A terminal state
     keeps its own value. Each step, and so an interrupted solve, holds a shorter horizon's solution.
     """
-    solution: HorizonSolution = finish(
-        iterate(model, steps=whole("steps", steps), final_values=final_values), on_step
-    )
+    model = for_steps(model, whole("steps", steps))
+    with watched_throughout(model, on_step):
+        solution: HorizonSolution = finish(
+            iterate(model, steps=steps, final_values=final_values), on_step
+        )
     return solution
 
 
@@ -126,7 +131,7 @@ def solve_average(
 
 
 def iterate(
-    model: Model,
+    model: Model | Callable[[int], Model],
     method: Method | None = None,
     *,
     tol: float | None = None,
@@ -143,7 +148,7 @@ def iterate(
     through `solve_average`. The last step holds the solution."""
     began = time.perf_counter()
     question = Question(
-        ensure_model(model), method, tol, steps, final_values, average, rtol, must_end, target
+        for_steps(model, steps), method, tol, steps, final_values, average, rtol, must_end, target
     )
     return drive(question.criterion(values, policy), began)
 
@@ -195,13 +200,15 @@ class Question:
             _refuse("the probability of arriving", policy=policy)
         if self.steps is not None:
             _refuse("a horizon", values=values, policy=policy)
-            return Horizon(Problem(model, operator_for(model)), self.steps, self.final_values)
+            return self.resumed(None)
         model = model if self.target is None else self.target.posed(model)
         tolerance = Tolerance.of(model, self.tol, self.rtol)
         values = getattr(values, "bias", values)
         first_values = None if values is None else read_values(model, values)
         if self.average:
             _refuse("average reward", policy=policy)
+            if model.continuous_time:
+                return AverageInTime(model, tolerance, first_values)
             return Average(
                 Problem(model, operator_for(model.replace(discount=1))), tolerance, first_values
             )
@@ -219,7 +226,7 @@ class Question:
         """The attempt that goes on from a step's snapshot."""
         if self.steps is None:
             return self.criterion(None if saved is None else saved["values"])
-        problem = Problem(self.model, operator_for(self.model))
+        problem = Problem(self.model, operator_for(self.model.at(0)))
         return Horizon(problem, self.steps, self.final_values, saved)
 
 

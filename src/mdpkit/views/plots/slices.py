@@ -9,7 +9,13 @@ import numpy as np
 
 from ...kernels.arrays import Ints, Mask
 from ...model import Model, ModelError
-from ...model.by_variable import LabelVariable, as_numbers, as_one_variable, make_a_table, variables_of
+from ...model.by_variable import (
+    LabelVariable,
+    as_numbers,
+    as_one_variable,
+    make_a_table,
+    variables_of,
+)
 from ...model.errors import suggestion
 from ...model.labels import Labels
 from ..wording import short
