@@ -50,12 +50,19 @@ def _estimate(csr: Csr, row: int, values: Floats, places: Indices) -> float:
 
 @kernel()
 def order_by_value(
-    csr: Csr, into: Predecessors, sinks: Mask, certain: bool, values: Floats, order: Indices
+    csr: Csr,
+    into: Predecessors,
+    sinks: Mask,
+    certain: bool,
+    values: Floats,
+    order: Indices,
+    rows: Indices,
 ) -> int:
     """Dijkstra's algorithm (1959), outward from the `sinks`, whose `values` are given.
 
     The others' values are exact if every row has one outcome, which `certain` says, and none
-    gains. Otherwise they are a start. Returns how many states `order` lists.
+    gains. Otherwise they are a start. `rows` gets each state's best, and `order` as many
+    states as are returned.
     """
     size, count, settled = len(values), 0, 0
     keys, heap = np.empty(size + _ARITY), np.empty(size, order.dtype)
@@ -91,6 +98,10 @@ def order_by_value(
                 prefetch(into.stops, owner)
                 keys[count + _ARITY], count = -np.inf, count + 1
                 _rise(keys, heap, places, count - 1, worth, owner)
+                rows[owner] = row
             elif place >= 0 and worth > keys[place]:
                 _rise(keys, heap, places, place, worth, owner)
+                rows[owner] = row
+            elif place >= 0 and worth == keys[place]:
+                rows[owner] = min(rows[owner], row)
     return settled

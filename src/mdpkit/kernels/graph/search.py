@@ -42,6 +42,15 @@ def list_predecessors(csr: Csr, into: Predecessors) -> None:
                 into.stops[target] += (target != state) & (csr.probabilities[entry] > 0)
 
 
+@inlined()
+def _prefetch_queue(into: Predecessors, queue: Indices, taken: int, filled: int) -> None:
+    if taken + 2 * AHEAD < filled:
+        prefetch(into.starts, queue[unsigned(taken + 2 * AHEAD)])
+        prefetch(into.stops, queue[unsigned(taken + 2 * AHEAD)])
+        prefetch(into.rows, into.starts[queue[unsigned(taken + AHEAD)]])
+        prefetch(into.owners, into.rows[into.starts[queue[unsigned(taken + AHEAD // 2)]]])
+
+
 @kernel()
 def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Steps) -> None:
     """Fill in each state's fewest steps to a goal, or -1."""
@@ -50,12 +59,8 @@ def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Steps) -> No
         steps[state], queue[filled] = signed(goals[state]) - 1, state
         filled += unsigned(goals[state])
     taken = unsigned(0)
-    while taken < filled:
-        if signed(taken) + 2 * AHEAD < signed(filled):
-            prefetch(into.starts, queue[signed(taken) + 2 * AHEAD])
-            prefetch(into.stops, queue[signed(taken) + 2 * AHEAD])
-            prefetch(into.rows, into.starts[queue[signed(taken) + AHEAD]])
-            prefetch(into.owners, into.rows[into.starts[queue[signed(taken) + AHEAD // 2]]])
+    while taken < filled < unsigned(len(goals)):
+        _prefetch_queue(into, queue, signed(taken), signed(filled))
         state = queue[taken]
         taken, further = taken + ONE, steps[state] + 1
         for at in range(into.starts[state], into.stops[state]):
@@ -87,6 +92,16 @@ def head_for_goals(
 
 
 @kernel()
+def mark_rows(csr: Csr, states: Mask, available: Mask, rows: Mask) -> None:
+    """Mark the available rows of these states, given none marked."""
+    for state in range(len(states)):
+        if states[state]:
+            begin, end = rows_of(csr, state)
+            for row in range(begin, end):
+                rows[row] = available[row]
+
+
+@kernel()
 def choose_first(csr: Csr, usable: Mask, choices: Choices) -> None:
     """Let each state that has a usable row take its first."""
     for state in range(len(choices)):
@@ -106,33 +121,47 @@ def _moves_on(csr: Csr, row: int, state: int) -> bool:
 
 
 @kernel()
-def count_ways(csr: Csr, usable: Mask, staying: bool, ways: Steps) -> None:
-    """Count each state's usable rows. Those that only stay count if `staying`."""
+def count_ways(csr: Csr, steps: Steps, staying: bool, usable: Mask, ways: Steps) -> None:
+    """Count each state's usable rows. Those that only stay count if `staying`.
+
+    Unless `steps` is empty, each row of or to a state where it is -1 is dropped first.
+    """
     for state in range(len(ways)):
         begin, end = rows_of(csr, state)
-        count = 0
+        count, is_lost = 0, len(steps) > 0 and steps[state] < 0
         for row in range(begin, end):
-            count += usable[row] and (staying or _moves_on(csr, row, state))
+            if is_lost:
+                usable[row] = False
+            elif staying:
+                count += usable[row]
+            elif usable[row]:
+                moves, risks = False, False
+                for entry in entries_of(csr, row):
+                    target, can = csr.targets[entry], csr.probabilities[entry] > 0
+                    moves |= can & (signed(target) != state)
+                    risks |= len(steps) > 0 and can & (steps[target] < 0)
+                usable[row] = not risks
+                count += moves and not risks
         ways[state] = count
 
 
 @kernel()
-def shun(into: Predecessors, shunned: Mask, spared: Mask, ways: Steps, usable: Mask) -> None:
-    """Drop each row that risks a shunned state. A state left with no ways is shunned in turn."""
+def shun(into: Predecessors, spared: Mask, ways: Steps, usable: Mask) -> None:
+    """Drop each row that risks a state with no ways, unless it is spared, and so on in turn."""
     queue, filled = np.empty(len(ways) + 1, into.owners.dtype), unsigned(0)
     for state in range(len(ways)):
         queue[filled] = state
-        filled += unsigned(shunned[state] & ~spared[state])
+        filled += unsigned((ways[state] == 0) & ~spared[state])
     taken = unsigned(0)
     while taken < filled:
+        _prefetch_queue(into, queue, signed(taken), signed(filled))
         state, taken = queue[taken], taken + ONE
         for at in range(into.starts[state], into.stops[state]):
             row = into.rows[at]
-            if usable[row]:
-                usable[row], owner = False, into.owners[row]
-                ways[owner] -= 1
-                queue[filled] = owner
-                filled += unsigned((ways[owner] == 0) & ~spared[owner] & ~shunned[owner])
+            owner, dropped, usable[row] = into.owners[row], usable[row], False
+            ways[owner] -= dropped
+            queue[filled] = owner
+            filled += unsigned(dropped & (ways[owner] == 0) & ~spared[owner])
 
 
 @kernel()

@@ -6,14 +6,16 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Indices, Ints, Mask, frozen, index_type
 from ...kernels.graph import search as kernels
-from ...kernels.graph.components import Edges, list_edges
 from ...kernels.graph.sampling import Sample, sample_shape
 from ...kernels.graph.search import Steps
+from ...kernels.graph.tarjan import Edges, list_edges
 from ...kernels.sparse.rows import Csr, widest_row
 from ...kernels.threads import even_cuts, spread
 from ..tuning import SMALL_STATES
 from .order import Order, order_of
 from .thresholds import SAMPLED_STATES
+
+_NO_STEPS: Steps = np.empty(0, np.int32)
 
 
 class Graph:
@@ -78,8 +80,10 @@ class Graph:
         return self.first_choices(rows) >= 0
 
     def rows_of(self, states: Mask) -> Mask:
-        """The rows that these states own."""
-        return np.repeat(states, self._counts)
+        """The available rows that these states own."""
+        rows = np.zeros(len(self._csr.rewards), bool)
+        kernels.mark_rows(self._csr, frozen(states), self.available, rows)
+        return rows
 
     def first_choices(self, rows: Mask, otherwise: Choices | None = None) -> Choices:
         """Each state's first row among these, or else its entry in `otherwise`, or -1."""
@@ -135,8 +139,7 @@ class Graph:
         labels: Indices = np.arange(self._size)
         while moving:
             if pruning:
-                ways = self._ways(inside, staying=False)
-                kernels.shun(self.predecessors, frozen(ways == 0), nowhere, ways, inside)
+                self._prune(inside, nowhere)
             labels = order_of(self._edges_of(inside)).labels
             dropped, moving = kernels.keep_rows_within(self._csr, labels, inside)
             if not dropped:
@@ -148,17 +151,18 @@ class Graph:
 
     def surely_reaching(self, goals: Mask, usable: Mask) -> tuple[Steps, Mask]:
         """The rows with which a goal can be reached for certain, after `steps_to` by those rows."""
-        safe, lost, ways = usable.copy(), np.zeros(self._size, bool), None
-        while (newly := ((steps := self.steps_to(goals, safe)) < 0) & ~lost).any():
-            ways = self._ways(safe, staying=False) if ways is None else ways
-            kernels.shun(self.predecessors, frozen(newly), frozen(goals), ways, safe)
-            lost |= newly | (ways == 0) & ~goals
-        return steps, safe & ~self.rows_of(lost) if lost.any() else safe
+        safe, lost = usable.copy(), 0
+        while np.count_nonzero((steps := self.steps_to(goals, safe)) < 0) > lost:
+            ways = self._prune(safe, goals | (steps < 0), steps)
+            lost = int(np.count_nonzero((ways == 0) & ~goals))
+        if lost:  # the last states to be lost may have kept rows that only stay
+            safe &= self.rows_of(steps >= 0)
+        return steps, safe
 
     def confined(self, ends: Mask, usable: Mask) -> Mask:
         """The usable rows with which a policy can keep to usable rows, for ever or until an end."""
-        kept, ways = usable.copy(), self._ways(usable, staying=True)
-        kernels.shun(self.predecessors, frozen(ways == 0), frozen(ends), ways, kept)
+        kept = usable.copy()
+        self._prune(kept, ends, staying=True)
         return kept
 
     @property
@@ -168,13 +172,13 @@ class Graph:
             return self.has_order
         return self._size > SMALL_STATES and not (self.is_two_way or self.is_certain)
 
-    @cached_property
-    def _counts(self) -> Ints:
-        return np.diff(self._csr.state_starts)
-
-    def _ways(self, usable: Mask, *, staying: bool) -> Steps:
+    def _prune(
+        self, usable: Mask, spared: Mask, steps: Steps = _NO_STEPS, *, staying: bool = False
+    ) -> Steps:
+        """Drop rows from `usable` until none risks a state with no way on. Returns the ways."""
         ways = np.empty(self._size, np.int32)
-        kernels.count_ways(self._csr, frozen(usable), staying, ways)
+        kernels.count_ways(self._csr, steps, staying, usable, ways)
+        kernels.shun(self.predecessors, frozen(spared), ways, usable)
         return ways
 
     def _edges_of(self, usable: Mask) -> Edges:

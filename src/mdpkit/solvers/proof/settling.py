@@ -49,7 +49,7 @@ def _gaining(operator: SparseOperator, paying: Ints, lesser: Ints) -> tuple[Mask
         return np.zeros(operator.size, bool), ~terminal, choices
     goals = (steps > 0) | _owners(operator, paying)
     zero = (graph.steps_to(goals, graph.available) < 0) & ~terminal
-    return zero, steps > 0, _ending(operator, graph.rows_of(zero) & graph.available, choices)
+    return zero, steps > 0, _ending(operator, graph.rows_of(zero), choices)
 
 
 def _losing(operator: SparseOperator, paying: Ints, lesser: Ints) -> tuple[Mask, Mask, Choices]:

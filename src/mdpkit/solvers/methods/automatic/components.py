@@ -9,7 +9,8 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from ....kernels.arrays import Floats, Indices, Ints, frozen, index_type
-from ....kernels.graph.ordered import Aim, Answer, settle_components
+from ....kernels.graph.component import Aim, Answer, scratch_for
+from ....kernels.graph.ordered import measure_components, settle_components, settle_states
 from ....kernels.threads import parts_for, spread
 from ....model.rows import select_entries
 from ...graph.order import by_rank
@@ -41,8 +42,12 @@ def has_components(operator: Operator) -> bool:
     if rows.graph.is_two_way:
         return False
     is_narrow = len(rows.csr.targets) < NARROW_ROW_OUTCOMES * len(rows.rewards)
-    largest = int(rows.graph.order.sizes.max(initial=0))
-    return (is_narrow and operator.discount == 1) or not _is_most(rows, largest)
+    return (is_narrow and operator.discount == 1) or falls_apart(rows)
+
+
+def falls_apart(operator: SparseOperator) -> bool:
+    """Whether no component holds most of the states."""
+    return not _is_most(operator, int(operator.graph.order.sizes.max(initial=0)))
 
 
 def solve_by_components(
@@ -79,8 +84,17 @@ class OrderedSolver:
         self._places = np.zeros(size, index_type(2 * size + 2))
 
     def settle(self, first: int, stop: int, states: Indices, spans: Ints) -> int:
-        inputs = (self._operator.csr, states, spans, self._places, self._aim)
-        return settle_components(first, stop, *inputs, self.answer)
+        """Returns how many of the `spans` are done before one that mixes too slowly."""
+        csr = self._operator.csr
+        if not len(spans):  # a model with no loops is spared the compiling of the rest
+            settle_states(first, stop, csr, states, self._aim, self.answer)
+            return 0
+        largest = int((spans[:, 1] - spans[:, 0]).max())
+        sizes = len(csr.rewards), len(csr.targets)
+        if 8 * largest < len(states):
+            sizes = measure_components(csr, states, spans)
+        scratch = scratch_for(self._places, csr.row_starts.dtype, largest, *sizes)
+        return settle_components(first, stop, csr, states, spans, self._aim, self.answer, scratch)
 
     def settle_all(self, others: Approximator) -> bool:
         graph = self._operator.graph
