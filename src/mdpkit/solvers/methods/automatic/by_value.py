@@ -55,6 +55,8 @@ def settle_by_value(search: Search, start: Floats | None) -> Generator[Trial, No
         solver.settle(0, size, order, NO_SPANS)
         _, bounds, choices = solver.answer
         yield Trial(values, "order of value", 1, 0.0, Claim.CHECK, choices, bounds=bounds)
+    else:
+        yield Trial(values, "order of value", 1, search.backup(values).delta)
     if operator.terms * len(csr.rewards) > WAVEFRONT_PADDING * operator.work:
         return values
     # The band takes terminal states first, and then the others that lead nowhere.
