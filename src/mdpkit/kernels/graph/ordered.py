@@ -9,7 +9,7 @@ from ..arrays import Floats, Indices, Ints, signed, unsigned
 from ..jit import inlined, kernel
 from ..rounding import TIE, UNDERFLOW, discount_error, rounding_error
 from ..sparse.rows import ONE, Csr, entries_of, rows_of
-from .component import Aim, Answer, Scratch, copy_in, prefetch_states, settle_component
+from .one_component import Aim, Answer, Scratch, copy_in, prefetch_states, settle_component
 
 
 @inlined()

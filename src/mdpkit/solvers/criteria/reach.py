@@ -98,11 +98,11 @@ class ReachSolution(Solution):
         return f"{'Least' if self.target.minimize else 'Best'} probability of arriving", self.values
 
     def _ties(self, within: Any) -> Mask:
-        return tied_for_best(self.target.sign * self.q_values, within)
+        going = ~(self.target.goal | self.target.avoid)
+        return tied_for_best(self.target.sign * self.q_values, within) & going[:, None]
 
     def _ties_at(self, state: int) -> Mask:
-        worth = self.target.sign * self.q_values[state : state + 1]
-        return tied_for_best(worth, 2 * self.error_bound).ravel()
+        return self.ties()[state].ravel()
 
 
 class Reach(Criterion[Proof]):

@@ -5,13 +5,13 @@ from math import inf
 from ...kernels.arrays import Floats
 from ...kernels.rounding import NOISE
 from ..criterion import Check
-from ..graph.thresholds import UNIFORM_RANGE
 from ..method import Claim, Trial
 from ..methods.automatic import Automatic, approximate
 from ..methods.automatic.scales import guess_bounds
 from ..methods.improvement import guess
 from ..methods.relative import RelativeRefinement
 from ..proof.bound import Proof
+from ..tuning import UNIFORM_RANGE
 from .total import Total
 
 

@@ -240,7 +240,7 @@ class _Resolving(Total):
         self, problem: Problem, tolerance: Tolerance, values: Floats, proof: Proof, goal: float
     ) -> None:
         super().__init__(problem, Resolution(values, proof.choices, proof.bound), tolerance, None)
-        self._proven, self._goal = proof, max(goal, proof.bound)
+        self._proven, self._goal = proof, goal if tolerance.relative else max(goal, proof.bound)
         self.search.allowed = 0.999 * goal / problem.operator.likely_steps
 
     def check(self, trial: Trial) -> Check[Proof]:

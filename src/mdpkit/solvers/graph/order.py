@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.arrays import Indices, Ints, index_type
-from ...kernels.graph.tarjan import Edges, rank_components, strong_components
+from ...kernels.graph.components import Edges, rank_components, strong_components
 
 _SAMPLE = 101
 

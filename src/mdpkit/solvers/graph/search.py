@@ -6,14 +6,13 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Indices, Ints, Mask, frozen, index_type
 from ...kernels.graph import search as kernels
+from ...kernels.graph.components import Edges, list_edges
 from ...kernels.graph.sampling import Sample, sample_shape
 from ...kernels.graph.search import Steps
-from ...kernels.graph.tarjan import Edges, list_edges
 from ...kernels.sparse.rows import Csr, widest_row
 from ...kernels.threads import even_cuts, spread
-from ..tuning import SMALL_STATES
+from ..tuning import SAMPLED_STATES, SMALL_STATES
 from .order import Order, order_of
-from .thresholds import SAMPLED_STATES
 
 _NO_STEPS: Steps = np.empty(0, np.int32)
 

@@ -8,12 +8,11 @@ from ....kernels.arrays import EPS, Floats, Indices, Mask, frozen, index_type
 from ....kernels.graph.routes import order_by_value
 from ....kernels.linear.wavefront import find_sinks
 from ....kernels.rounding import UNDERFLOW, rounding_error
-from ...graph.thresholds import BY_VALUE_DISCOUNT, NEARLY_CERTAIN
 from ...linear.wavefront import Wavefront
 from ...method import Claim, Search, Trial
 from ...operators import Operator
 from ...operators.sparse import sparse_form
-from ...tuning import WAVEFRONT_PADDING
+from ...tuning import BY_VALUE_DISCOUNT, NEARLY_CERTAIN, WAVEFRONT_PADDING
 from .components import NO_SPANS, OrderedSolver, falls_apart
 from .wavefront import wavefront_trials
 

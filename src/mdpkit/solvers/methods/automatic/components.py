@@ -9,21 +9,21 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from ....kernels.arrays import Floats, Indices, Ints, frozen, index_type
-from ....kernels.graph.component import Aim, Answer, scratch_for
+from ....kernels.graph.one_component import Aim, Answer, scratch_for
 from ....kernels.graph.ordered import measure_components, settle_components, settle_states
 from ....kernels.threads import parts_for, spread
 from ....model.rows import select_entries
 from ...graph.order import by_rank
-from ...graph.thresholds import (
+from ...method import Claim, Search, Trial
+from ...operators import Operator
+from ...operators.sparse import SparseOperator, sparse_form
+from ...tolerance import Tolerance
+from ...tuning import (
     COMPONENT_SWEEPS,
     NARROW_ROW_OUTCOMES,
     ONE_DIRECTION,
     SHARED_COMPONENTS,
 )
-from ...method import Claim, Search, Trial
-from ...operators import Operator
-from ...operators.sparse import SparseOperator, sparse_form
-from ...tolerance import Tolerance
 from .scales import Approximator, correct, guess_bounds
 
 NO_SPANS: Ints = np.empty((0, 2), np.int64)

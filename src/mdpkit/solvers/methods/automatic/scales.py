@@ -10,9 +10,9 @@ import numpy as np
 
 from ....kernels.arrays import Choices, Floats
 from ....kernels.rounding import NOISE, UNDERFLOW
-from ...graph.thresholds import SCALE_ROUNDS, SCALE_STEP
 from ...operators import Operator
 from ...tolerance import Tolerance
+from ...tuning import SCALE_ROUNDS, SCALE_STEP
 
 # An operator's values, to about this residual.
 Approximator = Callable[[Operator, float], Floats]

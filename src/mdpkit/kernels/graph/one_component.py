@@ -55,7 +55,7 @@ def scratch_for(
     by_row, by_state = np.empty((4, rows)), np.empty((2 * MEMORY + 4, states))
     indices = (np.empty(count, kind) for count in (states + 1, rows + 1, entries))
     small = np.empty((2 * MEMORY + 1, MEMORY)), np.empty((DENSE + 1, DENSE)), np.empty(states, kind)
-    component = Component(*indices, np.empty(entries), by_row[3])  # type: ignore[call-arg,arg-type]
+    component = Component(*indices, np.empty(entries), by_row[3])  # type: ignore[call-arg]
     room = Room(by_state[3 : MEMORY + 4], by_state[MEMORY + 4 :], *small)
     return Scratch(places, component, Rewards(*by_row[:3]), by_state[:3], room)
 
