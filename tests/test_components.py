@@ -92,6 +92,7 @@ def test_one_pass_solves_and_proves(discount, sizes, monkeypatch):
     model = staged(1, discount, sizes, blocks=max(4, 400 // sizes[-1]))
     (*_, last) = mk.iterate(model, tol=1e-7)
     assert (last.phase, last.solution.method) == ("components", BY_COMPONENTS)
+    assert len(set(last.solution.error_bounds)) > 3
     assert_allclose(last.values, linear_program(model), rtol=0, atol=1e-6)
 
 

@@ -1,21 +1,24 @@
 """What solvers return: one family, in which each criterion has its own kind of `Optimum`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..kernels.arrays import EPS, Choices, Floats, Mask
+from ..kernels.arrays import EPS, Choices, Floats, Mask, frozen
 from ..model import Model
 from ..model.base import watching
 from ..model.policy import Policy
 from ..model.values import read_values
 from ..upward import upward
 from .operators import operator_for
+from .operators.ending import may_never_end
 from .resolution import resolver_for
 from .tolerance import bound_text, default_tolerance
 
+# Past so many states, a report does not search the policy's chain.
+_REMARK_STATES = 5_000_000
 # Values that are off by more than this share of the largest reward are too rough to resolve ties.
 _ROUGH = 1e-3
 
@@ -27,6 +30,9 @@ class Valuation:
     model: Model
     values: Floats
     error_bound: float
+    # Each state's own bound, if the proof gave one, and the `rtol` that was asked for.
+    state_bounds: Floats | None = field(default=None, kw_only=True)
+    rtol: float | None = field(default=None, kw_only=True)
 
     value_name: ClassVar[str] = "value"  # what reports and files call `values`
 
@@ -34,6 +40,12 @@ class Valuation:
     def start_value(self) -> float | None:
         """The expected value at the start, or None if the model has no start."""
         return at_start(self.model, self.values)
+
+    @cached_property
+    def error_bounds(self) -> Floats:
+        """A bound for each state, with which the promise holds. `error_bound` is the largest."""
+        own = self.state_bounds
+        return frozen(np.full(len(self.values), self.error_bound) if own is None else own)
 
     @cached_property
     def q_values(self) -> Floats:
@@ -46,14 +58,17 @@ class Valuation:
     @property
     def columns(self) -> dict[str, Floats]:
         """The numbers by state that reports and files hold, by name. `values` comes first."""
-        return {self.value_name: self.values}
+        bounds = {} if self.rtol is None else {"error_bounds": self.error_bounds}
+        return {self.value_name: self.values} | bounds
 
     @property
     def details(self) -> dict[str, Any]:
         """What a file records besides: the criterion, the settings and how it was solved."""
         model = self.model
         criterion = "discounted" if model.discount < 1 else "total"
-        return {"criterion": criterion, "discount": model.discount, "minimize": model.minimize}
+        details = {"criterion": criterion, "discount": model.discount, "minimize": model.minimize}
+        asked = {"rtol": self.rtol, "must_end": model.must_end and model.discount == 1}
+        return details | {name: setting for name, setting in asked.items() if setting}
 
     @property
     def plotted(self) -> tuple[str, Floats]:
@@ -117,6 +132,11 @@ class Solution(Optimum):
         """Numbers in `model.actions`, and -1 at terminals and walls."""
         return self.rule.actions
 
+    @property
+    def facts(self) -> dict[str, str]:
+        remark = self._remark_on_ending() if self.value_name == "value" else ""
+        return ({"Ending": remark} if remark else {}) | super().facts
+
     def action(self, state: Any) -> Any:
         """The label of the action to take, or None at a terminal state."""
         return self.model.action_label(self.policy[self.model.states.number(state)])
@@ -136,7 +156,7 @@ class Solution(Optimum):
         the reward, where that would tie every action, it is as much finer as the values allow.
         """
         tied, acting = (
-            self._ties(2 * self.error_bound if within is None else within),
+            self._ties(self._tie_width() if within is None else within),
             self.policy >= 0,
         )
         if within is None and self._worse is not None:
@@ -147,7 +167,8 @@ class Solution(Optimum):
     def close_ties(self) -> Mask:
         # With a loose bound every action would tie.
         tolerance = default_tolerance(self.model)
-        return self.ties(None if self.error_bound <= tolerance else 2 * tolerance)
+        is_tight = self.error_bound <= tolerance or self.rtol is not None
+        return self.ties(None if is_tight else 2 * tolerance)
 
     @cached_property
     def _worse(self) -> Mask | None:
@@ -165,7 +186,30 @@ class Solution(Optimum):
             worse: Mask = model.pairs.to_table(resolver.worse_pairs(inner, error), False)
         return worse
 
-    def _ties(self, within: float) -> Mask:
+    def _remark_on_ending(self) -> str:
+        model, start = self.model, self.model.start_distribution
+        if (model.must_end and model.discount == 1) or len(self.values) > _REMARK_STATES:
+            return ""
+        with model.watched():
+            operator = operator_for(model)
+            choices = np.append(self.rule.choices, np.int32(-1))[: operator.size]
+            endless = may_never_end(operator, choices)[: len(self.values)]
+        endless &= np.isfinite(self.values)  # the report says so of the others already
+        if not (endless if start is None else endless[start.states]).any():
+            return ""
+        where = "from some states" if start is None else "from the start"
+        return (
+            f"{where}, this policy may never end. To count only those that do, use "
+            f"must_end=True (--must-end){'' if model.discount == 1 else ' at discount 1'}"
+        )
+
+    def _tie_width(self, state: int | None = None) -> Any:
+        """Under a relative tolerance, each state has its own."""
+        if self.rtol is None:
+            return 2 * self.error_bound
+        return 2 * (self.error_bounds[:, None] if state is None else self.error_bounds[state])
+
+    def _ties(self, within: Any) -> Mask:
         return tied_for_best(self.model.sign * self.q_values, within)
 
     def _ties_at(self, state: int) -> Mask:
@@ -177,7 +221,7 @@ class Solution(Optimum):
                 probability * (reward + (0 if done else model.discount * self.values[target]))
                 for probability, target, reward, done in model.outcomes(state, action)
             )
-        return tied_for_best(worth, 2 * self.error_bound).ravel()
+        return tied_for_best(worth, self._tie_width(state)).ravel()
 
 
 def at_start(model: Model, values: Floats) -> float | None:

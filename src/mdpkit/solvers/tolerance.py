@@ -21,6 +21,7 @@ class Tolerance(NamedTuple):
     is_default: bool = False
     relative: float = 0.0
     scale: float = 1.0  # a first guess at the values' size
+    rtol: float | None = None  # as it was asked for
 
     @classmethod
     def of(cls, model: Model, tol: float | None, rtol: float | None = None) -> Self:
@@ -30,7 +31,8 @@ class Tolerance(NamedTuple):
             raise ModelError(f"rtol is a share of each value, such as 1e-6, and not {rtol!r}.")
         absolute = 0.0 if tol is None or number("tol", tol) == 0 else positive("tol", tol)
         # So that it holds of the true value as well as of the one returned.
-        return cls(absolute / (1 + share), False, share / (1 + share), model.largest_reward or 1.0)
+        absolute, relative = absolute / (1 + share), share / (1 + share)
+        return cls(absolute, False, relative, model.largest_reward or 1.0, share)
 
     @property
     def goal(self) -> float:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask, frozen
-from ...model import Model, ModelError
+from ...model import Model
 from ...model.policy import Policy
 from ...model.subsets import read_states
 from ..criterion import Check, Criterion, Record, Snapshot
@@ -35,8 +35,6 @@ class Target(NamedTuple):
     @classmethod
     def of(cls, model: Model, goal: Any, avoid: Any, minimize: bool) -> Self:
         goals = read_states(model, goal, "goal")
-        if not goals.any():
-            raise ModelError("The goal has no states. Give a label, a list of labels or a mask.")
         avoided = read_states(model, () if avoid is None else avoid, "avoid")
         return cls(frozen(goals), frozen(avoided & ~goals), bool(minimize))
 
@@ -102,7 +100,7 @@ class ReachSolution(Solution):
         return tied_for_best(self.target.sign * self.q_values, within) & going[:, None]
 
     def _ties_at(self, state: int) -> Mask:
-        return self.ties()[state].ravel()
+        return np.ravel(self.ties()[state])
 
 
 class Reach(Criterion[Proof]):

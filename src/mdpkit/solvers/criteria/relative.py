@@ -2,6 +2,8 @@
 
 from math import inf
 
+import numpy as np
+
 from ...kernels.arrays import Floats
 from ...kernels.rounding import NOISE
 from ..criterion import Check
@@ -11,6 +13,8 @@ from ..methods.automatic.scales import guess_bounds
 from ..methods.improvement import guess
 from ..methods.relative import RelativeRefinement
 from ..proof.bound import Proof
+from ..results import Optimum
+from ..tolerance import bound_text
 from ..tuning import UNIFORM_RANGE
 from .total import Total
 
@@ -51,6 +55,20 @@ class Relative(Total):
             return refining
         exact = problem.exactly(guess)
         return None if exact is None else Relative(exact, Automatic(), tolerance, None)
+
+    def failure(self, best: Optimum) -> str:
+        if not best.error_bound < inf:
+            return super().failure(best)
+        finite = np.where(np.isfinite(best.values), best.values, 0.0)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            overruns = np.nan_to_num(best.error_bounds / self._tolerance.allowed(finite))
+        state = int(overruns.argmax())
+        cure = bound_text(2 * best.error_bounds.max(where=overruns > 1, initial=0))
+        return (
+            f"A relative tolerance of {best.rtol:.2g} cannot be proven in float64: state "
+            f"{best.model.states[state]!r} is worth {best.values[state]:.3g}, with an error bound "
+            f"of {bound_text(best.error_bounds[state])}. Give tol too, such as tol={cure}."
+        )
 
     def _best_proof(self, trial: Trial, least: float, guessed: Proof) -> Proof:
         """One bound for all states is quickest, and will do if it is under the `least` allowed."""

@@ -136,8 +136,10 @@ class Total(Criterion[Proof]):
     def result(
         self, values: Floats, policy: Choices, trial: Trial, proof: Proof, record: Record
     ) -> Solution:
-        model = self.problem.model
-        return Solution(model, values, proof.bound, Policy(model, policy), *record)
+        model, bounds, rtol = self.problem.model, proof.bounds, self._tolerance.rtol
+        bounds = None if bounds is None else self.problem.user_bounds(bounds)
+        rule = Policy(model, policy)
+        return Solution(model, values, proof.bound, rule, *record, state_bounds=bounds, rtol=rtol)
 
     def snapshot(self, trial: Trial, proof: Proof | None) -> Snapshot:
         return {"values": self.problem.user_values(trial.values)}
