@@ -243,6 +243,15 @@ def test_umbi_reads_what_is_saved(tmp_path):
     assert mk.solve(loaded).values[:3] == pytest.approx(mk.solve(model).values, abs=1e-5)
 
 
+def test_storm_sees_measures_as_reward_structures(tmp_path):
+    stormpy = pytest.importorskip("stormpy")
+    table = {0: [[(0.5, 0, 1.0, {"Fuel use": 6}), (0.5, 0, 3.0)]]}
+    mk.save(mk.MDP.from_table(table, discount=0.5), tmp_path / "a.umb")
+    structures = stormpy.build_model_from_umb(str(tmp_path / "a.umb")).reward_models
+    seen = {name: each.state_action_rewards for name, each in structures.items()}
+    assert seen == {"reward": [2], "Fuel use": [3]}
+
+
 def test_storm_agrees_in_both_directions(tmp_path):
     stormpy = pytest.importorskip("stormpy")
     ours, theirs = tmp_path / "ours.umb", tmp_path / "theirs.umb"

@@ -57,7 +57,9 @@ class FrameColumns(Columns):
         return self._read_numbers(role, self.coded(role), self._decimal)
 
     def first_text(self, role: str) -> str:
-        cells = (cell for cell in self._arrays[role] if not np.ndim(cell) and not _is_missing(cell))
+        array = self._arrays[role]
+        array = array[~np.isnan(array)] if array.dtype.kind == "f" else array
+        cells = (cell for cell in array if isinstance(cell, np.ndarray) or not _is_missing(cell))
         return next(filter(None, (tidy(str(cell)) for cell in cells)), "")
 
     @cached_property
