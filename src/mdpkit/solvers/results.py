@@ -115,6 +115,11 @@ class Optimum(Valuation):
         """The policy's Markov chain, as `mdpkit.chain` gives it."""
         return upward("chain")(self.model, self)
 
+    @property
+    def shown_rule(self) -> Policy:
+        """`rule`, less any actions that it has only so that it can be followed."""
+        return self.rule
+
     def close_ties(self) -> Mask | None:
         """The actions to show as being as good as the policy's, if any are known to be."""
         return None

@@ -10,7 +10,9 @@ _UNNUMBERED = {"reduction": "Reduction of loops", "extrapolation": "Extrapolatio
 
 def first_policy(result: Valuation) -> Policy | None:
     """What to do now. A policy's valuation says nothing of that, nor does a horizon of 0."""
-    return result.rule.at(0) if isinstance(result, Optimum) and result.rule.steps != 0 else None
+    if isinstance(result, Optimum) and result.rule.steps != 0:
+        return result.shown_rule.at(0)
+    return None
 
 
 def step_title(step: Step) -> str:

@@ -42,6 +42,11 @@ class Target(NamedTuple):
     def sign(self) -> float:
         return -1.0 if self.minimize else 1.0
 
+    @property
+    def going(self) -> Mask:
+        """The states in which the question is still open."""
+        return ~(self.goal | self.avoid)
+
     def unpaid(self, model: Model) -> SparseOperator:
         """All the model's pairs, with no reward. A step that is `done` may still arrive."""
         rows = model.rows
@@ -79,7 +84,7 @@ class ReachSolution(Solution):
         operator = target.unpaid(model)
         onward = operator.q_values(np.append(target.sign * self.values, 0.0)[: operator.size])
         table = model.pairs.to_table(onward, -np.inf)
-        over = (target.goal | target.avoid)[:, None] & (table > -np.inf)
+        over = ~target.going[:, None] & (table > -np.inf)
         return np.where(over, self.values[:, None], target.sign * table) + 0.0
 
     @property
@@ -95,12 +100,31 @@ class ReachSolution(Solution):
     def plotted(self) -> tuple[str, Floats]:
         return f"{'Least' if self.target.minimize else 'Best'} probability of arriving", self.values
 
+    @property
+    def facts(self) -> dict[str, str]:
+        goal, avoid, minimize = self.target
+        question = f"the {'least' if minimize else 'best'} probability of reaching {_counted(goal)}"
+        question += f" without passing {_counted(avoid)}" if avoid.any() else ""
+        return {"Question": question} | super().facts
+
+    @property
+    def shown_rule(self) -> Policy:
+        return Policy(self.model, np.where(self.target.going, self.policy, np.int32(-1)))
+
+    def close_ties(self) -> Mask:
+        return super().close_ties() & self.target.going[:, None]
+
     def _ties(self, within: Any) -> Mask:
-        going = ~(self.target.goal | self.target.avoid)
-        return tied_for_best(self.target.sign * self.q_values, within) & going[:, None]
+        return tied_for_best(self.target.sign * self.q_values, within)
 
     def _ties_at(self, state: int) -> Mask:
-        return np.ravel(self.ties()[state])
+        worth = self.target.sign * self.q_values[state : state + 1]
+        return tied_for_best(worth, self._tie_width(state)).ravel()
+
+
+def _counted(states: Mask) -> str:
+    count = int(np.count_nonzero(states))
+    return "1 state" if count == 1 else f"any of {count:,} states"
 
 
 class Reach(Criterion[Proof]):

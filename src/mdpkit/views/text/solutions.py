@@ -55,6 +55,9 @@ def draw_solution(solution: Optimum, page: Page, *, ties: bool = True) -> str:
     model, columns = solution.model, dict[str, Floats | list[str]]()
     if fits(model, page):
         columns |= {_spaced(name).capitalize(): each for name, each in solution.columns.items()}
+    if columns and solution.rtol is not None:  # six decimals would hide what was asked for
+        columns[next(iter(columns))] = [f"{value:z.7g}" for value in solution.values]
+        columns["Error bounds"] = [*map(bound_text, solution.error_bounds)]
     if (columns or table_sides(model, page)) and (policy := first_policy(solution)) is not None:
         title = "Policy" if solution.rule.steps is None else "First action"
         if names := stated_names(model.actions):
@@ -67,10 +70,18 @@ def describe_solution(solution: Optimum, page: Page, loading: float) -> Facts:
     """What the start is worth, how sure that is, and how it was found."""
     return {
         **describe_values(solution, page),
-        "Error bound": bound_text(solution.error_bound),
+        "Error bound": bound_text(solution.error_bound) + _relative_bound(solution),
         **solution.facts,
         "Time": f"{duration(solution.seconds)}, after {duration(loading)} to load",
     }
+
+
+def _relative_bound(result: Valuation) -> str:
+    if result.rtol is None:
+        return ""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.nanmax(result.error_bounds / np.abs(result.values), initial=0)
+    return f", and in each state at most {bound_text(share)} of its value" if share < 1 else ""
 
 
 def describe_time_limit(best: HorizonSolution) -> Facts:
