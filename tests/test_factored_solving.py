@@ -261,3 +261,33 @@ def test_a_checkpoint_belongs_to_its_model(tmp_path):
     assert "rows" not in vars(model)
     with pytest.raises(mk.ModelError, match="another model"):
         mk.solve_resumable(mk.example("savings", interest=0.03), path)
+
+
+def test_a_persistent_price_costs_few_sweeps(monkeypatch):
+    sweeps, follow = [], factored.FactoredChain.follow
+    monkeypatch.setattr(factored.FactoredChain, "follow", lambda *a: sweeps.append(1) or follow(*a))
+    persistence = 0.97 * np.eye(3) + 0.01
+    model = mk.FactoredModel(
+        lambda stock, price, kept: ({"stock": kept}, price * np.sqrt(stock + 30 - kept)),
+        states={"stock": range(30), "price": mk.Exogenous([1, 2, 4], persistence)},
+        actions={"kept": range(30)},
+        discount=0.99,
+    )
+    solution = mk.solve(model)
+    assert solution.values == pytest.approx(mk.solve(model.build()).values, abs=2e-6)
+    assert solution.method == "accelerated policy iteration"
+    assert len(sweeps) < 150  # plain sweeps shrink the error by 0.96 each, and so need 500
+
+
+def test_a_model_with_nothing_to_share_gets_the_solvers_of_sparse_rows():
+    def queue(actions):
+        return mk.FactoredModel(
+            lambda length, rate, arrival: ({"length": np.clip(length + arrival - rate, 0, 499)}, 0),
+            {"length": range(500)},
+            {"rate": range(actions)},
+            {"arrival": mk.Shock([0, 2], [0.5, 0.5])},
+            discount=0.9,
+        )
+
+    assert operator_for(queue(1)).csr is not None
+    assert operator_for(queue(40)).csr is None

@@ -94,6 +94,12 @@ class FactoredOperator(_Staged):
     def rewards(self) -> Floats:  # type: ignore[override]
         return frozen(self._listed(self._pairs.rewards))
 
+    @property
+    def is_no_smaller_than_rows(self) -> bool:
+        """As for a queue, with a few short rows a state, no two of which are alike."""
+        few = min(FLAT_CHAIN_WIDTH**2 * self.size // 2, FLAT_TRANSITIONS)
+        return self.model.transition_count <= min(few, self.work)
+
     def backup(
         self,
         values: Floats,

@@ -37,9 +37,13 @@ def _grid_operator(world: GridWorld) -> Operator:
 
 @operator_for.register
 def _factored_operator(model: FactoredModel) -> Operator:
+    """Sparse rows have more solvers, so they are used wherever they cost next to nothing."""
     operator = FactoredOperator(model)
-    small = len(model.states) <= SMALL_STATES and model.transition_count <= SMALL_TRANSITIONS
-    return operator.tabulated() if small else operator
+    if operator.size <= SMALL_STATES:
+        flat = model.transition_count <= SMALL_TRANSITIONS
+    else:
+        flat = operator.is_no_smaller_than_rows
+    return operator.tabulated() if flat else operator
 
 
 class OperatorModel(Model):

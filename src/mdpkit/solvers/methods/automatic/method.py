@@ -11,6 +11,7 @@ from ....kernels.arrays import Floats
 from ...method import Claim, Method, Search, Trial
 from ...operators import Operator
 from ...tuning import HUGE_TRANSITIONS, OUTWARD_DISCOUNT, SMALL_STATES, UNCHECKED_STEP_LIMIT
+from .anderson import sweep_with_extrapolation
 from .by_value import is_nearly_certain, settle_by_value
 from .components import has_components, is_worth_ordering, solve_by_components
 from .outward import relax_outward
@@ -55,8 +56,13 @@ def _has_rows_and_short_horizon(operator: Operator) -> bool:
     return _has_medium_rows(operator) and operator.discount <= OUTWARD_DISCOUNT
 
 
-def _is_medium_and_no_grid(operator: Operator) -> bool:
-    return _is_medium(operator) and not _is_grid(operator)
+def _is_discounted_without_rows(operator: Operator) -> bool:
+    return _is_medium_and_discounted(operator) and operator.csr is None and not _is_grid(operator)
+
+
+def _suits_plain_sweeps(operator: Operator) -> bool:
+    has_own_tool = _is_grid(operator) or _is_discounted_without_rows(operator)
+    return _is_medium(operator) and not has_own_tool
 
 
 def _is_medium_and_discounted(operator: Operator) -> bool:
@@ -99,7 +105,13 @@ TOOLS = (
         relax_outward,
     ),
     Tool(*_COMPONENTS, _likely_has_components, _solve_by_components),
-    Tool(_MODIFIED, "the model mixes fast", _is_medium_and_no_grid, sweep_while_quick),
+    Tool(
+        "accelerated policy iteration",
+        "it needs no matrix",
+        _is_discounted_without_rows,
+        sweep_with_extrapolation,
+    ),
+    Tool(_MODIFIED, "the model mixes fast", _suits_plain_sweeps, sweep_while_quick),
     Tool(*_COMPONENTS, _has_hidden_components, _solve_by_components),
     Tool(
         "wavefront value iteration",
