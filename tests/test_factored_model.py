@@ -50,10 +50,10 @@ def test_labels_are_named_tuples_in_row_major_order():
 
 
 def test_parts_and_measures_are_kept_by_pair():
-    factors, states, actions = shop().factors, np.array([0, 1, 1]), np.array([0, 0, 1])
-    assert factors.measure("lost", states, actions) == pytest.approx([1.1, 0.3, 0])
-    assert factors.measure("sales", states, actions) == pytest.approx([0, 2.4, 3.3])
-    assert factors.measure("orders", states, actions).tolist() == [0, 0, -10]
+    model, states, actions = shop(), np.array([0, 1, 1]), np.array([0, 0, 1])
+    assert model.measure("lost").at(states, actions) == pytest.approx([1.1, 0.3, 0])
+    assert model.measure("sales").at(states, actions) == pytest.approx([0, 2.4, 3.3])
+    assert model.measure("orders").at(states, actions).tolist() == [0, 0, -10]
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,7 @@ def test_every_method_on_every_operator_past_the_small_size(form, discount):
 
 @pytest.mark.parametrize("form", ["stencil", "sparse", "factored"])
 def test_every_method_in_each_kernel_mode(form, each_kernel_mode, monkeypatch):
+    monkeypatch.setattr("mdpkit.solvers.operators.factored.FLAT_MODEL_WIDTH", 0)
     for name in "SMALL_STATES", "SMALL_TRANSITIONS":
         monkeypatch.setattr(operators.registry, name, 0)
     model, rows = forms(3, 0.8)[form]

@@ -19,8 +19,9 @@ UNCHECKED_STEP_LIMIT = 500  # of a solve whose result is only a guess
 
 # When a factored model is flattened to sparse rows although it need not be.
 SMALL_TRANSITIONS = 200_000  # with a small number of states
-FLAT_TRANSITIONS = 2**24  # for a graph at discount 1, or for a policy's chain,
-FLAT_CHAIN_WIDTH = 8  # if that has up to so many transitions a state, or is small
+FLAT_TRANSITIONS = 2**24  # the most for a graph at discount 1, and in these two cases:
+FLAT_MODEL_WIDTH = 32  # transitions a state, if the factors save no work
+FLAT_CHAIN_WIDTH = 8  # transitions a state, in a policy's chain
 
 # Adaptive modified policy iteration.
 SWEEP_BUDGET = 600  # sweeps are given up when more than this many would still be needed

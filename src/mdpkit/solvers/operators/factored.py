@@ -16,7 +16,7 @@ from ...kernels.threads import even_cuts, spread
 from ...model.factored.factors import picked
 from ...model.factored.model import FactoredModel
 from ...model.memory import ensure_flattening_fits, ensure_pairs_fit
-from ..tuning import FLAT_CHAIN_WIDTH, FLAT_TRANSITIONS, SMALL_TRANSITIONS
+from ..tuning import FLAT_CHAIN_WIDTH, FLAT_MODEL_WIDTH, FLAT_TRANSITIONS, SMALL_TRANSITIONS
 from .backup import NO_CHOICES, NO_VALUES, Backup, combine
 from .base import Follower, Operator
 from .sparse import SparseOperator
@@ -97,7 +97,7 @@ class FactoredOperator(_Staged):
     @property
     def is_no_smaller_than_rows(self) -> bool:
         """As for a queue, with a few short rows a state, no two of which are alike."""
-        few = min(FLAT_CHAIN_WIDTH**2 * self.size // 2, FLAT_TRANSITIONS)
+        few = min(FLAT_MODEL_WIDTH * self.size, FLAT_TRANSITIONS)
         return self.model.transition_count <= min(few, self.work)
 
     def backup(
