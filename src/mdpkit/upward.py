@@ -11,9 +11,11 @@ from typing import Any
 FUNCTIONS = {
     "as_png": "views.notebook:as_png",
     "chain": "analysis.chains:chain",
+    "chain_text": "views.text.chains:chain_text",
     "example": "examples:example",
     "solution_text": "views.text.printing:solution_text",
     "to_frame": "formats.result_tables:to_frame",
+    "waiting": "views.progress:waiting",
     "world_text": "views.text.printing:world_text",
 }
 

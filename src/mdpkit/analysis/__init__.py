@@ -1,8 +1,9 @@
 """Questions about a given policy, and about how the best one depends on a setting."""
 
-from .chains import Chain, chain
+from .chains import chain
 from .evaluation import evaluate
 from .judging import Verdict, judge
+from .markov import Chain
 from .sensitivity import Sweep, sweep
 from .simulation import Simulation, simulate
 

@@ -1,21 +1,17 @@
 """What a given policy earns, under any criterion."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
-from ..model.base import watching
 from ..model.policy import Policy, read_policy_by_step
-from ..solvers import AverageSolution, Valuation, solve, solve_average, solve_horizon
-from ..solvers.operators import Operator, OperatorModel, operator_for
-from ..solvers.proof.induction import Induction, lengthened
+from ..solvers import AverageSolution, Valuation, solve, solve_average
+from ..solvers.operators import OperatorModel, operator_for
 from ..solvers.results import q_values
 from ..solvers.solving import Question
+from .by_step import chain_of, of_any_model, solved_over_steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +56,7 @@ class AverageValuation(PolicyValuation):
         return super().details | {"criterion": "average", "discount": None}
 
 
-@watching
+@of_any_model
 def evaluate(
     model: Model,
     policy: Any,
@@ -84,22 +80,15 @@ def evaluate(
     rule, question = read_question(model, policy, tol, steps, final_values, average)
     replace(question, rtol=rtol)  # which refuses it where it does not apply
     if average:
-        per_step = None if tol is None else tol / model.rate
-        solved = solve_average(following(rule), tol=per_step)
-        gains, bound = solved.gain * model.rate, solved.error_bound * model.rate
+        endless = Policy(model.replace(discount=1), rule.table)
+        rate = endless.model.rate
+        solved = solve_average(following(endless), tol=None if tol is None else tol / rate)
+        gains, bound = solved.gain * rate, solved.error_bound * rate
         return AverageValuation(model, gains, bound, rule, _solved=solved)
     if rule.steps is None:
         found: Valuation = solve(following(rule), tol=tol, rtol=rtol)
-    elif not rule.varies:
-        found = solve_horizon(following(rule), rule.steps, final_values=question.final_values)
     else:
-        operator = operator_for(model)
-        final = np.zeros(operator.size)
-        if question.final_values is not None:
-            final[: len(model.states)] = model.sign * question.final_values
-        chains = (chain for _, chain in chains_by_step(rule, reversed(range(rule.steps))))
-        values, bound = over_steps(chains, operator.pinned(final))
-        found = Valuation(model, model.sign * values[: len(model.states)] + 0.0, bound)
+        found = solved_over_steps(rule, final=question.final_values)
     return PolicyValuation(model, found.values, found.error_bound, rule)
 
 
@@ -121,33 +110,3 @@ def read_question(
 def following(policy: Policy) -> Model:
     """The model whose one action in each state is to follow `policy`."""
     return OperatorModel(chain_of(operator_for(policy.model), policy), like=policy.model)
-
-
-def chain_of(operator: Operator, policy: Policy) -> Operator:
-    """`operator` has the pairs of the policy's model, and may have more terminal states."""
-    if policy.is_random:
-        return operator.mixed(policy.model.pairs.from_table(policy.probabilities))
-    added = np.full(operator.size - len(policy.choices), -1, np.int32)
-    return operator.chain(np.append(policy.choices, added))
-
-
-def chains_by_step(
-    rule: Policy, steps: Iterable[int], operator_of: Callable[[Model], Operator] = operator_for
-) -> Iterator[tuple[Policy, Operator]]:
-    """The policy at each of these steps, and its chain, which is built only when it changes."""
-    held: Policy | None = None
-    for step in steps:
-        policy = rule.at(step)
-        if held is None or policy.model is not held.model:
-            operator, held = operator_of(policy.model), None
-        if held is None or not np.array_equal(policy.table, held.table):
-            held, chain = policy, chain_of(operator, policy)
-        yield held, chain
-
-
-def over_steps(last_first: Iterable[Operator], final: Floats) -> tuple[Floats, float]:
-    """The total over a chain for each step, and its bound."""
-    induction = Induction(0, final, np.array(0.0))
-    for chain in last_first:
-        induction = lengthened(chain, induction, induction.left + 1)[0]
-    return induction.values, float(induction.errors)

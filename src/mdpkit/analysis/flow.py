@@ -23,7 +23,7 @@ from ..solvers.tuning import (
     MATRIX_FREE_PRODUCTS,
     SMALL_STATES,
 )
-from .evaluation import chain_of
+from .by_step import chain_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -34,12 +34,14 @@ class Endings:
     such outcomes gets a terminal copy of each state, so that a chain can tell where it ended."""
 
     def __init__(self, model: Model) -> None:
-        self._count = len(model.states)
+        self._model, self._count = model, len(model.states)
         self._has_copies = operator_for(model).size > self._count
         self.terminal = np.append(model.terminal, np.ones(self._count * self._has_copies, bool))
         self.size = len(self.terminal)
 
-    def operator(self, model: Model) -> Operator:
+    @cached_property
+    def operator(self) -> Operator:
+        model = self._model
         if not self._has_copies:
             return operator_for(model)
         rows, count = model.rows, self._count
@@ -58,8 +60,8 @@ class Endings:
     def by_state(self, amounts: Floats) -> Floats:
         return amounts.reshape(-1, self._count).sum(axis=0)  # type: ignore[no-any-return]
 
-    def widened(self, states: Mask) -> Mask:
-        return np.tile(states, 1 + self._has_copies)
+    def widened(self, shares: Floats) -> Floats:
+        return np.pad(shares, (0, self.size - self._count))
 
 
 def stepped(chain: Operator, shares: Floats) -> Floats:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..kernels.arrays import EPS, Floats, Ints
+from ..kernels.rounding import rounding_error
 from ..model import Model
-from ..model.base import watching
 from ..model.policy import Policy
 from ..solvers.criteria.horizon import HorizonSolution
 from ..solvers.errors import UnboundedError
-from ..solvers.operators import operator_for
 from ..solvers.results import Solution, Valuation, at_start
 from ..solvers.solving import solve, solve_average, solve_horizon
-from .evaluation import chains_by_step, evaluate, read_question
+from .by_step import ChainsByStep, of_any_model
+from .evaluation import evaluate, read_question
 
 _LEAST_REGRET = 1e-290
 
@@ -36,7 +36,7 @@ class Verdict:
         return self.valuation.error_bound + self.optimum.error_bound
 
 
-@watching
+@of_any_model
 def judge(
     model: Model,
     policy: Any,
@@ -97,17 +97,18 @@ def _average_regrets(rule: Policy, optimum: Solution) -> Floats:
 
 def _regrets_by_step(rule: Policy, optimum: HorizonSolution) -> Floats:
     """The most that each state loses by the policy's action at any one step."""
-    count, held = len(optimum.values), None
-    regrets, later = np.zeros(count), optimum.final_values
-    later = np.zeros(count) if later is None else rule.model.sign * later
-    for policy, chain in chains_by_step(rule, reversed(range(optimum.steps))):
-        if policy.model is not held:
-            held, operator = policy.model, operator_for(policy.model)
-        values = operator.pinned(np.append(later, 0.0)[: operator.size])
-        own, later = chain.backup(values), operator.backup(values).values[:count]
-        gaps = later - own.values[:count]
-        doubt = 2 * optimum.error_bound + own.slack
-        regrets = np.maximum(regrets, np.where(gaps > doubt, gaps, 0.0))
+    model, chains, regrets = rule.model, ChainsByStep(rule), np.zeros(len(optimum.values))
+    later = optimum.values_at(optimum.steps)
+    for step in reversed(range(optimum.steps)):
+        (policy, chain), best = chains(step), optimum.values_at(step)
+        own = chain.q_values(np.append(model.sign * later, 0.0)[: chain.size])
+        acting, rounding = (
+            ~policy.model.terminal,
+            rounding_error(chain.terms, chain.magnitude(later)),
+        )
+        gaps, later = model.sign * best[acting] - own, best
+        doubt = 2 * optimum.error_bound + rounding + chain.reward_error
+        regrets[acting] = np.maximum(regrets[acting], np.where(gaps > doubt, gaps, 0.0))
     return regrets
 
 

@@ -35,6 +35,8 @@ def play(
     for player, until in _players(rule, limit):
         while len(running) and step < until:
             step = player.advance(episodes, running, step, until, trail)
+            if model.steps is not None and step < model.steps:
+                _arrive(player.model, model.at(step), episodes, running, trail)
             running = running[~ended[running]]
         if not len(running):
             break
@@ -51,6 +53,17 @@ def retrace(rule: Policy, starts: Ints, streams: Streams, lengths: Ints) -> list
         Path(rule.model, np.append(start, states[at]), actions[at], rewards[at], int(streams[at]))
         for at, start in enumerate(starts)
     ]
+
+
+def _arrive(now: Model, then: Model, episodes: Episodes, running: Ints, trail: Trail) -> None:
+    """A step has paid for arriving as its own model would. But that is the next one's to say."""
+    states = episodes.states[running]
+    differ = (now.terminal != then.terminal)[states]
+    episodes.ended[running[differ]] = then.terminal[states[differ]]
+    more = (then.terminal_values() - now.terminal_values())[states]
+    episodes.returns[running] += episodes.weights[running] * more
+    if len(trail.firsts):
+        trail.rewards[trail.firsts[running] + episodes.lengths[running] - 1] += now.discount * more
 
 
 def _trail(lengths: Ints) -> Trail:

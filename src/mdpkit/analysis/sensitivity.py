@@ -1,32 +1,33 @@
-"""How the optimal policy depends on a setting."""
+"""How the optimal policy, and what follows from it, depend on a setting."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Ints, Mask
+from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, Model, ModelError
 from ..model.base import ensure_model
 from ..model.errors import suggestion
 from ..model.inputs import number, positive
-from ..solvers.errors import UnboundedError
-from ..solvers.methods.policy_iteration import PolicyIteration
+from ..model.starts import Starts
 from ..solvers.methods.value_iteration import ValueIteration
 from ..solvers.results import Solution
 from ..solvers.solving import iterate, solve
 from ..upward import upward
+from .breaks import Family, Probe, exact_breaks, located_breaks
+from .chains import chain
 from .evaluation import evaluate
 from .judging import shortfall
 
 SETTINGS = ("discount", "step_reward", "slip", "theta")
 MOST_RANGES = 1000
 _SAMPLES = 100
-# Step-reward breaks nearer to each other than this share of their size count as one.
-_NUDGE = 1e-9
+
+_Progress = Callable[[str, float | None], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,123 +48,167 @@ class Sweep:
     ranges: list[Range]
     resolution: float  # how far a break may be off; 0 where breaks are exact
     spacing: float = 0.0  # a change that is undone within this distance may have been missed
+    # The values that were sampled, and at each the start's value and the measures asked for.
+    points: Floats = field(default_factory=lambda: np.empty(0))
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    means: dict[str, Floats] = field(default_factory=dict)
+    totals: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def breaks(self) -> list[float]:
         return [each.low for each in self.ranges[1:]]
+
+    @property
+    def followed(self) -> tuple[str, dict[str, Floats]]:
+        """The means, or the totals if episodes end and so leave every mean at 0, after a title."""
+        if any(each.any() for each in self.means.values()):
+            return "Long-run mean", self.means
+        return "Expected total", self.totals
+
+    def __repr__(self) -> str:
+        ends = f"{self.ranges[0].low:g} to {self.ranges[-1].high:g}"
+        return f"<Sweep: {self.over} from {ends}, {len(self.ranges):,} ranges>"
 
     def _repr_png_(self) -> Any:
         return upward("as_png")(self)
 
 
 def sweep(
-    model: Model,
+    model: Model | Callable[[float], Model],
     over: str,
     low: float,
     high: float,
     *,
     resolution: float | None = None,
     in_place: bool = False,
+    measures: str | Iterable[str] = (),
+    average: bool = False,
 ) -> Sweep:
     """Find the ranges of a setting over which the optimal policy stays the same.
 
-    `over` is "discount", "step_reward", "slip", or "theta" for the policy at which value iteration
-    stops (`in_place` or not). Breaks in step reward and theta are exact. The others are found
-    to `resolution`, by default a millionth of the range.
+    Args:
+        model: A model, or a function that builds one from a number, which `over` then only names.
+        over: "discount", "step_reward", "slip", or "theta" for the policy at which value iteration
+            stops (`in_place` or not). Breaks in step reward and theta are exact.
+        resolution: How closely to find other breaks. By default a millionth of the range, or if
+            there are too many for that, a hundredth.
+        measures: The names of those to follow, as `means` and `totals` at each of `points`.
+        average: Optimise the long-run reward a step.
     """
-    ensure_model(model)
-    over = over.replace("-", "_")
-    if over not in SETTINGS:
-        raise ModelError(f"Cannot sweep over {over!r}. {suggestion(over, SETTINGS)}")
-    if over in ("step_reward", "slip") and not isinstance(model, GridWorld):
-        raise ModelError(f"Only a grid world has a {over}. Sweep over discount or theta.")
-    limits = (0, 1) if over in ("discount", "slip") else (-inf, inf)
+    names = [measures] if isinstance(measures, str) else list(measures)
+    if callable(model):
+        build, limits, own = model, (-inf, inf), ""
+    else:
+        over = own = _setting(ensure_model(model), over, average, names)
+        build, limits = (
+            _replacing(model, over),
+            (0, 1) if over in ("discount", "slip") else (-inf, inf),
+        )
     low, high = sorted(number(over, end, *limits) for end in (low, high))
     if low == high:
         raise ModelError(f"The range to sweep starts and ends at {low:g}. Give two values.")
-    if over == "theta":
+    if isinstance(model, Model) and own == "theta":
         return Sweep(over, _thetas(model, low, high, in_place), 0.0)
-    if over == "step_reward":
-        assert isinstance(model, GridWorld)
-        return Sweep(over, _ranges(model, over, high, _exact_breaks(model, low, high)), 0.0)
-    resolution = (high - low) * 1e-6 if resolution is None else positive("resolution", resolution)
-    resolution = min(max(resolution, 1e-14), (high - low) / _SAMPLES)
-    breaks = _bisected_breaks(model, over, low, high, resolution)
-    return Sweep(over, _ranges(model, over, high, breaks), resolution, (high - low) / _SAMPLES)
+    family, spacing = Family(build, over, average), (high - low) / _SAMPLES
+    fine = (high - low) * 1e-6 if resolution is None else positive("resolution", resolution)
+    fine = min(max(fine, 1e-14 * max(abs(low), abs(high))), spacing)
+    points = np.linspace(low, high, _SAMPLES + 1)
+    # The very ends are left out: at discount 0 or slip 0, everything may tie for a moment.
+    inside = points.clip(low + fine / 2, high - fine / 2).tolist()
+    with upward("waiting")("Sweeping") as show:
+        is_exact = isinstance(model, GridWorld) and own == "step_reward" and not average
+        survey = _survey(family, inside if names or not is_exact else [], names, show)
+        if isinstance(model, GridWorld) and is_exact:
+            breaks = _listed(exact_breaks(family, model, low, high), low, high, show)
+            fine = spacing = 0.0
+        else:
+            crowded = survey.changes > MOST_RANGES and 2 * len(survey.changing) > _SAMPLES
+            located = located_breaks(family, _around(inside, survey.changing), fine)
+            breaks = [] if crowded and resolution is None else _listed(located, low, high, show)
+            if resolution is None and (crowded or len(breaks) >= MOST_RANGES):
+                breaks, fine = [points[at] - spacing / 2 for at in survey.changing], spacing
+        if len(breaks) >= MOST_RANGES:
+            raise ModelError(
+                f"The policy changes more than {MOST_RANGES:,} times before {over} "
+                f"{breaks[-1]:.6g}. Sweep a narrower range or a smaller model."
+            )
+        ranges = _ranges(family, [low, *map(float, breaks), high], is_exact, show)
+    return Sweep(over, ranges, fine, spacing, points[: len(survey.values)], *survey[:3])
 
 
-def _solve_at(model: Model, over: str, value: float, near: Solution | None = None) -> Solution:
-    try:
-        return solve(model.replace(**{over: value}), PolicyIteration(), policy=near)
-    except UnboundedError as error:
-        place = f"With {over.replace('_', ' ')} {value:.6g}, end the sweep before that."
-        raise UnboundedError(f"{error} {place}", error.loop) from None
-
-
-def _ranges(model: Model, over: str, high: float, lows: Iterator[float]) -> list[Range]:
-    ends = [*islice(lows, MOST_RANGES + 1), high]
-    if len(ends) > MOST_RANGES + 1:
+def _setting(model: Model, over: str, average: bool, measures: list[str]) -> str:
+    over = str(over).replace("-", "_")
+    if over not in SETTINGS:
         raise ModelError(
-            f"The policy changes more than {MOST_RANGES:,} times before {over} {ends[-2]:.6g}. "
-            "Sweep a narrower range or a smaller model."
+            f"Cannot sweep over {over!r}. {suggestion(over, SETTINGS)} For a number of your own, "
+            "pass a function that builds the model from it."
         )
+    if over in ("step_reward", "slip") and not isinstance(model, GridWorld):
+        raise ModelError(f"Only a grid world has a {over}. Sweep over discount or theta.")
+    if average and over in ("discount", "theta"):
+        raise ModelError(f"Average reward does not depend on {over}. Leave average out.")
+    if measures and over == "theta":
+        raise ModelError("A sweep over theta follows no measures. Leave them out.")
+    return over
+
+
+def _replacing(model: Model, over: str) -> Callable[[float], Model]:
+    return lambda value: model.replace(**{over: value})
+
+
+class _Survey(NamedTuple):
+    values: Floats
+    means: dict[str, Floats]
+    totals: dict[str, Floats]
+    changing: list[int]  # the samples at which the policy has changed
+    changes: int  # of a state's action, in all
+
+
+def _survey(family: Family, samples: list[float], names: list[str], show: _Progress) -> _Survey:
+    values = np.empty(len(samples))
+    means, totals = ({name: np.empty(len(samples)) for name in names} for _ in range(2))
+    changing, changes, holding = list[int](), 0, None
+    for at, sample in enumerate(samples):
+        show("sampling", at / len(samples))
+        probe = Probe(family, sample)
+        solution = probe.solution
+        values[at] = Starts(solution.model).mean(solution.values)
+        if names:
+            for name, level in chain(solution.model, solution).levels(names).items():
+                means[name][at], totals[name][at] = level
+        count = 0 if holding is None else int(np.count_nonzero(probe.conflicts(holding)))
+        holding = probe.ties if count or holding is None else holding & probe.ties
+        changing, changes = changing + [at] * (count > 0), changes + count
+    return _Survey(values, means, totals, changing, changes)
+
+
+def _around(samples: list[float], changing: list[int]) -> list[float]:
+    return [samples[at] for at in sorted({0, *changing, *(at - 1 for at in changing)})]
+
+
+def _listed(breaks: Iterator[float], low: float, high: float, show: _Progress) -> list[float]:
+    listed = []
+    for each in islice(breaks, MOST_RANGES):
+        listed.append(each)
+        show(f"{len(listed):,} breaks", (each - low) / (high - low))
+    return listed
+
+
+def _ranges(family: Family, ends: Sequence[float], exactly: bool, show: _Progress) -> list[Range]:
     ranges: list[Range] = []
-    for low, high in pairwise(ends):
-        before = ranges[-1].solution if ranges else None
-        solution = _solve_at(model, over, (low + high) / 2, before)
-        changed = np.flatnonzero(solution.policy != (before or solution).policy)
+    for at, (low, high) in enumerate(pairwise(ends)):
+        show("each range's policy", at / len(ends))
+        solution = family.solve((low + high) / 2, exactly=exactly)
+        before = ranges[-1].solution if ranges else solution
+        changed = np.flatnonzero(solution.policy != before.policy)
+        # Only the copy keeps the Q-values, which a thousand ranges have no room for.
+        tied = replace(solution).ties()[changed, before.policy[changed]]
+        changed = changed if exactly or tied.all() else changed[~tied]
         if ranges and len(changed) == 0:
             ranges[-1] = replace(ranges[-1], high=high)
         else:
             ranges.append(Range(low, high, solution, changed))
     return ranges
-
-
-def _exact_breaks(world: GridWorld, low: float, high: float) -> Iterator[float]:
-    """A policy's Q-values are linear in the step reward, so its range ends where two cross."""
-    # Counted as costs, the steps of a state that never ends are infinite and not an error.
-    steps = world.replace(rewards=world.plain * 1.0, bump_reward=0.0, minimize=True)
-    solution, scale = None, max(world.largest_reward * 1e-3, (high - low) * 1e-3)
-    while low + (nudge := _NUDGE * max(abs(low), scale)) < high or solution is None:
-        yield low
-        solution = _solve_at(world, "step_reward", low + nudge, solution)
-        counts = evaluate(steps, solution)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            gaps = world.sign * (solution.values[:, None] - solution.q_values)
-            slopes = world.sign * (counts.q_values - counts.values[:, None])
-            closing = np.isfinite(gaps + slopes) & (slopes > 4 * counts.error_bound + 1e-12)
-            low += nudge + max(float((gaps / slopes).min(where=closing, initial=inf)), 0.0)
-
-
-def _bisected_breaks(
-    model: Model, over: str, low: float, high: float, resolution: float
-) -> Iterator[float]:
-    solution: Solution | None = None
-
-    def ties_at(value: float) -> Mask:
-        nonlocal solution
-        solution = _solve_at(model, over, value, solution)
-        return solution.ties()
-
-    def shared(a: Mask, b: Mask) -> bool:
-        return bool(((a & b).any(axis=1) | model.terminal).all())
-
-    yield low
-    # The very ends are left out: at discount 0 or slip 0, everything may tie for a moment.
-    left, *samples = np.linspace(low + resolution / 2, high - resolution / 2, _SAMPLES + 1).tolist()
-    holding = ties_at(left)  # the actions that have been optimal all through the current range
-    for sample in samples:
-        there = ties_at(sample)
-        while not shared(holding, there):
-            right, beyond = sample, there
-            while right - left > resolution:
-                if shared(holding, ties := ties_at(middle := (left + right) / 2)):
-                    left, holding = middle, holding & ties
-                else:
-                    right, beyond = middle, ties
-            yield (left + right) / 2
-            left, holding = right, beyond
-        left, holding = sample, holding & there
 
 
 def _thetas(model: Model, low: float, high: float, in_place: bool) -> list[Range]:

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..kernels.arrays import Floats, Ints, Mask
 from ..model import Model, ModelError
-from ..model.base import watching
 from ..model.inputs import number, whole
 from ..model.policy import Policy
 from ..model.starts import Starts
 from ..solvers import ConvergenceError, Optimum, UnboundedError, Valuation
 from ..upward import upward
+from .by_step import of_any_model
 from .evaluation import AverageValuation, evaluate, read_question
 from .player import play, retrace
 
@@ -100,7 +100,7 @@ class Simulation:
         )
 
 
-@watching
+@of_any_model
 def simulate(
     model: Model,
     policy: Any,
@@ -151,12 +151,12 @@ def simulate(
         exact, error_bound = distribution.mean(valuation.values), valuation.error_bound
     if isinstance(valuation, AverageValuation):
         shortfalls = valuation.bias[played.states] * truncated - valuation.bias[starts]
-        unearned = float(shortfalls.mean()) * model.rate / limit
+        unearned = float(shortfalls.mean()) * playing.model.rate / limit
     elif valuation is not None and rule.steps is None:
         unfinished = truncated & (played.weights > 0)
         left = played.weights[unfinished] @ valuation.values[played.states[unfinished]]
         unearned = float(left) / episodes
-    returns = played.returns * model.rate / limit if average else played.returns
+    returns = played.returns * playing.model.rate / limit if average else played.returns
     return Simulation(
         *(model, returns, played.lengths, played.states, truncated, limit),
         paths=retrace(playing, starts[:kept], streams[:kept], played.lengths[:kept]),

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from ..model import ModelError
+from ..views.progress import waiting
 from ..views.wording import counted, inert
 from .methods import MethodOptions
 from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import check_target
-from .progress import waiting
 
 
 def animate(

@@ -10,6 +10,7 @@ from .. import startup
 from ..model import ModelError
 from ..solvers import ConvergenceError, Interrupted, UnboundedError
 from ..solvers.tolerance import bound_text
+from .analyze import analyze
 from .animate import animate
 from .evaluate import evaluate
 from .examples import examples
@@ -70,5 +71,5 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-for _command in (solve, evaluate, simulate, sweep, animate, explore, examples):
+for _command in (solve, evaluate, analyze, simulate, sweep, animate, explore, examples):
     app.command()(_exit_statuses()(with_groups(_command)))

@@ -6,6 +6,8 @@ import typer
 
 from .. import analysis
 from ..formats.results import to_json
+from ..views.progress import waiting
+from ..views.text.chains import draw_levels
 from ..views.text.solutions import describe_model
 from ..views.text.studies import describe_verdict, draw_verdict
 from ..views.wording import inert
@@ -13,13 +15,14 @@ from .methods import Tolerance
 from .models import POLICY_FORMS, ModelOptions, read_policy
 from .options import given, refuse_with
 from .outputs import Full, Json
-from .progress import waiting
+from .scoring import ScoringOptions, levels_of
 from .terminal import Report
 
 
 def evaluate(
     source: ModelOptions,
     policy: Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_FORMS)],
+    scoring: ScoringOptions,
     tol: Tolerance = None,
     json: Json = False,
     full: Full = False,
@@ -27,11 +30,18 @@ def evaluate(
     """Report what a policy earns, its loss against the optimum, and where it goes wrong."""
     if json:
         refuse_with("--json", given(full=full))
-    model, report = source.load(), Report(xy=source.xy, full=full)
+    model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Evaluating"):
-        verdict = analysis.judge(model, read_policy(model, policy), tol=tol)
+        followed = read_policy(model, policy)
+        verdict = analysis.judge(model, followed, tol=tol, **scoring.asked())
+        levels = levels_of(model, followed, scoring.horizon)
     if json:
-        report.show(to_json(verdict))
+        report.show(to_json(verdict, levels))
         return
-    report.show(describe_model(source.name, model, report.page) | {"Policy": inert(policy)})
-    report.show(*draw_verdict(verdict, report.page), describe_verdict(verdict, report.page))
+    page = report.page
+    report.show(
+        describe_model(source.name, model, page, omit=scoring.unused) | {"Policy": inert(policy)},
+        *draw_verdict(verdict, page),
+        draw_levels(model, levels, page, totals=not scoring.average),
+        describe_verdict(verdict, page),
+    )

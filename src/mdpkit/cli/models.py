@@ -8,7 +8,9 @@ import csv
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,9 +32,9 @@ from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY, Cells
 from ..model.tabular.samples import FewSamplesWarning
+from ..views.progress import waiting
 from .options import given, panel, refuse_with
-from .progress import waiting
-from .scripts import build, literal, load_script, names_a_script, read_arguments
+from .scripts import literal, model_from, names_a_script, read_arguments, run_script
 from .terminal import complain
 
 POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
@@ -127,18 +129,20 @@ class ModelOptions:
         Literal["asn", "san", "sna"] | None, _table(text="The order of P's axes in .npz or .mat.")
     ] = None
 
-    def load(self, read: Callable[..., Model] = load_model, steps: int | None = None) -> Model:
+    def load(
+        self, read: Callable[..., Model] = load_model, steps: int | None = None, /, **more: Any
+    ) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error.
 
-        With a horizon of `steps`, a script may give a model for each of them.
+        With a horizon of `steps`, a script may give a model for each. `more` adds to `--set`.
         """
         settings = given(**{name: getattr(self, name) for name in _SETTINGS})
         has_builder = self.name in examples.NAMES or names_a_script(self.name)
         if self.assignments and not has_builder:
             refuse_with(self.name, ["set"])
         if has_builder or self.name.startswith(_GYM):
-            with waiting("Building"):
-                model = self._ready_model(steps)
+            with nullcontext() if more else waiting("Building"):
+                model = self._ready_model(steps, more)
             refuse_with(self.name, (name for name in settings if name not in model.settings))
             model = model.replace(**settings)
         else:
@@ -169,12 +173,19 @@ class ModelOptions:
             return None
         return envs.time_limit(self.name.removeprefix(_GYM))
 
-    def _ready_model(self, steps: int | None) -> Model:
-        arguments = read_arguments(self.assignments or ())
+    @cached_property
+    def builder(self) -> Any:
+        """The function or the model that a script or a built-in example gives, or else None."""
         if self.name in examples.NAMES:
-            return build(self.name, examples.BUILDERS[self.name], arguments)
-        if names_a_script(self.name):
-            return load_script(self.name, arguments, steps)
+            return examples.BUILDERS[self.name]
+        return run_script(self.name) if names_a_script(self.name) else None
+
+    def _ready_model(self, steps: int | None, more: dict[str, Any]) -> Model:
+        arguments = read_arguments(self.assignments or ())
+        for name in more.keys() & arguments:
+            raise ModelError(f"{name} is the number that is swept. Leave --set {name} out.")
+        if not self.name.startswith(_GYM):
+            return model_from(self.name, self.builder, arguments | more, steps)
         return envs.from_gymnasium(self.name.removeprefix(_GYM), discount=DEFAULT_DISCOUNT)
 
     def _path(self) -> Path:

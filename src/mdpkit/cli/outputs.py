@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from ..analysis import Sweep
+from ..analysis import Chain, Sweep
+from ..analysis.markov import Level
 from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
 from ..model import ModelError
 from ..solvers import HorizonSolution
 from ..solvers.results import Optimum
+from ..views.text.chains import draw_levels
 from ..views.text.solutions import describe_solution, describe_time_limit, draw_solution
 from .options import given, panel, refuse_with
 from .terminal import Report
@@ -58,6 +60,7 @@ class OutputOptions:
         *,
         unsolved: str | None = None,
         limited: HorizonSolution | None = None,
+        levels: dict[str, Level] | None = None,
     ) -> None:
         """Print the answer. `unsolved` says what it lacks, and `limited` is the best within an
         environment's time limit."""
@@ -66,10 +69,13 @@ class OutputOptions:
             details = result.details | {"solved": unsolved is None}
             if limited is not None:
                 details |= {"time_limit": limited.steps, "time_limit_value": limited.start_value}
-            report.show(to_json(replace(result, details=details)))
+            report.show(to_json(replace(result, details=details), levels))
             return
         if drawn := draw_solution(answer, report.page):
             report.show(drawn)
+        if levels:
+            totals = answer.value_name != "gain"
+            report.show(draw_levels(answer.model, levels, report.page, totals=totals))
         facts = describe_solution(answer, report.page, loading)
         if limited is not None:
             facts |= describe_time_limit(limited)
@@ -100,7 +106,7 @@ def check_plot(path: Path | None) -> None:
         check_target(path)
 
 
-def write_plot(subject: Optimum | Sweep, path: Path | None, *, xy: bool) -> None:
+def write_plot(subject: Optimum | Sweep | Chain, path: Path | None, *, xy: bool) -> None:
     if path is not None:
         from ..views.plots import save_figure
 

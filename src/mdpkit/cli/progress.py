@@ -1,49 +1,17 @@
-"""A progress bar on standard error, for a terminal and a long wait only."""
+"""Turn the steps of a solve into the progress that a bar shows."""
 
 import math
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from ..solvers import Step
 from ..solvers.tolerance import bound_text
+from ..views.progress import QUIET_SECONDS
 
-_QUIET_SECONDS = 0.4
 _REFRESH_SECONDS = 0.25
 # Reading a step's bound costs a backup or more, which may take this share of the time.
 _WATCHING_SHARE = 0.05
-
-
-@contextmanager
-def waiting(task: str) -> Iterator[Callable[[str, float | None], None]]:
-    """Show that `task` is under way. Gives a function that takes a note and the share done."""
-    if not sys.stderr.isatty():
-        yield lambda note, share: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    bar = Progress(
-        *(TextColumn(task), BarColumn(30), TimeElapsedColumn(), TextColumn("{task.description}")),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_interactive,
-    )
-    job = bar.add_task("", total=None)
-    delay = threading.Timer(_QUIET_SECONDS, bar.start)
-    delay.start()
-    try:
-        yield lambda note, share: bar.update(
-            job, description=note, completed=share, total=None if share is None else 1
-        )
-    finally:
-        delay.cancel()
-        delay.join()
-        bar.stop()
 
 
 class BoundTracker:
@@ -52,7 +20,7 @@ class BoundTracker:
     def __init__(self, goal: float, report: Callable[[str, float | None], None]) -> None:
         self._goal, self._report = goal, report
         self._worst = goal
-        self._due = time.perf_counter() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+        self._due = time.perf_counter() + QUIET_SECONDS if sys.stderr.isatty() else math.inf
 
     def __call__(self, step: Step) -> None:
         began = time.perf_counter()

@@ -84,8 +84,19 @@ def _by_step(title: str, function: Callable[[int], Model], steps: int) -> Model:
     return ModelByStep(model_at, steps)
 
 
-def load_script(text: str, arguments: dict[str, Any], steps: int | None = None) -> Model:
-    """The model that `FILE.py:NAME` is, or builds."""
+def model_from(text: str, found: Any, arguments: dict[str, Any], steps: int | None = None) -> Model:
+    """The model that what `text` names is, or builds."""
+    if callable(found):
+        return build(text, found, arguments, steps)
+    if not isinstance(found, Model):
+        raise ModelError(f"{text} must be a model or a function, not {type(found).__name__}.")
+    if arguments:
+        raise ModelError(f"{text} is already built. For --set, name a function that builds it.")
+    return found
+
+
+def run_script(text: str) -> Any:
+    """What `FILE.py:NAME` names."""
     file, _, name = text.rpartition(":")
     if text.lower().endswith(".py") or not name:
         raise ModelError(
@@ -106,14 +117,7 @@ def load_script(text: str, arguments: dict[str, Any], steps: int | None = None) 
         ]
         cure = suggestion(name, own) if own else 'Define it outside if __name__ == "__main__".'
         raise ModelError(f"{file} defines no {name!r}. {cure}")
-    found = namespace[name]
-    if callable(found):
-        return build(text, found, arguments, steps)
-    if not isinstance(found, Model):
-        raise ModelError(f"{text} must be a model or a function, not {type(found).__name__}.")
-    if arguments:
-        raise ModelError(f"{text} is already built. For --set, name a function that builds it.")
-    return found
+    return namespace[name]
 
 
 @contextmanager

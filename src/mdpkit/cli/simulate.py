@@ -4,18 +4,20 @@ from typing import Annotated
 
 import typer
 
-from .. import analysis, solvers
+from .. import analysis
+from ..views.progress import waiting
 from ..views.text.simulation import describe_simulation, draw_exits, draw_paths
 from ..views.text.solutions import describe_model
 from ..views.wording import inert
-from .models import POLICY_FORMS, ModelOptions, read_policy
+from .models import POLICY_FORMS, ModelOptions
 from .outputs import Full
-from .progress import waiting
+from .scoring import ScoringOptions
 from .terminal import Report
 
 
 def simulate(
     source: ModelOptions,
+    scoring: ScoringOptions,
     policy: Annotated[
         str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
     ] = None,
@@ -28,15 +30,22 @@ def simulate(
     full: Full = False,
 ) -> None:
     """Play a policy for many episodes, and compare the mean return with the exact value."""
-    model, report = source.load(), Report(xy=source.xy, full=full)
+    model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Simulating"):
-        played = solvers.solve(model) if policy is None else read_policy(model, policy)
+        played = scoring.policy(model, policy)
         run = analysis.simulate(
-            model, played, episodes=episodes, seed=seed, max_steps=max_steps, paths=paths
+            model,
+            played,
+            episodes=episodes,
+            seed=seed,
+            max_steps=max_steps,
+            paths=paths,
+            **scoring.asked(),
         )
     page = report.page
     report.show(
-        describe_model(source.name, model, page) | {"Policy": inert(policy or "optimal")},
+        describe_model(source.name, model, page, omit=scoring.unused)
+        | {"Policy": inert(policy or "optimal")},
         draw_paths(run, page),
         draw_exits(run, page),
         {"Episodes": f"{episodes:,}, with seed {seed}"} | describe_simulation(run),

@@ -14,14 +14,16 @@ from ..solvers import ConvergenceError, Interrupted, Method, Step
 from ..solvers.driver import finish
 from ..solvers.results import Optimum
 from ..solvers.tolerance import default_tolerance
+from ..views.progress import waiting
 from ..views.text.solutions import describe_model, draw_schedule, draw_step
 from ..views.text.states import draw_rewards, fits
 from .methods import CriterionOptions, MethodOptions
 from .models import ModelOptions
 from .options import given, refuse_with
 from .outputs import OutputOptions
-from .progress import BoundTracker, HorizonTracker, waiting
+from .progress import BoundTracker, HorizonTracker
 from .scale import ScaleOptions
+from .scoring import levels_of
 from .terminal import Report
 
 
@@ -66,7 +68,9 @@ def solve(
     limit = source.time_limit()
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
     try:
-        out.present(answer, report, loading, limited=limited)
+        with waiting("Measuring"):
+            levels = {} if scale.mpi else levels_of(answer.model, answer)
+        out.present(answer, report, loading, limited=limited, levels=levels)
     finally:  # even if the text cannot be printed
         out.write_files(answer, xy=source.xy)
 

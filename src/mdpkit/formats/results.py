@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis import Verdict
+from ..analysis.markov import Level
+from ..analysis.outlook import Outlook
 from ..kernels.arrays import Floats
 from ..model import ModelError
 from ..model.by_variable import stated_names
@@ -126,8 +128,14 @@ def stored_columns(listed: list[str] | None, stored: Mapping[str, Any]) -> dict[
     return {name: np.asarray(column, np.float64) for name, column in columns.items()}
 
 
-def to_json(answer: Valuation | Result | Verdict) -> str:
-    document = _verdict_dict(answer) if isinstance(answer, Verdict) else to_dict(answer)
+def to_json(
+    answer: Valuation | Result | Verdict | Outlook, levels: Mapping[str, Level] | None = None
+) -> str:
+    if isinstance(answer, Outlook):
+        document = _chain_dict(answer)
+    else:
+        document = _verdict_dict(answer) if isinstance(answer, Verdict) else to_dict(answer)
+    document |= _levels_dict(levels) if levels else {}
     return json.dumps(document, allow_nan=False, check_circular=False)
 
 
@@ -136,9 +144,8 @@ def to_dict(answer: Valuation | Result) -> dict[str, Any]:
     result = result_of(answer)
     states, actions = result.states, [*map(names.jsonable, result.actions)]
     labelled = np.fromiter([*actions, None], object)  # so that action -1 is None
-    simple = states.plain or isinstance(states, Cells)
     document = {
-        "states": list(states if simple else map(names.jsonable, states)),
+        "states": _json_states(states),
         "values": _json_numbers(result.values),
         "policy": None if result.policy is None else labelled[result.policy].tolist(),
         "error_bound": json_number(result.error_bound),
@@ -170,6 +177,32 @@ def _verdict_dict(verdict: Verdict) -> dict[str, Any]:
         "start_loss": json_number(verdict.start_loss),
         "mistakes": [document["states"][state] for state in verdict.mistakes],
     }
+
+
+def _chain_dict(found: Outlook) -> dict[str, Any]:
+    return {
+        "states": _json_states(found.chain.model.states),
+        "long_run": _json_numbers(found.long_run),
+        "visits": _json_numbers(found.visits),
+        "exits": _json_numbers(found.exits),
+        "unended": found.unended,
+        "expected_steps": json_number(found.expected_steps),
+        "steps": found.chain.rule.steps,
+    } | _levels_dict(found.levels)
+
+
+def _levels_dict(levels: Mapping[str, Level]) -> dict[str, Any]:
+    measures = {
+        name: {"mean": json_number(level.mean), "total": json_number(level.total)}
+        for name, level in levels.items()
+    }
+    return {"measures": measures}
+
+
+def _json_states(states: Labels) -> list[Any]:
+    return list(
+        states if states.plain or isinstance(states, Cells) else map(names.jsonable, states)
+    )
 
 
 def from_json(text: str) -> Result:

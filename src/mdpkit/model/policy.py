@@ -50,7 +50,7 @@ class Policy:
             )
         tables = self._tables
         table = tables if isinstance(tables, np.ndarray) else tables.at(self.steps - step)
-        return Policy(self.model, table)
+        return Policy(self.model.at(step), table)
 
     @property
     def varies(self) -> bool:
@@ -114,12 +114,16 @@ def read_policy_by_step(model: Model, given: Any, steps: int | None = None) -> P
     if isinstance(rule, Policy) and rule.steps is not None:
         if rule.model is model:
             return rule.for_steps(steps)
-        tables = _ByStep(lambda step: read_policy(model, rule.at(step)).table, rule.steps)
+        tables = _ByStep(lambda step: read_policy(model.at(step), rule.at(step)).table, rule.steps)
         return Policy(model, tables, rule.steps).for_steps(steps)
-    table = getattr(rule, "policy", rule)
+    table = getattr(rule, "policy_by_step", None)  # that of a result from a file
+    table = getattr(rule, "policy", rule) if table is None else table
     if isinstance(table, np.ndarray | list | tuple) and _has_steps(ensure_model(model), table):
-        read = [read_policy(model, each).table for each in table]
+        read = [read_policy(model.at(step), each).table for step, each in enumerate(table)]
         return Policy(model, _ByStep(read.__getitem__, len(read)), len(read)).for_steps(steps)
+    if model.steps is not None:
+        tables = _ByStep(lambda step: read_policy(model.at(step), given).table, model.steps)
+        return Policy(model, tables, model.steps).for_steps(steps)
     return read_policy(model, given).for_steps(steps)
 
 

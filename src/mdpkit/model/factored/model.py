@@ -15,6 +15,7 @@ from ..measures import Measure
 from ..memory import ensure_flattening_fits
 from ..rows import Outcome, Rows
 from ..sparse.lazy import LazyModel, join, states_a_block
+from ..steps import Steps
 from .factors import Factors
 from .labels import Combinations
 from .measures import averaged, named_tables, of_variables, stated_measures
@@ -50,6 +51,7 @@ class FactoredModel(LazyModel):
     actions: Combinations
     factors: Factors
     _statement: Statement
+    _stated: dict[str, Measure]  # those that come from `step`, and were not added later
 
     def __init__(
         self,
@@ -72,7 +74,8 @@ class FactoredModel(LazyModel):
         self._set(actions=Combinations("action", statement.actions))
         self._set(start_distribution=self._read_start(start))
         self._set(factors=Factors(statement, states, self.sign))
-        self._set(_measures=stated_measures(statement, self.factors))
+        stated = stated_measures(statement, self.factors)
+        self._set(_measures=stated, _stated=stated)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -110,7 +113,8 @@ class FactoredModel(LazyModel):
         if "rewards" in changes:
             paid = with_rewards(variant, self._statement, variant.factors, changes.pop("rewards"))
             variant = variant._with_factors(*paid)
-            variant._set(_measures=self.measures | named_tables(variant.factors))
+            parts = named_tables(variant.factors)
+            variant._set(_measures=self.measures | parts, _stated=self._stated | parts)
         return super(FactoredModel, variant).replace(**changes)
 
     def _with_factors(self, statement: Statement, factors: Factors) -> Self:
@@ -171,6 +175,15 @@ class FactoredModel(LazyModel):
 
     def sampler(self) -> StepSampler | None:
         return None if self._lists_outcomes else StepSampler(self._statement, self.factors)
+
+    def drawn_measures(self, steps: Steps, rng: np.random.Generator) -> dict[str, Floats]:
+        """What steps that were taken incurred of the measures that `step` names, and the shocks."""
+        drawn = StepSampler(self._statement, self.factors).explain(steps, rng)
+        return {
+            name: np.where(np.isnan(drawn[name]), measure.at(*steps[:2]), drawn[name])
+            for name, measure in self.measures.items()
+            if name in drawn and measure is self._stated.get(name)
+        }
 
     def sampling_arrays(self) -> tuple[None, RowArrays]:
         return None, self._listed_outcomes.for_sampling()

@@ -8,6 +8,7 @@ from ...kernels.arrays import Floats, Ints, Mask, frozen, index_type, owners_of,
 from ...kernels.factored.building import Matrix
 from ...kernels.sampling import Streams, uniforms
 from ..rows import Rows
+from ..steps import Steps
 from .blocks import Block
 from .distributions import frozen_matrix
 from .factors import Factors
@@ -16,6 +17,7 @@ from .statement import Outputs, Statement
 from .tables import strides_of, total
 
 _OUTCOMES_A_CALL = 2**18
+_EXPLAINING_ROUNDS = 50
 
 
 def outcome_count(statement: Statement, factors: Factors) -> float:
@@ -83,13 +85,47 @@ class StepSampler:
             forbidden = np.isinf(factors.rewards_at(own, taken))
             if forbidden.any():
                 taken[forbidden] = factors.available(own[forbidden]).argmax(axis=1)
-            targets[batch], rewards[batch] = self._draw(factors.positions(own, taken), drawing)
+            targets[batch], outputs = self._draw(factors.positions(own, taken), drawing)
+            rewards[batch] = _reward(outputs)
             if not factors.has_random_reward:  # and so perhaps not the one that `step` returns
                 rewards[batch] = factors.sign * factors.rewards_at(own, taken) + 0.0
             streams[batch] = drawing
         return targets, rewards, factors.terminal[targets]
 
-    def _draw(self, positions: list[Ints], streams: Streams) -> tuple[Ints, Floats]:
+    def explain(self, steps: Steps, rng: np.random.Generator) -> dict[str, Floats]:
+        """For steps that were taken: the shocks and all that `step` names, drawn given where each
+        step led and what it paid. A step too rare to come up again has NaN."""
+        statement, factors = self._statement, self._factors
+        moving = [axis for axis in range(len(factors.shape)) if axis not in self._chains]
+        led_to = np.array(np.unravel_index(steps.targets, factors.shape))[moving]
+        found: dict[str, Floats] = {}
+        pending, copies = np.arange(len(steps.states)), 1
+        for _ in range(_EXPLAINING_ROUNDS + len(pending) // 1000):
+            if not len(pending):
+                break
+            copies = min(4 * copies, self._batch // len(pending) + 1)
+            tried = pending[: self._batch].repeat(copies)
+            positions = factors.positions(steps.states[tried], steps.actions[tried])
+            streams = rng.integers(2**64, size=len(tried), dtype=np.uint64)
+            targets, outputs = self._draw(positions, streams)
+            alike = (
+                np.array(np.unravel_index(targets, factors.shape))[moving] == led_to[:, tried]
+            ).all(0)
+            if factors.has_random_reward:
+                alike &= np.isclose(_reward(outputs), steps.rewards[tried], 1e-12, 0)
+            named = {key.name: each for key, each in outputs.items() if key.role != "next"}
+            for variable, drawn in zip(
+                statement.shocks, positions[statement.pair_axes :], strict=True
+            ):
+                named.setdefault(variable.name, variable.values[drawn])
+            for name in filter(lambda name: name and named[name].dtype.kind != "U", named):
+                amounts = found.setdefault(name, np.full(len(steps.states), np.nan))
+                amounts[tried[alike]] = np.broadcast_to(named[name], len(tried))[alike]
+            pending = np.setdiff1d(pending, tried[alike])
+        return found
+
+    def _draw(self, positions: list[Ints], streams: Streams) -> tuple[Ints, Outputs]:
+        """The shocks that are drawn join `positions`."""
         statement, count = self._statement, len(positions[0])
         for _ in statement.shocks:
             positions.append(self._next_shock(positions, uniforms(streams)))
@@ -102,7 +138,7 @@ class StepSampler:
                 if shares is not None:
                     following = following + (uniforms(streams) < shares[:, 1])
             targets += following * self._strides[axis]
-        return targets, _reward(outputs)
+        return targets, outputs
 
     def _next_shock(self, positions: list[Ints], draws: Floats) -> Ints:
         statement, axis = self._statement, len(positions)

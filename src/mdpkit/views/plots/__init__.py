@@ -2,14 +2,17 @@
 
 from .animation import save_animation
 from .curves import convergence
+from .distributions import long_run, visits
 from .figures import figure, save_figure
 from .maps import world
 from .results import paths, policy, q_values, values
-from .sweeps import sweep
+from .sweeps import measures, sweep
 
 __all__ = [
     "convergence",
     "figure",
+    "long_run",
+    "measures",
     "paths",
     "policy",
     "q_values",
@@ -17,5 +20,6 @@ __all__ = [
     "save_figure",
     "sweep",
     "values",
+    "visits",
     "world",
 ]

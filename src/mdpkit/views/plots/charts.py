@@ -78,8 +78,8 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
     policy = np.append(action.positions, -1)[subject.policy[shown.states]]
     if shown.y is not None:
         key = ActionKey(action.values, policy)
-        return key.explain(heat_map(shown, ax, key.ranks(policy), key.scale), _title(action))
-    ax, across = _axes(shown, ax, _title(action))
+        return key.explain(heat_map(shown, ax, key.ranks(policy), key.scale), title_of(action))
+    ax, across = _axes(shown, ax, title_of(action))
     up = lay_out(ax.yaxis, action.values)
     if shown.by is not None:
         _series(ax, shown.by, across, np.append(up, np.nan)[policy])
@@ -108,14 +108,14 @@ def heat_map(shown: Slice, ax: Axes | None, numbers: Floats, scale: ScalarMappab
     ax.imshow(image, origin="lower", aspect="auto")
     name_ticks(ax.xaxis, _tick_names(shown.x.values), 12 if shown.x.values.plain else 8)
     name_ticks(ax.yaxis, _tick_names(shown.y.values), 12)
-    ax.set(xlabel=_title(shown.x), ylabel=_title(shown.y))
+    ax.set(xlabel=title_of(shown.x), ylabel=title_of(shown.y))
     _say_what_is_fixed(ax, shown)
     return ax
 
 
 def _axes(shown: Slice, ax: Axes | None, up: str) -> tuple[Axes, Floats]:
     """Axes for a chart along one variable, and where each of the slice's states goes across."""
-    ax = chart_axes(ax, _title(shown.x), up)
+    ax = chart_axes(ax, title_of(shown.x), up)
     _say_what_is_fixed(ax, shown)
     return ax, lay_out(ax.xaxis, shown.x.values)[shown.x.positions]
 
@@ -137,10 +137,10 @@ def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
     if few:
         handles = ax.get_lines()[-count:]
         options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 9}
-        ax.legend(handles, [*map(plain, names)], title=_title(by), frameon=False, **options)
+        ax.legend(handles, [*map(plain, names)], title=title_of(by), frameon=False, **options)
     else:
         scale = ScalarMappable(Normalize(-0.5, count - 0.5), ListedColormap(colours))
-        name_ticks(add_colorbar(ax, scale, _title(by)).ax.yaxis, names, 12)
+        name_ticks(add_colorbar(ax, scale, title_of(by)).ax.yaxis, names, 12)
 
 
 def _say_what_is_fixed(ax: Axes, shown: Slice) -> None:
@@ -148,7 +148,7 @@ def _say_what_is_fixed(ax: Axes, shown: Slice) -> None:
         ax.set_title(plain(shown.title, 70), loc="left", fontsize=10)
 
 
-def _title(variable: LabelVariable) -> str:
+def title_of(variable: LabelVariable) -> str:
     unnamed = variable.name in ("state", "action")
     return variable.name.capitalize() if unnamed else plain(variable.name, 40)
 

@@ -5,23 +5,33 @@ from typing import TypeAlias
 
 from matplotlib.figure import Figure
 
-from ...analysis import Simulation, Sweep
+from ...analysis import Chain, Simulation, Sweep
+from ...analysis.outlook import Outlook
 from ...formats.files import PathLike, atomic_write
 from ...model import Model, ModelError
-from . import maps, results, sweeps
+from . import distributions, maps, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .subjects import Valued, subject_of
 
-Drawable: TypeAlias = Valued | Model | Sweep | Simulation
+Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain
 
 _FORMATS = ("png", "svg", "pdf")
 _DPI = 150
 
 
 def figure(thing: Drawable, *, xy: bool = False) -> Figure:
-    """The usual picture of a world, a solution, a sweep or a simulation."""
+    """The usual picture of a world, a solution, a chain, a sweep or a simulation."""
     page = Figure(layout=LAYOUT)
-    if isinstance(thing, Sweep):
+    if isinstance(thing, Chain):
+        page.set_size_inches(natural_size(thing.model.layout))
+        distributions.draw(thing.model, *Outlook(thing).plotted, page.add_subplot(), xy=xy)
+    elif isinstance(thing, Sweep) and thing.means:
+        width, height = sweeps.sweep_size(thing)
+        page.set_size_inches(width + CHART_SIZE[0], max(height, CHART_SIZE[1]))
+        left, right = page.subplots(1, 2, width_ratios=[width, CHART_SIZE[0]])
+        sweeps.sweep(thing, left)
+        sweeps.measures(thing, right)
+    elif isinstance(thing, Sweep):
         page.set_size_inches(sweeps.sweep_size(thing))
         sweeps.sweep(thing, page.add_subplot())
     elif isinstance(thing, Model):

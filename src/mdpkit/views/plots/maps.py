@@ -97,6 +97,28 @@ def value_map(
     return ax
 
 
+def amount_map(
+    layout: Layout,
+    model: Model,
+    title: str,
+    amounts: Floats,
+    scale: ScalarMappable,
+    ax: Axes | None,
+    xy: bool,
+) -> Axes:
+    """An amount for each state, such as its visits. A cell with none has no number."""
+    amounts = layout.by_cell(amounts)
+    pixels, digits = shaded(scale, amounts), digits_for(scale.get_clim())
+
+    def paint(view: View) -> Iterator[Artist]:
+        yield from marks.rules(view, palette.RULE)
+        yield from marks.numbers(view, amounts, layout.floor & (amounts > 0), digits, pixels)
+
+    ax = _draw(layout, model, ax, pixels, paint, xy)
+    _add_scale(layout, ax, scale, title + "; grey is infinite" * bool(np.isinf(amounts).any()))
+    return ax
+
+
 def policy_map(
     layout: Layout, subject: Subject, ax: Axes | None, *, xy: bool, changed: Ints | None = None
 ) -> Axes:

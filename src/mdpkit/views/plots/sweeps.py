@@ -2,15 +2,27 @@
 
 import math
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from ... import palette
 from ...analysis import Sweep
 from ...model import ModelError
 from ...model.layout import Layout
 from ..wording import counted
-from .canvas import CHART_SIZE, Size, axes_for, framed, name_ticks, shaded, written
+from .canvas import (
+    CHART_SIZE,
+    Size,
+    axes_for,
+    chart_axes,
+    framed,
+    name_ticks,
+    plain,
+    shaded,
+    written,
+)
 from .charts import ActionKey
 from .maps import policy_map
 from .subjects import subject_of
@@ -35,6 +47,23 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def measures(result: Sweep, ax: Axes | None = None) -> Axes:
+    """A line for each measure that a sweep followed, along its setting."""
+    if not isinstance(result, Sweep) or not result.means:
+        raise ModelError('Expected a sweep that followed some, as with measures=["lost"].')
+    title, curves = result.followed
+    ax = chart_axes(ax, _setting(result).capitalize(), title)
+    colours = cycle(palette.SERIES)
+    lines = [ax.plot(result.points, each, color=next(colours))[0] for each in curves.values()]
+    ax.legend(lines, [*map(plain, curves)], frameon=False, fontsize=9)
+    ax.margins(x=0)
+    return ax
+
+
+def _setting(result: Sweep) -> str:
+    return plain(result.over.replace("_", " "), 40)
+
+
 def sweep_size(result: Sweep) -> Size:
     layout = result.ranges[0].solution.model.layout
     if layout is None:
@@ -47,7 +76,7 @@ def sweep_size(result: Sweep) -> Size:
 
 
 def _draw_panels(result: Sweep, layout: Layout, ax: Axes) -> None:
-    total, setting = len(result.ranges), result.over.replace("_", " ")
+    total, setting = len(result.ranges), _setting(result)
     picked = np.linspace(0, total - 1, min(total, _MOST_PANELS)).round().astype(int)
     shown = [result.ranges[at] for at in picked]
     width, height = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
@@ -84,9 +113,9 @@ def _draw_bands(result: Sweep, ax: Axes) -> None:
     rims = np.arange(len(states) + 1) - 0.5
     ax.pcolormesh(ends, rims, shaded(key.scale, key.ranks(policies).T), rasterized=True)
     name_ticks(ax.yaxis, [model.states[state] for state in states])
-    setting = result.over.replace("_", " ")
+    setting = _setting(result)
     ax.set(xlabel=setting.capitalize(), ylabel="State")
-    ax.set_xscale("log" if result.over == "theta" else "linear")
+    ax.set_xscale("log" if ranges[0].sweeps else "linear")
     ax.set_title(f"Policy by {setting}: {counted(len(ranges), 'range')}")
     key.explain(ax)
 

@@ -5,15 +5,18 @@ from ..wording import counted, number
 from .page import Facts, Page
 
 _MOST_EXITS = 10
+_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _PATH_ENDS = 8  # of a long path, this many states are shown at each end
 
 
 def describe_simulation(run: Simulation) -> Facts:
     low, high = run.interval
     interval = f"{CONFIDENCE:.0%} interval {number(low)} to {number(high)}"
+    mean, exact = ("Mean reward", "Exact gain") if run.average else ("Mean return", "Exact value")
     facts = {
-        "Mean return": f"{number(run.mean)} ({interval})",
-        "Exact value": "none: the total has no limit" if run.exact is None else number(run.exact),
+        mean: f"{number(run.mean)} ({interval})",
+        exact: "none: the total has no limit" if run.exact is None else number(run.exact),
+        "Quantiles": ", ".join(f"{at:.0%} {number(run.quantile(at))}" for at in _QUANTILES),
     }
     if run.unearned and abs(run.unearned) > max(high - low, run.error_bound) / 100:
         facts["Unearned"] = f"{number(run.unearned)}, which the mean lacks as episodes were cut off"

@@ -7,7 +7,7 @@ import numpy as np
 from ...analysis import Sweep, Verdict
 from ...analysis.sensitivity import Range
 from ...solvers.tolerance import bound_text
-from ..wording import counted, number, numbers
+from ..wording import counted, inert, number, numbers
 from .page import Facts, Page
 from .solutions import describe_values
 from .states import action_name, action_names, draw_states, fits
@@ -15,6 +15,7 @@ from .states import action_name, action_names, draw_states, fits
 _MOST_CHANGES = 4
 _MOST_MISTAKES = 12
 _MOST_PICTURES = 12
+_POINTS_A_ROW = 10
 
 
 def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
@@ -23,7 +24,7 @@ def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
     ends = _ends(sweep)
     header = ["Range", "From", "To"]
     rows = [[str(at + 1), ends[at], ends[at + 1]] for at in range(len(ranges))]
-    if sweep.over == "theta":
+    if ranges[0].sweeps:
         header += ["Sweeps", "True loss"]
         for row, each in zip(rows, ranges, strict=True):
             row += [" to ".join(map(str, dict.fromkeys(each.sweeps or ()))), number(each.loss or 0)]
@@ -37,10 +38,16 @@ def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
             for at, each in enumerate(shown, 1)
         }
         yield draw_states(model, policies, page)
+    if sweep.means:
+        title, curves = sweep.followed
+        picked = slice(None, None, 1 if page.full else _POINTS_A_ROW)
+        columns = [numbers(each[picked]) for each in (sweep.points, *curves.values())]
+        header = [inert(name) for name in (sweep.over, *curves)]
+        yield f"{title}\n" + page.table([header, *zip(*columns, strict=True)], ">" * len(header))
 
 
 def describe_sweep(sweep: Sweep) -> Facts:
-    breaks = f"{len(sweep.breaks):,} in {sweep.over.replace('_', ' ')}"
+    breaks = f"{len(sweep.breaks):,} in {inert(sweep.over).replace('_', ' ')}"
     if not sweep.resolution:
         return {"Breaks": f"{breaks}, found exactly"}
     return {
@@ -53,7 +60,7 @@ def describe_sweep(sweep: Sweep) -> Facts:
 def _ends(sweep: Sweep) -> list[str]:
     """The ranges' ends, with enough digits to tell neighbours apart."""
     ends = [sweep.ranges[0].low, *(each.high for each in sweep.ranges)]
-    texts = [f"{end:.6g}" for end in ends] if sweep.over == "theta" else numbers(ends)
+    texts = [f"{end:.6g}" for end in ends] if sweep.ranges[0].sweeps else numbers(ends)
     coarse = len(set(texts)) < len(texts) or 0 < sweep.resolution < 1e-8
     return [f"{end:.12g}" for end in ends] if coarse else texts
 
@@ -75,17 +82,20 @@ def draw_verdict(verdict: Verdict, page: Page) -> Iterator[str]:
     """The policy's values and losses, and then its worst mistakes."""
     values, optimum, model = verdict.valuation.values, verdict.optimum, verdict.optimum.model
     losses = np.where(verdict.losses > verdict.error_bound, verdict.losses, 0.0)
+    title, best = verdict.valuation.value_name.capitalize(), optimum.rule
     if fits(model, page):
-        yield draw_states(model, {"Value": values, "Loss": losses}, page)
+        yield draw_states(model, {title: values, "Loss": losses}, page)
     wrong = verdict.mistakes if fits(model, page) else verdict.mistakes[:_MOST_MISTAKES]
-    if len(wrong):
+    if len(wrong) and best.steps is not None:  # the best action depends on the step
+        yield page.facts({"Wrong in": page.states(model, verdict.mistakes)})
+    elif len(wrong):
         rows = zip(
             [page.state(model, state) for state in wrong.tolist()],
-            [action_name(model, action, page) for action in optimum.policy[wrong].tolist()],
+            [action_name(model, action, page) for action in best.actions[wrong].tolist()],
             *map(numbers, (values[wrong], optimum.values[wrong], losses[wrong])),
             strict=True,
         )
-        yield page.table([("Wrong in", "Best action", "Value", "Optimum", "Loss"), *rows], "<<>>>")
+        yield page.table([("Wrong in", "Best action", title, "Optimum", "Loss"), *rows], "<<>>>")
 
 
 def describe_verdict(verdict: Verdict, page: Page) -> Facts:

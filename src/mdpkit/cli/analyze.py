@@ -1,0 +1,52 @@
+"""`mdpkit analyze`."""
+
+from typing import Annotated
+
+import typer
+
+from .. import analysis
+from ..analysis.outlook import Outlook
+from ..formats.results import to_json
+from ..views.progress import waiting
+from ..views.text.chains import describe_outlook, draw_outlook
+from ..views.text.solutions import describe_model
+from ..views.wording import inert
+from .models import POLICY_FORMS, ModelOptions
+from .options import given, refuse_with
+from .outputs import Full, Json, Plot, check_plot, write_plot
+from .scoring import ScoringOptions
+from .terminal import Report
+
+
+def analyze(
+    source: ModelOptions,
+    scoring: ScoringOptions,
+    policy: Annotated[
+        str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
+    ] = None,
+    json: Json = False,
+    plot: Plot = None,
+    full: Full = False,
+) -> None:
+    """Report where a policy spends its time, where it ends, after how long, and its measures."""
+    if json:
+        refuse_with("--json", given(full=full))
+    if policy is not None:
+        refuse_with("a policy that is given", given(average=scoring.average))
+    check_plot(plot)
+    model, report = scoring.load(source), Report(xy=source.xy, full=full)
+    with waiting("Analysing"):
+        followed = scoring.policy(model, policy)
+        found = Outlook(analysis.chain(model, followed, steps=scoring.horizon))
+        if json:
+            blocks = [to_json(found)]
+        else:
+            page = report.page
+            heading = describe_model(source.name, model, page, omit=scoring.unused)
+            blocks = [
+                page.facts(heading | {"Policy": inert(policy or "optimal")}),
+                *draw_outlook(found, page, totals=not scoring.average),
+                page.facts(describe_outlook(found)),
+            ]
+    report.show(*blocks)
+    write_plot(found.chain, plot, xy=source.xy)

@@ -1,0 +1,54 @@
+"""The flags that say by which criterion a given policy is scored."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from .. import solvers
+from ..analysis import chain
+from ..analysis.markov import Level
+from ..formats import load_model
+from ..model import Model, ModelError
+from ..solvers.driver import finish
+from .models import ModelOptions, read_policy
+from .options import given, panel, refuse_with
+from .terminal import complain
+
+_option = panel("Criterion")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions:
+    horizon: Annotated[int | None, _option(text="Count only this many steps.", min=1)] = None
+    average: Annotated[
+        bool, _option("--average", text="Use the long-run reward a step, with no discount.")
+    ] = False
+
+    def load(self, source: ModelOptions) -> Model:
+        if self.average:
+            refuse_with("--average", given(horizon=self.horizon, discount=source.discount))
+        return source.load(load_model, self.horizon)
+
+    @property
+    def unused(self) -> str | None:
+        """The model's setting that plays no part."""
+        return "discount" if self.average else None
+
+    def asked(self) -> dict[str, Any]:
+        return {"steps": self.horizon, "average": self.average}
+
+    def policy(self, model: Model, text: str | None) -> Any:
+        """The POLICY argument, or without one the best under this criterion."""
+        if text is None:
+            return finish(solvers.iterate(model, **self.asked()))
+        return read_policy(model, text)
+
+
+def levels_of(model: Model, policy: Any, steps: int | None = None) -> dict[str, Level]:
+    """The measures for a report, which is worth printing even if they cannot be found."""
+    if not model.measures or (model.start_distribution is None and model.terminal.all()):
+        return {}
+    try:
+        return chain(model, policy, steps=steps).levels()
+    except (solvers.ConvergenceError, ModelError) as error:
+        complain(f"The measures are left out. {error}")
+        return {}

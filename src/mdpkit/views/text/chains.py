@@ -1,0 +1,79 @@
+"""The report on a policy's chain."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ...analysis.markov import Chain, Level
+from ...analysis.outlook import Outlook
+from ...kernels.arrays import Floats
+from ...model import Model
+from ..wording import counted, inert, number
+from .page import Facts, Page
+from .states import draw_states, fits
+
+_MOST_STATES = 10
+
+
+def chain_text(chain: Chain) -> str:
+    page, found = Page(ascii_only=True), Outlook(chain)
+    blocks = *draw_outlook(found, page), page.facts(describe_outlook(found))
+    return "\n\n".join(filter(None, blocks))
+
+
+def draw_outlook(found: Outlook, page: Page, *, totals: bool = True) -> Iterator[str]:
+    """Where the time goes, where episodes end, and the measures."""
+    model = found.chain.model
+    title, amounts = found.plotted
+    if fits(model, page):
+        yield draw_states(model, {title: amounts}, page)
+    else:
+        yield _largest(model, ("State", title), amounts * ~model.terminal, page)
+    if found.exits.any():
+        yield _largest(model, ("Exit", "Probability"), found.exits, page)
+    yield draw_levels(model, found.levels, page, totals=totals)
+
+
+def describe_outlook(found: Outlook) -> Facts:
+    chain, facts = found.chain, {}
+    if chain.model.start_distribution is None:
+        facts["Start"] = "any state that is not terminal, equally"
+    if not found.surely_ends:
+        steps = chain.rule.steps
+        title = "Never ends" if steps is None else "Cut off"
+        when = "" if steps is None else f"after {counted(steps, 'step')}, "
+        facts[title] = f"{when}with probability {number(found.unended)}"
+    if np.isfinite(found.expected_steps):
+        facts["Expected steps" if not chain.model.continuous_time else "Expected time"] = number(
+            found.expected_steps
+        )
+    return facts
+
+
+def draw_levels(
+    model: Model, levels: Mapping[str, Level], page: Page, *, totals: bool = True
+) -> str:
+    """A table of the measures. Long-run means are left out where an end makes them all 0."""
+    columns = {}
+    if not totals or any(level.mean for level in levels.values()):
+        mean = "Mean a unit of time" if model.continuous_time else "Mean a step"
+        columns[mean] = [number(level.mean) for level in levels.values()]
+    if totals and not (columns and all(_is_endless(level) for level in levels.values())):
+        total = "Discounted total" if model.discount < 1 else "Total"
+        columns[total] = [number(it.total).replace("nan", "no limit") for it in levels.values()]
+    rows = [("Measure", *columns), *zip(map(inert, levels), *columns.values(), strict=True)]
+    return page.table(rows, "<" + ">" * len(columns)) if levels else ""
+
+
+def _is_endless(level: Level) -> bool:
+    return not (np.isfinite(level.total) and level.total)
+
+
+def _largest(model: Model, header: tuple[str, str], amounts: Floats, page: Page) -> str:
+    states = np.flatnonzero(amounts)
+    states = states[np.argsort(-amounts[states], kind="stable")]
+    shown, rest = np.split(states, [len(states) if page.full else _MOST_STATES])
+    rows = [(page.state(model, state), f"{amounts[state]:.6g}") for state in shown.tolist()]
+    if len(rest):
+        rows.append((counted(len(rest), "other"), f"{amounts[rest].sum():.6g}"))
+    return page.table([header, *rows], "<>")

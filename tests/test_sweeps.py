@@ -1,0 +1,68 @@
+"""Sweeps over a number of the user's own."""
+
+import numpy as np
+import pytest
+from random_models import sparse_model
+
+import mdpkit as mk
+from mdpkit.analysis import sensitivity
+
+PRICES = np.array([0.37, 1.234567, 2.5, 2.5004, 8.0])
+
+
+def offers(cost):
+    """State s may take its price squared, at a cost that is squared too."""
+    table = [
+        [[(1, (s + 1) % 5, 0)], [(1, (s + 1) % 5, p**2 - cost**2)]] for s, p in enumerate(PRICES)
+    ]
+    taken = np.tile([0, 1], (5, 1))
+    return mk.MDP.from_table(table, discount=0.9).replace(measures={"taken": taken})
+
+
+def test_breaks_and_measures_match_their_closed_forms():
+    built = []
+    result = mk.sweep(
+        lambda cost: built.append(cost) or offers(cost), "cost", 0, 10, measures="taken"
+    )
+    assert result.breaks == pytest.approx(PRICES, abs=result.resolution)
+    assert [each.changed.tolist() for each in result.ranges[1:]] == [[0], [1], [2], [3], [4]]
+    clear = ~np.isin(result.points, PRICES)
+    shares = (result.points[clear, None] < PRICES).mean(axis=1)
+    assert result.means["taken"][clear] == pytest.approx(shares)
+    assert result.totals["taken"][clear] == pytest.approx(10 * shares)
+    assert len(built) < 101 + 9 * len(PRICES)  # bisection would take 14 a break
+    assert mk.sweep(offers, "cost", 0, 10, average=True).breaks == pytest.approx(PRICES, abs=1e-5)
+
+
+def test_each_range_of_a_larger_model_is_optimal():
+    model = sparse_model(3, 0.9, size=160)
+    ranges = mk.sweep(model, "discount", 0.5, 0.95).ranges
+    assert len(ranges) > 10
+    for each in ranges[::4]:
+        for value in each.low + 1e-6, each.high - 1e-6:
+            assert mk.judge(model.replace(discount=value), each.solution).losses.max() < 1e-5
+
+
+def test_too_many_breaks_are_found_coarsely(monkeypatch):
+    monkeypatch.setattr(sensitivity, "MOST_RANGES", 5)
+    result = mk.sweep(offers, "cost", 0, 10)
+    assert result.resolution == pytest.approx(0.1)
+    assert np.abs(PRICES[:, None] - result.breaks).min(axis=1).max() <= 0.1
+    with pytest.raises(mk.ModelError, match="changes more than"):
+        mk.sweep(offers, "cost", 0, 10, resolution=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (
+            lambda size: sparse_model(0, 0.9, 5 + int(size)),
+            "With size 1: The model has other states",
+        ),
+        (lambda size: None, "Expected a model"),
+        (offers(1), "pass a function"),
+    ],
+)
+def test_a_sweep_names_what_is_wrong(build, message):
+    with pytest.raises(mk.ModelError, match=message):
+        mk.sweep(build, "size", 0, 2)
