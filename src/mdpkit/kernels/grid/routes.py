@@ -80,10 +80,10 @@ def _spreader(moves: int) -> Callable[[int, _Search], int]:
         unlikely = (seen >> 8) & (255 - (seen & 255))
         if unlikely:
             for way in range(moves):
-                if unlikely >> way & 1:
-                    source = target + offset_of(board, way)
+                source = target + offset_of(board, way)
+                if unlikely >> way & 1 and likely[source] & MAY_WAIT:
                     waiting[ends[_DEFERRED] % len(waiting)] = source
-                    likely[source] -= MAY_WAIT * (likely[source] >> 8 & 1)
+                    likely[source] -= MAY_WAIT
                     ends[_DEFERRED] += 1
         return take_all(filled, (seen, search))
 
@@ -99,20 +99,20 @@ def route(
     by_arrival: Ints,
     tied: Bytes,
     likely: Bits,
-    queues: Indices,
+    queue: Indices,
+    waiting: Indices,
     steps: Choices,
     choices: Choices,
 ) -> None:
     """Breadth first, by likely moves. Any other waits until no likely one is left.
 
     `by_arrival` lists the teleports in the order of their destinations. `likely` ends with a
-    spare 0, and `queues` has two rows as long.
+    spare 0, and `queue` is as long. `waiting` has room for the cells that may wait.
     """
     arrivals, ends, filled, taken = board.arrivals[by_arrival], np.zeros(2, np.int64), 0, 0
-    queue, waiting = queues[0], queues[1]
     for cell in range(unsigned(len(steps))):
         if steps[cell] == 0:
-            queue[filled], likely[cell] = cell, choices[cell] << _CHOICE_SHIFT
+            queue[filled], likely[cell] = cell, signed(choices[cell]) << _CHOICE_SHIFT
             filled += 1
     depth, layer_end = 0, filled
     while taken < filled or ends[_RELEASED] < ends[_DEFERRED]:
@@ -124,7 +124,7 @@ def route(
             if not _take_most_progress(board, cell, signed(tied[cell]), steps, choices):
                 likely[cell] |= MAY_WAIT
                 continue
-            queue[filled], likely[cell] = cell, choices[cell] << _CHOICE_SHIFT
+            queue[filled], likely[cell] = cell, signed(choices[cell]) << _CHOICE_SHIFT
             filled, depth, layer_end = filled + 1, signed(steps[cell]), filled + 1
         if taken == layer_end:
             depth, layer_end = depth + 1, filled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats, frozen
+from ...kernels.arrays import Choices, Floats, Indices, frozen
 from ...kernels.grid import flats
 from ...kernels.grid.moves import Board
 from ...kernels.levels import LEAST_CHANGE
@@ -44,10 +44,12 @@ class BoardResolver(Resolver):
 
     def routes(self, values: Floats, choices: Choices, window: float) -> Routes:
         board, size = self._board, len(values)
-        choices, steps = choices.copy(), np.empty(size, np.int32)
+        moves: Indices = choices.astype(np.int8)  # the search is the peak of a solve's memory
+        steps = np.empty(size, np.int32)
         tied, likely = np.empty(size, np.uint8), np.zeros(size + 1, np.uint16)
         inputs = (board, self._discount, frozen(values), window)
-        spread(flats.choose, self._cuts, *inputs, choices, steps, tied, likely)
+        spread(flats.choose, self._cuts, *inputs, moves, steps, tied, likely)
         if steps.max() == 0:
-            cells.route_by(board, tied, likely, steps, choices)
-        return Routes(choices, steps)
+            cells.route_by(board, tied, likely, steps, moves)
+        del tied, likely
+        return Routes(moves.astype(np.int32), steps)
