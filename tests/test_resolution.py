@@ -184,7 +184,7 @@ def test_each_method_is_followed_by_one_step_of_resolution(form, method):
 def test_a_relative_tolerance_is_resolved_too(form):
     world = with_goal(serpentine(3, 25), 1, discount=0.5, slip=0.1)
     solution = mk.solve(FORMS[form](world), rtol=1e-6)
-    assert solution.error_bound <= 1e-6 * np.abs(solution.values).max()
+    assert (solution.error_bounds <= 1e-6 * np.abs(solution.values)).all()
     assert np.array_equal(steps_to_goal(world, solution.policy), steps_to_goal(world))
 
 

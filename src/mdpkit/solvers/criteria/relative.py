@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from ...kernels.arrays import Floats
+from ...kernels.arrays import Choices, Floats
 from ...kernels.rounding import NOISE
 from ..criterion import Check
 from ..method import Claim, Trial
@@ -83,11 +83,27 @@ class Relative(Total):
             guessed = self._prove_guess(values, backup.choices, bounds)
         return proof if guessed.bound == inf or self._is_enough(values, proof) else guessed
 
+    def _by_state(self, proof: Proof) -> Proof:
+        if proof.bounds is not None:
+            return proof
+        return proof._replace(bounds=np.where(self.problem.operator.terminal, 0.0, proof.bound))
+
     def _finish(self, trial: Trial, proof: Proof) -> Check[Proof]:
-        """Resolution proves one bound for all states. It is not needed for values near 0."""
-        allowed = self._tolerance.allowed(trial.values)[~self.problem.operator.terminal]
-        goal = 0.99 * float(allowed.min(initial=inf))
-        return self._accept(trial, proof, goal) if proof.bound <= goal else Check(proof, done=True)
+        """Values that fall far towards 0 are resolved already. Those near another level are not."""
+        allowed = self._tolerance.allowed(trial.values)
+        goal = float(allowed.min(where=allowed > 0, initial=inf)) / 4
+        if UNIFORM_RANGE * proof.bound <= goal < inf:
+            return self._accept(trial, proof, goal)
+        return Check(proof, done=True)
+
+    def _check_resolved(self, trial: Trial, choices: Choices, before: Proof) -> Check[Proof]:
+        operator, values = self.problem.operator, trial.values
+        backup = operator.backup(values, inf, choices, with_values=False)
+        proof = self._by_state(self.problem.prove(values, backup, guess, inf, True))
+        if not self._is_enough(values, proof):
+            bounds = guess_bounds(operator, values, choices, self._tolerance, approximate)
+            proof = self._prove_guess(values, choices, bounds)
+        return Check(proof, done=self._is_enough(values, proof))
 
     def _is_enough(self, values: Floats, proof: Proof) -> bool:
         allowed = self._tolerance.allowed(values)

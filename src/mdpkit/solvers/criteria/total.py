@@ -186,14 +186,14 @@ class Total(Criterion[Proof]):
         is_users = trial.claim is Claim.STOP or self.method.has_own_stop
         if is_users or not resolver_for(problem.operator).is_undecided(values, inner.bound):
             return Check(proof, done=True)
-        self._resolving = _Resolving(problem, self._tolerance, values, inner, goal)
-        self._resolving.search.choose(*self.choice())
+        self._resolving = _Resolving(self, problem, values, inner, goal)
         return Check(proof, stalled=True)
 
-    def _by_state(self, proof: Proof) -> Proof:
-        if proof.bounds is not None:
-            return proof
-        return proof._replace(bounds=np.where(self.problem.operator.terminal, 0.0, proof.bound))
+    def _check_resolved(self, trial: Trial, choices: Choices, before: Proof) -> Check[Proof]:
+        goal = max(self._tolerance.goal, before.bound)
+        backup = self.problem.operator.backup(trial.values, inf, choices, with_values=False)
+        proof = self.problem.prove(trial.values, backup, guess, goal, True)
+        return Check(proof, done=proof.bound <= goal or self._excused(trial, proof))
 
     def _as_proven(self, trial: Trial, proof: Proof) -> tuple[Problem, Floats, Proof]:
         """The problem on which a trial was proven, with its values and proof in those terms."""
@@ -239,21 +239,21 @@ class _Resolving(Total):
     """Takes a resolved trial in place of a proven one, if it keeps the promise as well."""
 
     def __init__(
-        self, problem: Problem, tolerance: Tolerance, values: Floats, proof: Proof, goal: float
+        self, before: Total, problem: Problem, values: Floats, proof: Proof, goal: float
     ) -> None:
-        super().__init__(problem, Resolution(values, proof.choices, proof.bound), tolerance, None)
-        self._proven, self._goal = proof, goal if tolerance.relative else max(goal, proof.bound)
+        method = Resolution(values, proof.choices, proof.bound)
+        super().__init__(problem, method, before._tolerance, None)
+        # Not `before` itself, which holds this and would then keep its arrays alive in a cycle.
+        self._kind, self._proven = type(before), proof
         self.search.allowed = 0.999 * goal / problem.operator.likely_steps
+        self.search.choose(*before.choice())
 
     def check(self, trial: Trial) -> Check[Proof]:
         if trial.claim is Claim.STOP:  # it has come back to the proven one
             return Check(self._proven, done=True)
         assert trial.choices is not None
-        backup = self.problem.operator.backup(trial.values, inf, trial.choices, with_values=False)
-        proof = self.problem.prove(trial.values, backup, guess, self._goal, True)
-        if self._proven.bounds is not None:
-            proof = self._by_state(proof)
-        return Check(proof, done=proof.bound <= self._goal or self._excused(trial, proof))
+        judge = self._kind(self.problem, self.method, self._tolerance, None)
+        return judge._check_resolved(trial, trial.choices, self._proven)
 
 
 class _AsStated(Total):
