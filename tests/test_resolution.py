@@ -310,9 +310,9 @@ def test_resolved_values_that_fail_the_proof_are_not_returned(monkeypatch):
 
 
 @each_form
-@pytest.mark.parametrize("cost", [0, 1])
-def test_only_moves_towards_the_goal_tie(form, cost):
-    world = with_goal(floor(50), cost, discount=0.5)
+@pytest.mark.parametrize(("cost", "discount"), [(0, 0.5), (1, 0.5), (1, 0.1)])
+def test_only_moves_towards_the_goal_tie(form, cost, discount):
+    world = with_goal(floor(50), cost, discount=discount)
     solution, expected = mk.solve(form(world)), np.zeros((50, 50, 4), bool)
     expected[:-1, :, DOWN] = expected[:, :-1, RIGHT] = True
     assert np.array_equal(solution.ties()[:2499], expected.reshape(-1, 4)[:-1])

@@ -53,7 +53,10 @@ class Resolver(ABC):
         is_near = drifts <= UNDECIDED_BOUNDS * error + flat_drift(values)
         worse: Mask = is_near[owners] & (advantages < least[owners])
         steps = self.routes(values, np.where(operator.terminal, np.int32(-1), 0), np.inf).steps
-        if (steps > 0).any():
+        if (steps == 0).any():
+            # Where routes begin, a low discount may hide in the advantages what the values show.
+            rises = np.where(worse, 0.0, operator.expectation(values) - values[owners])
+            worse |= (steps == 0)[owners] & (rises < self._by_state(rises)[owners] / 2)
             progress = np.where(worse, -np.inf, self._progress(steps))
             worse |= (steps > 0)[owners] & (
                 progress < self._by_state(progress)[owners] - _TIED_STEPS
