@@ -12,6 +12,7 @@ from scipy import sparse
 import mdpkit as mk
 from mdpkit.kernels.linear.links import Links
 from mdpkit.solvers.linear import solvers
+from mdpkit.solvers.linear.clusters import ByClusters
 from mdpkit.solvers.linear.dissection import Dissection, Elimination
 from mdpkit.solvers.linear.portfolio import ByComponents, Portfolio
 
@@ -51,10 +52,19 @@ def scattered(rng, size, width, block, leak):
     )
 
 
+def barely_coupled(rng, size, block):
+    states = np.repeat(np.arange(size), 3)
+    targets = rng.integers(block, size=len(states)) + states // block * block
+    targets[::3] = rng.integers(size, size=size)
+    weights = sparse.coo_array((np.tile([1e-5, 0.5, 0.5], size), (states, targets)), (size,) * 2)
+    return links_of(weights, 1e-8)
+
+
 CHAINS = {
     "line": lambda: walk((700,), 0.5, 0.5, 1e-7),
     "plane": lambda: walk((30, 31), 0.5, 0.5, 1e-6),
     "drifting cube": lambda: walk((10, 9, 11), 0.4, 0.6, 1e-7),
+    "barely coupled": lambda: barely_coupled(np.random.default_rng(0), 900, 30),
     "clusters": lambda: scattered(np.random.default_rng(0), 1000, 3, 125, 1e-6),
 }
 
@@ -68,6 +78,7 @@ CHAINS = {
         (solvers.Multigrid, "plane"),
         (solvers.MultigridByVisits, "drifting cube"),
         (ByComponents, "clusters"),
+        (ByClusters, "barely coupled"),
         *((solvers.Frontal, chain) for chain in CHAINS),
     ],
 )

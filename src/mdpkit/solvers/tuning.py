@@ -52,6 +52,8 @@ PROBE_ROWS = 25  # a state's probes miss the cache, and take as long as this man
 # Tiles.
 TILE_SWEEP_BUDGET = 9000  # for each tile; past that, linear solves are quicker
 TILE_VISITS_A_STEP = 100_000  # a fraction of a second, after which Ctrl-C is heard
+TILE_TURNS_A_STEP = 50  # and so many visits a tile, after which the budget is looked at
+TILE_WARM_UP_SWEEPS = 500  # the budget where there is no exit, and sweeps are sure to be too slow
 TILE_TRANSITIONS = 20_000  # the work of a tile, in deciding on threads
 TILE_SWEEPS_FROM_SOURCES = 6  # in a visit, where value spreads from a few cells
 TILE_SWEEPS_EVERYWHERE = 20  # otherwise longer visits waste less on loading
@@ -103,6 +105,7 @@ MULTIGRID_SETUP_COST = 30
 MULTIGRID_CYCLE_COST = 13
 MULTIGRID_CYCLES_A_DIGIT = 3
 VISIT_SWEEPS = 30
+RARE_LINK = 0.01  # a probability under this parts one cluster from another
 COARSEST_STATES = 100
 COARSE_STEP_PROGRESS = 0.25  # a coarse level gets a second step if the first left more than this
 COMPONENTS_COST = 25
@@ -112,6 +115,9 @@ DISSECTION_COST = 90
 FRONT_COST = 50  # of elimination, besides its multiplications
 WORK_OVER_FIRST_CUT = 30  # an elimination's multiplications, over its first separator's cube
 MULTIPLICATIONS_A_LINK = 4  # in the time that a pass takes for one link
+CLUSTER_STEP_COST = 10
+CLUSTER_STEPS_A_DIGIT = 3
+CLUSTER_RESTART = 30
 FACTOR_ENTRIES = 400_000_000
 
 # Average reward.

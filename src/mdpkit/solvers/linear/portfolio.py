@@ -14,6 +14,7 @@ from ...kernels.linear import blocks
 from ...kernels.linear.links import Links, blank_links, list_residuals
 from .. import tuning
 from ..graph.order import order_of
+from .clusters import ByClusters
 from .multigrid import norm
 from .solvers import (
     Attempt,
@@ -57,13 +58,13 @@ class Portfolio:
         for each, handicap in self._handicaps.items():  # this chain may suit what failed on others
             self._handicaps[each] = max(handicap * tuning.HANDICAP_DECAY, min(handicap, 1.01))
         left, excess = residuals(x)
-        failures, began = 0, self.spent
+        failures, began, caution = 0, self.spent, 1.0
         while goal < excess < inf and failures < tuning.SOLVER_FAILURES:
             factor, scale = max(goal / excess / 2, 10.0**-_MOST_DIGITS), float(np.abs(left).max())
             solver, estimate, budget = self._cheapest(links, -log10(factor))
             if self.spent - began + estimate > tuning.SOLVE_COST_LIMIT:
                 break
-            change, solved, cost = solver.attempt(links, left / scale, factor, budget)
+            change, solved, cost = solver.attempt(links, left / scale, factor * caution, budget)
             self.spent += min(cost, budget)
             shrunk = inf
             if change is not None:
@@ -79,9 +80,11 @@ class Portfolio:
                 self._handicaps[solver] *= (cost / estimate) ** 0.7
             elif solved and (solver.is_direct or excess < 1e3 * EPS * float(np.abs(x).max())):
                 break  # only rounding is left
+            elif solved and factor * caution > 10.0**-_MOST_DIGITS:
+                caution *= 1e-3  # its own measure of the residual flatters it
             else:
                 failures += 1
-                self._handicaps[solver] *= 3 * max(min(cost, 100 * budget) / estimate, 1)
+                self._handicaps[solver] *= 3 * min(max(cost / estimate, 1), 1e4)
                 solver.release()
         return x
 
@@ -106,7 +109,7 @@ class ByComponents(Solver):
         found = order_of(Edges(frozen(links.starts), frozen(links.columns[: links.starts[-1]])))
         cost, linked = float(tuning.COMPONENTS_COST), np.count_nonzero(np.diff(links.starts))
         if found.sizes.max(initial=0) > tuning.LARGEST_COMPONENT_SHARE * linked:
-            return Attempt(None, False, 3 * cost)
+            return Attempt(None, False, 6 * cost)
         order, x = found.states.astype(np.int64), b.copy()
         starts = np.append(np.flatnonzero(found.labels[order] == np.arange(len(b))), len(b))
         places, block = np.empty_like(order), 0
@@ -127,4 +130,4 @@ class ByComponents(Solver):
         return Attempt(x, True, cost)
 
 
-_WITHIN_A_COMPONENT = Banded, Krylov, Multigrid, MultigridByVisits, Frontal
+_WITHIN_A_COMPONENT = Banded, Krylov, Multigrid, MultigridByVisits, Frontal, ByClusters

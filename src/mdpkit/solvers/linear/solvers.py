@@ -34,6 +34,10 @@ class Shape:
         self.pass_work = int(links.starts[-1]) + 2 * self.size
 
     @cached_property
+    def has_rare_links(self) -> bool:
+        return bool(self._links.weights[: self._links.starts[-1]].min(initial=1) < tuning.RARE_LINK)
+
+    @cached_property
     def first_cut(self) -> Dissection:
         return Dissection(self._links, self.size)
 
@@ -74,7 +78,9 @@ class Banded(Solver):
     def attempt(self, links: Links, b: Floats, factor: float, budget: float) -> Attempt:
         if self._is_new(links):
             self._solve = factor_if_banded(links)
-        return Attempt(None, False, 10) if self._solve is None else Attempt(self._solve(b), True, 1)
+        return (
+            Attempt(None, False, inf) if self._solve is None else Attempt(self._solve(b), True, 1)
+        )
 
 
 class Krylov(Solver):
@@ -174,6 +180,11 @@ class Frontal(Solver):
         return Attempt(
             None if self._solve is None else self._solve(b), self._solve is not None, estimate
         )
+
+    def solve(self, b: Floats) -> Floats:
+        """With the factors of the last attempt, which succeeded."""
+        assert self._solve is not None
+        return self._solve(b)
 
     def release(self) -> None:
         self._links = self._solve = None

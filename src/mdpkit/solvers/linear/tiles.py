@@ -51,7 +51,8 @@ class Tiles:
     def relax(self, values: Floats, visit: Visit) -> float:
         """Work on `values` for a fraction of a second. Returns about what residual is left."""
         agenda, scale = self._agenda, self.scale._replace(visit=visit)
-        limit = int(agenda.counters[VISITS]) + tuning.TILE_VISITS_A_STEP
+        visits = min(tuning.TILE_VISITS_A_STEP, tuning.TILE_TURNS_A_STEP * len(agenda.places))
+        limit = int(agenda.counters[VISITS]) + visits
 
         def work(_first: int, _stop: int) -> None:
             kernels.work_through(agenda, self.board, scale, values, limit)

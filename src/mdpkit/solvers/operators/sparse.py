@@ -138,7 +138,9 @@ class SparseOperator(Operator):
         return variant
 
     def keeping(self, pairs: Mask) -> "SparseOperator":
-        return self.select(np.flatnonzero(pairs), starts_of(pairs)[self.state_starts])
+        variant = self.select(np.flatnonzero(pairs), starts_of(pairs)[self.state_starts])
+        variant.portfolio = self.portfolio
+        return variant
 
     def chain(self, choices: Choices) -> "SparseOperator":
         rows = self.chosen_pairs(choices)

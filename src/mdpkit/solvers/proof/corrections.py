@@ -100,7 +100,8 @@ def most_total(
     if largest == 0:
         return best_end, choices
     if operator.discount < 1:
-        values, choices = best_guess(guess, operator, choices)
+        residual = min(enough * (1 - operator.discount), largest) / 8
+        values, choices = best_guess(guess, operator, choices, residual)
         slack = max(operator.backup(values, with_values=False).high, 0) / (1 - operator.discount)
         bound = max(float(values.max()), 0) + slack
         return bound if bound < inf else inf, choices

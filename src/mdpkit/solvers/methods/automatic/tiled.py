@@ -46,6 +46,9 @@ def _relax(search: Search, board: Board, start: Floats | None, share: float) -> 
     else:
         values = start.copy()
         tiles.unsettle(acting)
+    budget = tuning.TILE_SWEEP_BUDGET
+    if not operator.can_end and operator.likely_steps > budget / 4 and tiles.unsettled_share > 0.5:
+        budget = tuning.TILE_WARM_UP_SWEEPS
     for turn in count(1):
         threshold = 0.45 * share * search.allowed
         delta = tiles.relax(values, visit._replace(most=threshold, least=threshold))
@@ -60,5 +63,5 @@ def _relax(search: Search, board: Board, start: Floats | None, share: float) -> 
             yield Trial(values, "tiles", turn, delta, Claim.CHECK)
             values = values.copy()
             tiles.unsettle(acting)
-        if tiles.mean_visits * visit.sweeps > tuning.TILE_SWEEP_BUDGET:
+        if tiles.mean_visits * visit.sweeps > budget:
             return
