@@ -42,6 +42,11 @@ ANDERSON_FORCING = 0.2  # a policy is evaluated until its residual has shrunk by
 ANDERSON_STEPS = 12  # or for so many steps
 ANDERSON_FAILURES = 2  # it is given up once so many policies in a row have fallen short
 
+# Rows that many pairs share.
+SHARED_ACTIONS = 12  # they are looked for if states have so many actions,
+SHARED_OUTCOMES = 3  # and rows so many outcomes
+SHARED_KINDS_A_STATE = 4  # past so many different rows, the search is given up
+
 # Local search over the actions.
 MANY_ACTIONS = 30
 LOCAL_SEARCHES = 4

@@ -100,9 +100,11 @@ class Total(Criterion[Proof]):
         # Settled values are so accurate that only rounding can hide a tie.
         window = 0.0 if trial.settled else search.allowed / 2
         operator = self.problem.operator
-        backup = search.take_sealed(trial.values) or operator.backup(
-            trial.values, window, with_values=False
-        )
+        if trial.choices is None:
+            sealed = search.take_sealed(trial.values)
+            backup = sealed or operator.backup(trial.values, window, with_values=False)
+        else:  # the method's own choices win ties
+            backup = operator.backup(trial.values, window, trial.choices, with_values=False)
         beyond_ties = trial.settled or backup.residual > search.allowed
         rounded = beyond_ties and backup.excess <= min(backup.residual / 16, search.allowed / 2)
         proof = self._prove(

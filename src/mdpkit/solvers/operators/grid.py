@@ -115,7 +115,9 @@ class GridOperator(Operator):
         return float(kernels.sweep_in_place(*inputs, values, backwards))
 
     def chain(self, choices: Choices) -> SparseOperator:
-        return SparseOperator.of(board_rows(self.board, 0, self.size, choices), self.discount, 1.0)
+        chain = SparseOperator.of(board_rows(self.board, 0, self.size, choices), self.discount, 1.0)
+        chain.portfolio = self.portfolio
+        return chain
 
     def mixed(self, probabilities: Floats) -> SparseOperator:
         """The moves' chains are added one by one, so that a row keeps one entry a neighbour."""

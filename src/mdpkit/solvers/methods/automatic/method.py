@@ -16,6 +16,7 @@ from .by_value import is_nearly_certain, settle_by_value
 from .components import has_components, is_worth_ordering, solve_by_components
 from .outward import relax_outward
 from .policy_solving import eliminate, solve_linear
+from .shared_rows import may_share_rows, solve_by_shared_rows
 from .sweeping import sweep_to_the_end, sweep_while_quick
 from .tiled import relax_tiles
 from .wavefront import advance_wavefront
@@ -69,6 +70,16 @@ def _is_medium_and_discounted(operator: Operator) -> bool:
     return _is_medium(operator) and operator.discount < 1
 
 
+def _may_share_rows(operator: Operator) -> bool:
+    return _has_medium_rows(operator) and may_share_rows(operator)
+
+
+def _solve_by_shared_rows(
+    search: Search, start: Floats | None
+) -> Generator[Trial, None, Floats | None]:
+    return solve_by_shared_rows(partial(_in_turn, TOOLS), search, start)
+
+
 def _has_routes(operator: Operator) -> bool:
     return _has_medium_rows(operator) and is_nearly_certain(operator)
 
@@ -104,6 +115,7 @@ TOOLS = (
         _has_rows_and_short_horizon,
         relax_outward,
     ),
+    Tool(_MODIFIED, "many actions share their outcomes", _may_share_rows, _solve_by_shared_rows),
     Tool(*_COMPONENTS, _likely_has_components, _solve_by_components),
     Tool(
         "accelerated policy iteration",
