@@ -262,3 +262,16 @@ def test_the_summary_says_when_the_cheapest_trip_never_leaves():
 def test_settings_that_make_no_sense(asked, cause):
     with pytest.raises(mk.ModelError, match=cause):
         mk.iterate(platform(discount=0.9), **asked)
+
+
+def test_a_umb_files_cost_until_a_label_is_that_of_getting_there(tmp_path):
+    umbi = pytest.importorskip("umbi")
+    mk.save(platform(discount=1), tmp_path / "own.umb")
+    umbi.ats.write(umbi.ats.read(tmp_path / "own.umb"), path := tmp_path / "plain.umb")
+    model = mk.load(path, terminal="terminal", minimize=True, discount=1)
+    assert (mk.solve(model).start_value, mk.solve(model, must_end=False).start_value) == (3, 0)
+    assert not mk.load(path, terminal="terminal", discount=1).must_end
+    mk.save(model, tmp_path / "again.umb")
+    assert mk.load(tmp_path / "again.umb").must_end
+    with pytest.raises(mk.ModelError, match="policies must end"):
+        mk.save(model, tmp_path / "table.csv")
