@@ -6,6 +6,7 @@ from itertools import product
 import exact
 import numpy as np
 import pytest
+from command_line import fact, run, solved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -275,3 +276,31 @@ def test_a_umb_files_cost_until_a_label_is_that_of_getting_there(tmp_path):
     assert mk.load(tmp_path / "again.umb").must_end
     with pytest.raises(mk.ModelError, match="policies must end"):
         mk.save(model, tmp_path / "table.csv")
+
+
+def test_the_command_takes_goals_and_a_relative_tolerance(tmp_path):
+    asked = "classic --reach 0,3 --avoid 2,2 --avoid 0,0 --rtol 1e-9"
+    answer = solved(asked)
+    assert (answer["criterion"], answer["goal"], answer["avoid"]) == ("reach", [3], [0, 10])
+    assert answer["values"][6] == pytest.approx(8 / 9, rel=1e-9)
+    assert np.all(np.array(answer["error_bounds"]) <= 1e-9 * np.array(answer["values"]))
+    assert solved("classic --reach 0,3 --minimize")["start_value"] == 0
+    result = run(f"solve {asked} --plot", tmp_path / "reach.png", "--checkpoint", tmp_path / "ckpt")
+    assert fact(result, "Question").endswith("1 state without passing any of 2 states")
+    assert "another" in run("solve classic --checkpoint", tmp_path / "ckpt", status=2).stderr
+    assert "--avoid does not apply" in run("solve classic --avoid 0,0", status=2).stderr
+
+
+def test_the_command_prints_tiny_values_in_full(tmp_path):
+    mk.save(ruin(74, 0.1), path := tmp_path / "ruin.umb")
+    first = float(Fraction(8, 9**74 - 1))
+    assert f"{first:.7g}" in run("solve --rtol 1e-9", path).stdout
+    assert solved("--reach terminal", path)["values"] == [1] * 75
+
+
+def test_the_command_can_insist_on_an_end(tmp_path):
+    mk.save(platform(discount=1), path := tmp_path / "platform.umb")
+    assert "--must-end" in fact(run("solve", path), "Ending")
+    assert fact(run("solve --must-end", path), "Start value") == "3"
+    assert solved("--must-end", path)["must_end"]
+    assert "discount 1" in run("solve classic --must-end", status=2).stderr

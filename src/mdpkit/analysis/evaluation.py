@@ -89,7 +89,8 @@ def evaluate(
         found: Valuation = solve(following(rule), tol=tol, rtol=rtol)
     else:
         found = solved_over_steps(rule, final=question.final_values)
-    return PolicyValuation(model, found.values, found.error_bound, rule)
+    own: dict[str, Any] = {"state_bounds": found.state_bounds, "rtol": found.rtol}
+    return PolicyValuation(model, found.values, found.error_bound, rule, **own)
 
 
 def read_question(

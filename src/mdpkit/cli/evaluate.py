@@ -11,7 +11,7 @@ from ..views.text.chains import draw_levels
 from ..views.text.solutions import describe_model
 from ..views.text.studies import describe_verdict, draw_verdict
 from ..views.wording import inert
-from .methods import Tolerance
+from .methods import RelativeTolerance, Tolerance
 from .models import POLICY_FORMS, ModelOptions, read_policy
 from .options import given, refuse_with
 from .outputs import Full, Json
@@ -24,6 +24,7 @@ def evaluate(
     policy: Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_FORMS)],
     scoring: ScoringOptions,
     tol: Tolerance = None,
+    rtol: RelativeTolerance = None,
     json: Json = False,
     full: Full = False,
 ) -> None:
@@ -33,7 +34,7 @@ def evaluate(
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Evaluating"):
         followed = read_policy(model, policy)
-        verdict = analysis.judge(model, followed, tol=tol, **scoring.asked())
+        verdict = analysis.judge(model, followed, tol=tol, rtol=rtol, **scoring.asked())
         levels = levels_of(model, followed, scoring.horizon)
     if json:
         report.show(to_json(verdict, levels))

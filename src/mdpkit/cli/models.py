@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import typer
 
 from .. import envs, examples
@@ -28,10 +29,13 @@ from ..formats.settings import (
     FOR_TABLES,
     FOR_UMB,
 )
+from ..formats.umb import UmbFile
+from ..kernels.arrays import Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY, Cells
 from ..model.tabular.samples import FewSamplesWarning
+from ..solvers.solving import Question
 from ..views.progress import waiting
 from .options import given, panel, refuse_with
 from .scripts import literal, model_from, names_a_script, read_arguments, run_script
@@ -97,6 +101,14 @@ class ModelOptions:
         Literal["enter", "leave"] | None, _setting(text="When a cell pays its reward.")
     ] = None
     minimize: Annotated[bool, _setting("--minimize", text="The numbers are costs.")] = False
+    must_end: Annotated[
+        bool | None,
+        _setting(
+            "--must-end/--no-must-end",
+            text="At discount 1, count only the policies that end for certain.",
+            show_default=False,
+        ),
+    ] = None
     normalize: Annotated[
         bool, _setting("--normalize", text="Rescale a file's probabilities to sum to 1.")
     ] = False
@@ -164,8 +176,18 @@ class ModelOptions:
         if model.layout is None:
             refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:
-            model = model.replace(start=self._start(model, self.start))
-        return model
+            model = model.replace(start=self._state(model, "--start", self.start))
+        return Question(model, must_end=self.must_end).model
+
+    def states(self, model: Model, name: str, texts: list[str]) -> Mask:
+        """The states that a flag names, one by one or by a UMB file's labels."""
+        mask = np.zeros(len(model.states), bool)
+        for text in texts:
+            if Path(self.name).suffix.lower() == ".umb" and _label(model, text) not in model.states:
+                mask |= UmbFile(self.name, reward=self.reward).labelled(text)[: len(mask)]
+            else:
+                mask[model.states.number(self._state(model, name, text))] = True
+        return mask
 
     def time_limit(self) -> int | None:
         """After how many steps Gymnasium cuts an episode of this model short."""
@@ -201,12 +223,16 @@ class ModelOptions:
         pair = _pair(name, text)
         return XY(*pair) if self.xy else pair
 
-    def _start(self, model: Model, text: str) -> Any:
+    def _state(self, model: Model, name: str, text: str) -> Any:
         if isinstance(model.states, Cells):
-            return self._cell("--start", text)
-        # A label is typed as it is printed, though a tuple needs no brackets or spaces.
-        readings = text, literal(text), tuple(literal(part.strip()) for part in text.split(","))
-        return next((each for each in readings if each in model.states), readings[1])
+            return self._cell(name, text)
+        return _label(model, text)
+
+
+def _label(model: Model, text: str) -> Any:
+    """A label is typed as it is printed, though a tuple needs no brackets or spaces."""
+    readings = text, literal(text), tuple(literal(part.strip()) for part in text.split(","))
+    return next((each for each in readings if each in model.states), readings[1])
 
 
 def read_policy(model: Model, text: str) -> Any:

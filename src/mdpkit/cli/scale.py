@@ -44,6 +44,7 @@ class ScaleOptions:
     def check(self, criterion: CriterionOptions, *, trace: bool) -> None:
         if self.mpi:
             refuse_with("--mpi", given(average=criterion.average, trace=trace))
+            refuse_with("--mpi", given(rtol=criterion.rtol, reach=criterion.reach))
         if self.checkpoint is not None:
             refuse_with("--checkpoint", given(trace=trace))
             if self.mpi:

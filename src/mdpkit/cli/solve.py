@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from .. import solvers
 from ..checkpoints import solve_resumable
@@ -39,6 +40,7 @@ def solve(
         refuse_with("--horizon", given(average=criterion.average, tol=criterion.tol) | how.given())
     if criterion.average:
         refuse_with("--average", given(discount=source.discount) | how.given())
+    criterion.check(source)
     method = how.build()
     scale.check(criterion, trace=out.trace)
     if scale.leads:
@@ -47,14 +49,15 @@ def solve(
     began = time.perf_counter()
     model = source.load(open_model if scale.mpi else load_model, criterion.horizon)
     loading = time.perf_counter() - began
+    asked = criterion.asked(source, model)
     report = Report(xy=source.xy, full=out.full)
     if scale.leads and not out.json:
-        unused = "discount" if criterion.average else None
+        unused = "discount" if criterion.average or criterion.reach else None
         facts = describe_model(source.name, model, report.page, omit=unused)
         report.show(facts | scale.describe())
 
     try:
-        answer = _answer(model, method, criterion, scale, report if out.trace else None)
+        answer = _answer(model, method, criterion, asked, scale, report if out.trace else None)
     except (Interrupted, ConvergenceError) as unfinished:
         if unfinished.solution is not None:
             lack = "this is only the best so far"
@@ -65,7 +68,7 @@ def solve(
     if answer is None:  # it is on rank 0
         return
     # Gymnasium scores an episode by its plain total, so the best within its limit is undiscounted.
-    limit = source.time_limit()
+    limit = None if criterion.reach else source.time_limit()
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
     try:
         with waiting("Measuring"):
@@ -80,13 +83,14 @@ def _answer(
     model: Model,
     method: Method | None,
     criterion: CriterionOptions,
+    asked: dict[str, Any],
     scale: ScaleOptions,
     trace: Report | None,
 ) -> Optimum | None:
     if scale.mpi:
         return scale.solve_on_ranks(model, method, criterion)
     if trace is not None and criterion.horizon is None:
-        return _traced(model, method, criterion, trace)
+        return _traced(model, method, asked, trace)
     with waiting("Solving") as progress:
         tracker: Callable[[Step], None] = (
             BoundTracker(criterion.tol or default_tolerance(model), progress)
@@ -94,26 +98,22 @@ def _answer(
             else HorizonTracker(criterion.horizon, progress)
         )
         if scale.checkpoint is None:
-            answer: Optimum = finish(solvers.iterate(model, method, **criterion.asked()), tracker)
+            answer: Optimum = finish(solvers.iterate(model, method, **asked), tracker)
         else:
             path, every = scale.checkpoint, scale.checkpoint_every
-            answer = solve_resumable(
-                model, path, method, every=every, on_step=tracker, **criterion.asked()
-            )
+            answer = solve_resumable(model, path, method, every=every, on_step=tracker, **asked)
     if trace is not None:
         trace.show(*draw_schedule(answer.rule, trace.page))
     return answer
 
 
-def _traced(
-    model: Model, method: Method | None, criterion: CriterionOptions, report: Report
-) -> Optimum:
+def _traced(model: Model, method: Method | None, asked: dict[str, Any], report: Report) -> Optimum:
     small = fits(model, report.page)
     if small:
         report.show(draw_rewards(model, report.page))
     # The automatic method would solve a small model in a single step.
-    substitute = small and method is None and not criterion.average
+    substitute = small and method is None and not asked["average"]
     method = solvers.PolicyIteration() if substitute else method
-    steps = solvers.iterate(model, method, **criterion.asked())
+    steps = solvers.iterate(model, method, **asked)
     answer: Optimum = finish(steps, lambda step: report.show(draw_step(step, model, report.page)))
     return replace(answer, reason="its rounds can be shown") if substitute else answer
