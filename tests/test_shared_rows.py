@@ -15,7 +15,7 @@ def stock_model(disguised=False):
     targets = np.maximum((stock + order)[:, None] - [0, 3, 5, 9, 14], 0)
     rewards = 4.0 * (stock + order - targets.mean(axis=1)) - 2 * order - 9 * (order > 0) - stock / 9
     if disguised:
-        targets[:, 1] = stock
+        targets[:, 1] = np.random.default_rng(0).integers(200, size=len(stock))
     starts = np.arange(0, targets.size + 1, 5)
     matrix = sparse.csr_array((np.full(targets.size, 0.2), targets.ravel(), starts))
     return mk.MDP.from_pairs(matrix, rewards, stock, discount=0.95)

@@ -42,9 +42,8 @@ class ByClusters(Solver):
 
         def jump(step: Floats, x: Floats, image: Floats) -> None:
             x[:] = step
-            image[:] = step - frontal.solve(
-                np.bincount(sources, rare * step[targets], len(b)) + 0.0
-            )
+            arriving = np.bincount(sources, rare * step[targets], len(b)).astype(np.float64)
+            image[:] = step - frontal.solve(arriving)
 
         # A jump's error counts as many times over as the cluster is slow to leave.
         goal = max(factor / max(float(np.abs(first).max()), 1), 1e-13) * norm(first)
