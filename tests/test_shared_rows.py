@@ -26,5 +26,6 @@ def test_shared_rows_against_a_linear_program(disguised):
     model = stock_model(disguised)
     solution = mk.solve(model)
     assert ("share" in solution.reason) is not disguised
+    assert solution.iterations < 100
     assert solution.error_bound <= 1e-6
     assert_allclose(solution.values, linear_program(model), atol=2e-6, rtol=0)

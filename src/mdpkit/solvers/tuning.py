@@ -45,6 +45,7 @@ ANDERSON_FAILURES = 2  # it is given up once so many policies in a row have fall
 # Rows that many pairs share.
 SHARED_ACTIONS = 12  # they are looked for if states have so many actions,
 SHARED_OUTCOMES = 3  # and rows so many outcomes
+SHARED_ROUND_LIMIT = 60  # a wrong guess at which are alike would never converge
 SHARED_KINDS_A_STATE = 4  # past so many different rows, the search is given up
 
 # Local search over the actions.

@@ -4,6 +4,7 @@ Rows are told apart by a few of their entries. If that misleads, the proof's own
 """
 
 from collections.abc import Callable, Generator, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ...method import Claim, Search, Trial
 from ...operators import NO_CHOICES, Backup, Operator
 from ...operators.base import Follower
 from ...operators.sparse import SparseOperator, sparse_form
-from ...tuning import SHARED_ACTIONS, SHARED_KINDS_A_STATE, SHARED_OUTCOMES
+from ...tuning import SHARED_ACTIONS, SHARED_KINDS_A_STATE, SHARED_OUTCOMES, SHARED_ROUND_LIMIT
 
 
 def may_share_rows(operator: Operator) -> bool:
@@ -37,7 +38,8 @@ def solve_by_shared_rows(
         return start
     del digests
     operator = _SharedRows(whole, frozen(kinds), examples[:count])
-    for trial in tools(Search(operator, start, search.given_choices, search.allowed)):
+    trials = tools(Search(operator, start, search.given_choices, search.allowed))
+    for trial in islice(trials, SHARED_ROUND_LIMIT):
         yield trial
         if trial.claim is Claim.CHECK:
             break
