@@ -8,6 +8,7 @@ from test_measures import random_table, shop
 
 import mdpkit as mk
 from mdpkit.model.factored import model as factored
+from mdpkit.solvers.operators import operator_for
 
 
 def iterated(model, reward):
@@ -83,7 +84,14 @@ def test_as_many_pairs_as_states_is_refused():
 def test_the_transitions_are_shared():
     model = mk.example("machine")
     assert model.replace(rewards=1).rows.probabilities is model.rows.probabilities
-    assert (model := shop()).replace(rewards=1).factors.stages is model.factors.stages
+    first, second = (operator_for(model.replace(rewards=each)) for each in (1, 2))
+    assert first.graph is second.graph
+    fewer = model.replace(
+        rewards=lambda state, action: -np.inf if (state, action) == ("new", "run") else 0
+    )
+    assert operator_for(fewer.replace(rewards=3)).graph is not first.graph
+    model = shop()
+    assert model.replace(rewards=1).factors.stages is model.factors.stages
     world = mk.example("classic")
     assert world.replace(rewards=np.arange(12.0)).rewards[2, 3] == 11
 

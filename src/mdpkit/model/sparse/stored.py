@@ -25,13 +25,20 @@ from .loan import Loan, borrowed_in
 from .rewarding import scaled, with_opposite_sign, with_rewards
 
 
+class Structure:
+    """Stands for some transitions and their available pairs, so that solvers analyse them once."""
+
+
 class StoredModel(Model):
     """It checks its rows once, and borrowed ones again on use."""
 
     _loan: Loan | None = None
     _rows: Rows
+    _structure: Structure
     _counts: Floats | None = None  # how often each row was seen, if the model is an estimate
     _largest_reward: float
+    # The variants from `replace(rewards=...)` that have the same available pairs share one.
+    structure: Structure | None = None
 
     def __init__(
         self,
@@ -68,7 +75,7 @@ class StoredModel(Model):
             self._set(_measures=held_in(rows, self.pairs))
         if rate is not None:
             self._set(rate=rate, continuous_time=True)
-        self._set(_unusable=unusable or {})
+        self._set(_unusable=unusable or {}, _structure=Structure())
 
     @property
     def rows(self) -> Rows:
@@ -147,7 +154,10 @@ class StoredModel(Model):
             variant._set(minimize=not self.minimize)
         if "rewards" in changes:
             rewards = read_rewards(variant, changes.pop("rewards"))
+            same_pairs = np.array_equal(np.isinf(rewards), np.isinf(variant._rows.rewards))
             variant = variant._with_rows(with_rewards(variant._rows, self.states, rewards))
+            variant._set(structure=self._structure if same_pairs else None)
+            variant._set(_structure=variant.structure or Structure())
         return super(StoredModel, variant).replace(**changes)
 
     def _with_rows(self, rows: Rows) -> Self:

@@ -1,6 +1,7 @@
 """Which operator stands for which kind of model."""
 
 from functools import cached_property, singledispatch
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,17 +13,29 @@ from ...model.inputs import number
 from ...model.labels import Labels
 from ...model.pairs import Pairs
 from ...model.rows import Rows
+from ...model.sparse.stored import StoredModel, Structure
+from ..graph.search import Graph
 from ..tuning import SMALL_STATES, SMALL_TRANSITIONS
 from .base import Operator
 from .factored import FactoredOperator
 from .grid import GridOperator
 from .sparse import SparseOperator, sparse_form
 
+_GRAPHS: WeakKeyDictionary[Structure, Graph] = WeakKeyDictionary()
+
 
 @singledispatch
 def operator_for(model: Model) -> Operator:
     """The model's operator. Its states are the model's, and perhaps one more that is terminal."""
     return SparseOperator.of(model.rows, model.discount, model.sign)
+
+
+@operator_for.register
+def _stored_operator(model: StoredModel) -> Operator:
+    operator = SparseOperator.of(model.rows, model.discount, model.sign)
+    if model.structure is not None:
+        operator.graph = _GRAPHS.setdefault(model.structure, operator.graph)
+    return operator
 
 
 @operator_for.register
