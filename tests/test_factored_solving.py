@@ -291,3 +291,21 @@ def test_a_model_with_nothing_to_share_gets_the_solvers_of_sparse_rows():
 
     assert operator_for(queue(1)).csr is not None
     assert operator_for(queue(40)).csr is None
+
+
+def test_a_plain_solve_holds_no_number_for_each_pair(monkeypatch):
+    monkeypatch.delattr(factored.FactoredOperator, "_listed")
+    assert mk.solve(mk.example("perishable", life=3)).error_bound <= 1e-6
+
+
+def test_rows_prove_a_tolerance_that_the_range_of_the_values_defeats():
+    model = mk.FactoredModel(
+        lambda rank, luck: ({"rank": rank, "mood": luck}, 1e3 * rank + luck),
+        {"rank": range(-3, 4), "mood": range(50)},
+        {"act": range(2)},
+        {"luck": mk.Shock(range(50), np.full(50, 0.02))},
+        discount=0.999,
+    )
+    solution = mk.solve(model, tol=1e-6)
+    assert solution.value((3, 0)) == pytest.approx(3024.5 / 0.001, abs=2e-6, rel=0)
+    assert "rows" in vars(model)

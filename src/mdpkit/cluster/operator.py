@@ -48,6 +48,9 @@ class SharedOperator(Operator):
     def expectation(self, values: Floats) -> Floats:
         return self.local.expectation(self.halo.around(values))
 
+    def myopic(self) -> tuple[Floats, Choices]:
+        return self.local.myopic()
+
     def extremes(self, values: Floats) -> tuple[float, float]:
         return self._widest(values.min(initial=inf), values.max(initial=-inf))
 

@@ -130,6 +130,10 @@ class FactoredModel(LazyModel):
             return super()._read_measure(name, given)
         return averaged(self._statement, self.factors, name, function)
 
+    def block(self, first: int, stop: int) -> Rows:
+        """The factors have been checked, so their products need not be."""
+        return self.unchecked_block(first, stop)
+
     def unchecked_block(self, first: int, stop: int) -> Rows:
         acting, count = ~self.terminal[first:stop], len(self.actions)
         states = np.repeat(first + np.flatnonzero(acting), count)

@@ -222,5 +222,6 @@ def _average(stage: Stage, source: Floats, needed: range | None) -> Floats:
         aligned = room[-room.ctypes.data % 64 // 8 :]  # to a cache line
         kernels.average_panels(first, stop, stage, source, aligned, out)
 
-    spread(average, [first + cut for cut in even_cuts(stop - first, by_panels)])
+    # Panels stay in the cache, so it takes more of their work to pay for a thread.
+    spread(average, [first + cut for cut in even_cuts(stop - first, by_panels // 2)])
     return out

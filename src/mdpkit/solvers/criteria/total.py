@@ -24,7 +24,7 @@ from ..resolution import resolver_for
 from ..results import Optimum, Solution
 from ..stalling import StallWatch
 from ..tolerance import Tolerance, bound_text
-from ..tuning import CHEAP_PROOF_TRANSITIONS, STALL_STEPS, STEP_LIMIT
+from ..tuning import CHEAP_PROOF_TRANSITIONS, FLAT_TRANSITIONS, STALL_STEPS, STEP_LIMIT
 
 
 def total(
@@ -159,6 +159,9 @@ class Total(Criterion[Proof]):
             refining = Total(problem, Refinement(), tolerance, values, relieved=self._relieved)
             refining.search.choice = self.search.choice
             return refining
+        if not problem.is_reduced and _rows_may_be_tighter(problem.operator):
+            rows = Problem(problem.model, problem.operator.tabulated())
+            return Total(rows, Automatic(), tolerance, values, relieved=self._relieved)
         exact = problem.exactly(guess)
         return None if exact is None else Total(exact, Automatic(), tolerance, None)
 
@@ -310,3 +313,9 @@ class _AsStated(Total):
         policy = self.problem.model.pairs.to_choices(reduced.user_policy(choices))
         bound = (bound + distance(shown, reduced.user_values(values))) * ROUND_UP
         return Proof(bound, self.problem.inner_choices(policy))
+
+
+def _rows_may_be_tighter(operator: Operator) -> bool:
+    """Their rounding follows the differences between neighbours, and not the values' range."""
+    loose = operator.csr is None and operator.board is None and operator.discount < 1
+    return loose and operator.can_tabulate and operator.transition_count <= FLAT_TRANSITIONS

@@ -24,6 +24,11 @@ from .base import Resolver, Routes
 
 
 class ProductResolver(Resolver):
+    @cached_property
+    def best_rewards(self) -> Floats:
+        """The operator may know these without a number for every pair."""
+        return np.where(self.operator.terminal, 0.0, self.operator.myopic()[0])
+
     def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
         operator = self.operator
         for done in range(RESOLUTION_BACKUPS):
