@@ -176,7 +176,7 @@ def patient_queues(large):
 
 
 def patient_inventory(large):
-    return inventory(large, 0.99999)
+    return inventory(large, 0.9999)
 
 
 MODELS = {
