@@ -27,6 +27,7 @@ from .solvers import (
     ModifiedPolicyIteration,
     Optimum,
     PolicyIteration,
+    SoftSolution,  # noqa: F401
     Solution,
     Step,
     UnboundedError,
@@ -39,6 +40,7 @@ from .solvers import (
     solve_average,
     solve_horizon,
     solve_reach,
+    solve_soft,  # noqa: F401
 )
 
 if TYPE_CHECKING:

@@ -24,6 +24,8 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
     if question.steps is not None:
         name.update(f"{question.steps} steps".encode())
         name.update(b"" if question.final_values is None else question.final_values.tobytes())
+    if question.temperature is not None:
+        name.update(f"temperature {question.temperature!r}".encode())
     if question.target is not None:
         name.update(b"".join(np.asarray(each).tobytes() for each in question.target))
     if model.steps is not None:

@@ -73,12 +73,14 @@ def solve_resumable(
     rtol: float | None = None,
     must_end: bool | None = None,
     target: Target | None = None,
+    temperature: float | None = None,
     every: float | None = None,
     on_step: Callable[[Step], object] | None = None,
 ) -> Any:
     """`solve`, going on from the file `checkpoint` if there is one.
 
-    With `steps` it is `solve_horizon`, and with `average` it is `solve_average`.
+    With `steps` it is `solve_horizon`, with `average` it is `solve_average`, and with `temperature`
+    it is `solve_soft`.
 
     The values are saved there every so often, on Ctrl-C or SIGTERM, and at the end. `every` is
     in seconds; by default saving takes about 2% of the time, and waits 2 seconds at least.
@@ -89,7 +91,9 @@ def solve_resumable(
     """
     began, file = time.perf_counter(), Checkpoint(checkpoint, every)
     model = for_steps(model, steps)
-    question = Question(model, method, tol, steps, final_values, average, rtol, must_end, target)
+    question = Question(
+        model, method, tol, steps, final_values, average, rtol, must_end, target, temperature
+    )
 
     def saving_steps(saved: Snapshot | None) -> Generator[Step, None, None]:
         unsaved = None

@@ -3,13 +3,14 @@
 from .criteria.average import AverageSolution
 from .criteria.horizon import HorizonSolution
 from .criteria.reach import ReachSolution
+from .criteria.soft import SoftSolution
 from .errors import ConvergenceError, Interrupted, UnboundedError
 from .method import Method
 from .methods.modified_policy_iteration import ModifiedPolicyIteration
 from .methods.policy_iteration import PolicyIteration
 from .methods.value_iteration import ValueIteration
 from .results import Optimum, Solution, Valuation, greedy_policy, q_values
-from .solving import iterate, solve, solve_average, solve_horizon, solve_reach
+from .solving import iterate, solve, solve_average, solve_horizon, solve_reach, solve_soft
 from .step import Step
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Optimum",
     "PolicyIteration",
     "ReachSolution",
+    "SoftSolution",
     "Solution",
     "Step",
     "UnboundedError",
@@ -34,4 +36,5 @@ __all__ = [
     "solve_average",
     "solve_horizon",
     "solve_reach",
+    "solve_soft",
 ]

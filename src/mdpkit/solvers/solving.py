@@ -10,7 +10,7 @@ import numpy as np
 from ..model import Model, ModelError
 from ..model.base import watched_throughout, watching
 from ..model.by_step import for_steps
-from ..model.inputs import whole
+from ..model.inputs import number, positive, whole
 from ..model.policy import read_policy
 from ..model.values import read_values
 from .criteria.average import Average, AverageSolution
@@ -18,6 +18,8 @@ from .criteria.average_in_time import AverageInTime
 from .criteria.horizon import Horizon, HorizonSolution, read_final_values
 from .criteria.reach import Reach, ReachSolution, Target
 from .criteria.relative import Relative
+from .criteria.soft import Soft, SoftSolution
+from .criteria.soft_horizon import SoftHorizon, SoftHorizonSolution
 from .criteria.total import Total, total
 from .criterion import Criterion, Snapshot
 from .driver import drive, finish
@@ -130,6 +132,34 @@ def solve_average(
     return solution
 
 
+def solve_soft(
+    model: Model | Callable[[int], Model],
+    temperature: float = 1.0,
+    steps: int | None = None,
+    *,
+    tol: float | None = None,
+    values: Any = None,
+    final_values: Any = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> SoftSolution | SoftHorizonSolution:
+    """Maximise the reward plus `temperature` times the entropy of each choice.
+
+    Then `values = temperature * log(sum(exp(q_values / temperature)))`, and each action's
+    probability is in proportion to its term.
+
+    Args:
+        steps, final_values: Plan for so many steps, as `solve_horizon` does. Without `steps`, the
+            discount must be under 1.
+        tol: Stop once this bound is proven. By default it goes on until only rounding is left.
+        values: Where to start from, such as the solution of a similar model.
+    """
+    model, temperature = for_steps(model, steps), _read_temperature(temperature)
+    asked = {"tol": tol, "values": values, "steps": steps, "final_values": final_values}
+    with watched_throughout(model, on_step):
+        solution: SoftSolution = finish(iterate(model, temperature=temperature, **asked), on_step)
+    return solution
+
+
 def iterate(
     model: Model | Callable[[int], Model],
     method: Method | None = None,
@@ -143,12 +173,15 @@ def iterate(
     rtol: float | None = None,
     must_end: bool | None = None,
     target: Target | None = None,
+    temperature: float | None = None,
 ) -> Iterator[Step]:
     """Go step by step through `solve`, or with `steps` through `solve_horizon`, or with `average`
-    through `solve_average`. The last step holds the solution."""
+    through `solve_average`, or with `temperature` through `solve_soft`. The last step holds the
+    solution."""
     began = time.perf_counter()
     question = Question(
-        for_steps(model, steps), method, tol, steps, final_values, average, rtol, must_end, target
+        *(for_steps(model, steps), method, tol, steps, final_values, average),
+        *(rtol, must_end, target, temperature),
     )
     return drive(question.criterion(values, policy), began)
 
@@ -166,12 +199,24 @@ class Question:
     rtol: float | None = None
     must_end: bool | None = None
     target: Target | None = None  # of `solve_reach`
+    temperature: float | None = None
 
     def __post_init__(self) -> None:
         if self.method is not None and not isinstance(self.method, Method):
             raise ModelError(
                 f"Expected a method, such as mdpkit.ValueIteration(), not {self.method!r}."
             )
+        if self.temperature is not None:
+            self.temperature = _read_temperature(self.temperature)
+            _refuse("a temperature", method=self.method, average=self.average or None)
+            _refuse(
+                "a temperature", rtol=self.rtol, must_end=self.must_end or None, goal=self.target
+            )
+            if self.model.continuous_time:
+                raise ModelError(
+                    "A temperature pays for entropy at each step, and a model in continuous time "
+                    "has no steps of its own. State the model in discrete time."
+                )
         if self.steps is not None:
             whole("steps", self.steps)
             _refuse("a horizon", method=self.method, tol=self.tol, average=self.average or None)
@@ -205,6 +250,10 @@ class Question:
         tolerance = Tolerance.of(model, self.tol, self.rtol)
         values = getattr(values, "bias", values)
         first_values = None if values is None else read_values(model, values)
+        if self.temperature is not None:
+            _refuse("a temperature", policy=policy)
+            problem = Problem(model, operator_for(model))
+            return Soft(problem, self.temperature, tolerance, first_values)
         if self.average:
             _refuse("average reward", policy=policy)
             if model.continuous_time:
@@ -227,7 +276,15 @@ class Question:
         if self.steps is None:
             return self.criterion(None if saved is None else saved["values"])
         problem = Problem(self.model, operator_for(self.model.at(0)))
+        if self.temperature is not None:
+            return SoftHorizon(problem, self.temperature, self.steps, self.final_values, saved)
         return Horizon(problem, self.steps, self.final_values, saved)
+
+
+def _read_temperature(given: Any) -> float:
+    if number("temperature", given) == 0:
+        raise ModelError("temperature must be above 0. For the limit at 0, solve without one.")
+    return positive("temperature", given)
 
 
 def _refuse(criterion: str, **settings: object) -> None:

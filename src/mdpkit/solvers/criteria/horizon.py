@@ -16,10 +16,10 @@ from ...model.schedule import Schedule
 from ...model.values import read_values
 from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Method, Search, Trial
-from ..proof.induction import Induction
+from ..proof.induction import Induction, lengthened
 from ..proof.problem import Problem
 from ..results import Optimum, Solution, Valuation, q_values
-from .backward import Backward, History
+from .backward import Backward, History, Lengthen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,25 +95,30 @@ class _StepSolution(Solution):
         return self._ties(2 * self.error_bound)[state : state + 1].ravel()
 
 
-class _Proof(NamedTuple):
+class HorizonProof(NamedTuple):
     bound: float
     induction: Induction
 
 
-class Horizon(Criterion[_Proof], Method):
+class Horizon(Criterion[HorizonProof], Method):
     """Each trial solves a longer horizon. Induction is its own proof, so this is its own method."""
 
     name = "backward induction"
 
     def __init__(
-        self, problem: Problem, steps: int, final: Floats | None, saved: Snapshot | None = None
+        self,
+        problem: Problem,
+        steps: int,
+        final: Floats | None,
+        saved: Snapshot | None = None,
+        lengthen: Lengthen = lengthened,
     ) -> None:
         self.problem, self._steps, self._final = problem, steps, final
         self.method, self.search = self, Search(problem.operator, None, None, 0.0)
         self.search.choose(self.name, "the horizon is finite")
         self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
-        self._backward = Backward(problem, steps, final)
-        self.history = History(problem.model, steps, final)
+        self._backward = Backward(problem, steps, final, lengthen)
+        self.history = History(problem.model, steps, final, lengthen)
         self._reach(self._start(saved))
 
     def run(self, search: Search) -> Iterator[Trial]:
@@ -128,24 +133,24 @@ class Horizon(Criterion[_Proof], Method):
             self._reach(induction)
             yield Trial(induction.values, "sweep", induction.left, delta)
 
-    def check(self, trial: Trial) -> Check[_Proof]:
+    def check(self, trial: Trial) -> Check[HorizonProof]:
         if not self._latest.bound < inf:
             return Check(self._latest._replace(bound=inf), stalled=True)
         return Check(self._latest, done=trial.iteration == self._steps)
 
-    def prove(self, trial: Trial) -> _Proof:
+    def prove(self, trial: Trial) -> HorizonProof:
         raise AssertionError("every trial is checked")
 
-    def values(self, trial: Trial, proof: Callable[[], _Proof]) -> Floats:
+    def values(self, trial: Trial, proof: Callable[[], HorizonProof]) -> Floats:
         return self.problem.user_values(trial.values)
 
-    def policy(self, trial: Trial, proof: Callable[[], _Proof]) -> Choices:
+    def policy(self, trial: Trial, proof: Callable[[], HorizonProof]) -> Choices:
         if trial.iteration == 0:
             return np.full(len(self.problem.model.states), -1, np.int32)
         return self.schedule.at(trial.iteration)
 
     def result(
-        self, values: Floats, policy: Choices, trial: Trial, proof: _Proof, record: Record
+        self, values: Floats, policy: Choices, trial: Trial, proof: HorizonProof, record: Record
     ) -> HorizonSolution:
         steps = trial.iteration
         model = self.problem.model.last(steps)
@@ -156,7 +161,7 @@ class Horizon(Criterion[_Proof], Method):
             _history=self.history,
         )
 
-    def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
+    def snapshot(self, trial: Trial, proof: HorizonProof | None) -> Snapshot:
         assert proof is not None
         left, values, errors = proof.induction
         own = {"values": self.problem.user_values(values), "errors": errors, "left": np.array(left)}
@@ -169,7 +174,7 @@ class Horizon(Criterion[_Proof], Method):
         return "The values overflow float64. Scale the rewards down."
 
     def _reach(self, induction: Induction) -> None:
-        self._latest = _Proof(float(induction.errors.max()), induction)
+        self._latest = HorizonProof(float(induction.errors.max()), induction)
         if self.problem.operator.has_every_state:
             self.history.add(induction)
 

@@ -40,15 +40,20 @@ def lengthened(
     return Induction(left, values, np.array(bound)), backup.choices, backup.delta
 
 
+def worth_and_doubts(operator: Operator, shorter: Induction) -> tuple[Floats, Floats]:
+    """Each pair's Q-value and the most by which that is off, given an error for each state."""
+    values, share = shorter.values, rounding_error(operator.terms, 1.0)
+    worth = operator.q_values(values)
+    carried = operator.discount * operator.expectation(shorter.errors + share * np.abs(values))
+    own = np.where(worth > -inf, share * operator.reward_sizes + operator.reward_error, 0.0)
+    return worth, (carried + own) * (1 + share) + UNDERFLOW
+
+
 def _state_by_state(operator: Operator, shorter: Induction) -> tuple[Induction, Choices, float]:
     """With a bound for each state, a huge value harms only the states that can get it."""
     values, starts, acting = shorter.values, operator.state_starts, ~operator.terminal
-    share = rounding_error(operator.terms, 1.0)
     with np.errstate(over="ignore", invalid="ignore"):
-        worth = operator.q_values(values)
-        carried = operator.discount * operator.expectation(shorter.errors + share * np.abs(values))
-        own = np.where(worth > -inf, share * operator.reward_sizes + operator.reward_error, 0.0)
-        doubts = (carried + own) * (1 + share) + UNDERFLOW
+        worth, doubts = worth_and_doubts(operator, shorter)
         best, highest = values.copy(), values.copy()
         best[acting] = np.maximum.reduceat(worth, starts[:-1][acting])
         highest[acting] = np.maximum.reduceat(worth + doubts, starts[:-1][acting])

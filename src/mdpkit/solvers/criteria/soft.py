@@ -1,0 +1,148 @@
+"""The total reward plus the policy's entropy, which makes each maximum a log-sum-exp.
+
+This is the logit model of Rust (1987), and the maximum causal entropy of Ziebart (2010).
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from math import inf
+from typing import Any
+
+from ...kernels.arrays import Choices, Floats, frozen
+from ...kernels.linear.mixtures import solve_small_softly
+from ...model import ModelError
+from ...model.policy import Policy
+from ..criterion import Check, Criterion, Record, Snapshot
+from ..linear.mixtures import solve_mixture
+from ..method import Method, Search, Trial
+from ..methods.automatic import approximate
+from ..operators.flattening import rows_if_cheap
+from ..proof.problem import Problem
+from ..proof.soft import SoftProof, blank_maxima, prove_softly
+from ..results import Optimum
+from ..tolerance import Tolerance, bound_text
+from ..tuning import SMALL_STATES
+from .randomized import RandomOptimum
+
+NEWTON_STEP_LIMIT = 1000
+NEWTON_FORCING = 0.01  # far from the answer, a step's equations are solved only so well
+NEWTON_IDLE_STEPS = 3  # near it, so many steps may fail to halve the residual
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SoftSolution(RandomOptimum):
+    """Each step is paid its reward, and `temperature` times the entropy of its choice. From every
+    state, the policy earns at least `values - error_bound` so, and none earns more than
+    `values + error_bound`."""
+
+    value_name = "soft_value"
+    temperature: float = field(kw_only=True)
+    _logs: Callable[[], Floats] = field(kw_only=True)
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        """Shaped as `probabilities`. They stay finite where those underflow to 0, and are -inf
+        for an action that is not available."""
+        return frozen(self._logs())
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return super().details | {"criterion": "soft", "temperature": self.temperature}
+
+    @property
+    def facts(self) -> dict[str, str]:
+        return {"Temperature": f"{self.temperature:g}"} | super().facts
+
+
+class Soft(Criterion[SoftProof], Method):
+    """Newton's method, which is policy iteration on random policies (Rust, 1988).
+
+    By default it goes on until only rounding is left, so that an optimiser that calls it sees a
+    smooth function, whatever the warm start.
+    """
+
+    name = "soft policy iteration"
+
+    def __init__(
+        self, problem: Problem, temperature: float, tolerance: Tolerance, values: Floats | None
+    ) -> None:
+        if problem.model.discount == 1:
+            raise ModelError(
+                "At discount 1, a policy can gain entropy for ever. With a temperature, use a "
+                "discount under 1 or a number of steps."
+            )
+        self.problem, self._temperature, self._tolerance = problem, temperature, tolerance
+        start = None if values is None else problem.inner_values(values)
+        self.method, self.search = self, Search(problem.operator, start, None, 0.0)
+        self.search.choose(self.name, "there is a temperature")
+        self._least, self._idle = inf, 0
+
+    def run(self, search: Search) -> Iterator[Trial]:
+        operator, temperature = search.operator, self._temperature
+        values, taken = search.first_values(), 0
+        if operator.csr is not None and operator.size <= SMALL_STATES:
+            inputs = operator.csr, temperature, SMALL_STATES
+            taken = solve_small_softly(*inputs, values, blank_maxima(operator))
+        elif search.given_values is None:
+            # When cold, Newton's steps are as many as policy iteration's, and others are quicker.
+            values = approximate(operator, temperature / 10 + self._tolerance.goal)
+        rows, delta = None, 0.0
+        for step in range(taken, NEWTON_STEP_LIMIT):
+            yield Trial(values, "improvement", max(step, 1), delta)
+            rows, backup = rows or rows_if_cheap(operator), self._latest.backup
+            factor = min(NEWTON_FORCING, self._latest.excess / temperature)
+            factor = max(factor, float(backup.errors.max()) / self._latest.excess / 4)
+            change = solve_mixture(rows, backup.probabilities, backup.maxima, min(factor, 0.1))
+            values, delta = values + change, operator.magnitude(change)
+
+    def check(self, trial: Trial) -> Check[SoftProof]:
+        proof = self._latest = self.prove(trial)
+        tolerance, bound = self._tolerance, proof.bound
+        if proof.excess > 0 and bound < inf and (tolerance.is_default or bound > tolerance.goal):
+            # Further out, the residual may well grow while the policy improves.
+            is_near = bound <= max(
+                tolerance.goal, 1e-6 * self.search.operator.magnitude(trial.values)
+            )
+            self._idle = self._idle + 1 if is_near and bound > self._least / 2 else 0
+            self._least = min(self._least, bound)
+            if self._idle < NEWTON_IDLE_STEPS:
+                return Check(proof)
+        done = bound <= tolerance.goal or bound <= tolerance.loosest(
+            self.search.operator.magnitude(trial.values)
+        )
+        return Check(proof, done, stalled=not done)
+
+    def prove(self, trial: Trial) -> SoftProof:
+        return prove_softly(self.problem.operator, trial.values, self._temperature)
+
+    def values(self, trial: Trial, proof: Callable[[], SoftProof]) -> Floats:
+        return self.problem.user_values(trial.values)
+
+    def policy(self, trial: Trial, proof: Callable[[], SoftProof]) -> Choices:
+        return self.problem.user_policy(proof().backup.choices)
+
+    def result(
+        self, values: Floats, policy: Choices, trial: Trial, proof: SoftProof, record: Record
+    ) -> SoftSolution:
+        model, backup = self.problem.model, proof.backup
+        rule = Policy(model, frozen(model.pairs.to_table(backup.probabilities, 0.0)))
+        logs = partial(model.pairs.to_table, backup.log_probabilities, -inf)
+        return SoftSolution(
+            model, values, proof.bound, rule, *record, temperature=self._temperature, _logs=logs
+        )
+
+    def snapshot(self, trial: Trial, proof: SoftProof | None) -> Snapshot:
+        return {"values": self.problem.user_values(trial.values)}
+
+    def successor(self, trial: Trial) -> None:
+        return None
+
+    def failure(self, best: Optimum) -> str:
+        if best.error_bound == inf:
+            return "The values overflow float64. Scale the rewards and the temperature down."
+        return (
+            f"A tolerance of {self._tolerance.goal:.2g} was not proven at discount "
+            f"{best.model.discount}: the best bound is {bound_text(best.error_bound)}. Ask for a "
+            "tolerance above that."
+        )
