@@ -90,6 +90,12 @@ class Graph:
         kernels.choose_first(self._csr, frozen(rows), choices)
         return choices
 
+    def rows_within(self, groups: Ints) -> Mask:
+        """The available rows that cannot leave their state's group. Groups count from 0."""
+        inside = self.available.copy()
+        kernels.keep_rows_within(self._csr, groups.astype(index_type(2 * self._size + 2)), inside)
+        return inside
+
     def rows_into(self, states: Mask) -> Ints:
         """The rows of other states that can lead to one of these, in order."""
         into = self.predecessors

@@ -6,6 +6,7 @@ It is part of `bound.prove`. As there, any means may find a guess, and a backup 
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from ...kernels.arrays import EPS, Choices, Floats
 from ..errors import EndlessLoopError
 from ..operators import Operator
+from ..operators.sparse import SparseOperator, sparse_form
+from .plateaus import Plateaus
 
 ANY_BOUND = 1e308  # as `enough`, asks for slow proofs only until one is finite
 
@@ -24,6 +27,8 @@ Guesser = Callable[[Operator, Choices, float], Iterator[tuple[Floats, Choices]]]
 _BONUSES = (1.0, 1e-4, 1e-9)
 # No guess can pass its check once a policy takes this many steps.
 _LONGEST_EPISODE = 1e14
+# Values count as level if they differ by such a share of the largest.
+_PLATEAU_GAPS = (1e-14, 1e-12, 1e-10)
 # Penalties on each step, as shares of the tolerance, that favour the quicker of tied policies.
 _PENALTIES = (1e-8, 1e-5)
 
@@ -45,6 +50,10 @@ def by_corrections(
     """A bound, which is tightened while it is above `enough`, and the choices that it holds for."""
     advantages, errors = operator.advantages(values)
     above, better = _error_above(operator, values, advantages + errors, choices, guess, enough)
+    if above > enough and operator.discount == 1 and operator.graph is not None:
+        above = min(
+            above, _error_above_plateaus(sparse_form(operator), values, choices, guess, enough)
+        )
 
     def candidates() -> Iterator[Choices]:
         yield choices if keep_choices else operator.made_to_end(choices)
@@ -89,6 +98,24 @@ def _error_above(
     rest = operator.with_rewards(advantages).ending_at(plateau, headroom)
     bound, better = most_total(rest, np.where(plateau, np.int32(-1), choices), guess, enough)
     return bound, operator.made_to_end(np.where(plateau, choices, better))
+
+
+def _error_above_plateaus(
+    operator: SparseOperator, values: Floats, choices: Choices, guess: Guesser, enough: float
+) -> float:
+    """The same from values that are raised until their plateaus, at any height, are level."""
+    bound = inf
+    for share in _PLATEAU_GAPS:
+        plateaus = Plateaus(operator, values, share * operator.magnitude(values))
+        raised, (advantages, errors) = (
+            plateaus.values - values,
+            operator.advantages(plateaus.values),
+        )
+        levelled = operator.with_rewards(advantages + errors)
+        rest, _ = most_total(levelled, choices, partial(plateaus.guesses, guess), enough)
+        if (bound := min(bound, (rest + float(raised.max())) * (1 + 2 * EPS))) <= enough:
+            break
+    return bound
 
 
 def most_total(

@@ -1,0 +1,43 @@
+"""At discount 1, policies can roam parts of a lake for longer than float64 can count."""
+
+from fractions import Fraction
+
+import exact
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import mdpkit as mk
+from mdpkit.solvers.methods.improvement import guess
+from mdpkit.solvers.operators import operator_for
+from mdpkit.solvers.proof import corrections
+
+
+@pytest.mark.parametrize(
+    ("seed", "holes", "slip"), [(0, 0.1, 0.2), (3, 0.1, 0.2), (1, 0.1, 2 / 3), (3, 0.2, 0.2)]
+)
+def test_plateaus_below_the_top_are_proven(seed, holes, slip):
+    ends, rewards = np.random.default_rng(seed).random((50, 50)) < holes, np.zeros((50, 50))
+    ends[:3, :3] = ends[-3:, -3:] = False
+    ends[-1, -1], rewards[-1, -1] = True, 1
+    lake = mk.GridWorld(rewards, terminals=ends, slip=slip, discount=1)
+    solution = mk.solve(lake, tol=1e-6)
+    hurried = mk.solve(lake.replace(discount=1 - 1e-12), tol=1e-3).values
+    assert np.all(hurried <= solution.values + 1e-3)
+    assert_allclose(mk.evaluate(lake, solution).values, solution.values, rtol=0, atol=2e-6)
+
+
+@pytest.mark.parametrize("off", [1e-15, 3e-13, 1e-9, 1e-3])
+@pytest.mark.parametrize("state", range(3))
+def test_levelled_values_bound_the_optimum(state, off):
+    """States 0 and 1 are worth the same, and state 2 a little more."""
+    table = [[[(0.5, 1, 0), (0.25, 3, 1), (0.25, 3, 0)]], [[(1, 0, 0)], [(1, 3, 0.25)]]]
+    table += [[[(0.5, 0, 0), (0.5, 3, 0.5 + 1e-14)]], []]
+    operator = operator_for(mk.MDP.from_table(table, discount=1))
+    rows = exact.rows_of(table)
+    best = exact.optimum(rows, lambda policy: exact.policy_values(rows, policy, 1))
+    values = np.array(best, float)
+    values[state] -= off
+    choices = np.array([0, 0, 0, -1], np.int32)
+    bound = corrections._error_above_plateaus(operator, values, choices, guess, 1.0)
+    assert best[state] - Fraction(values[state]) <= bound < 100 * off + 1e-12
