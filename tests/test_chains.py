@@ -226,7 +226,7 @@ def two_way(rng, kind):
 @pytest.mark.parametrize("kind", ["lattice", "clusters"])
 def test_weak_links_between_large_groups_are_balanced(kind, eliminate, monkeypatch):
     if not eliminate:
-        for limit in "FREE_UPDATES", "UPDATES_A_LINK", "MOST_UPDATES":
+        for limit in "FREE_WORK", "WORK_A_LINK", "MOST_WORK":
             monkeypatch.setattr(distributions.tuning, f"REDUCTION_{limit}", 0)
     links = two_way(np.random.default_rng(1), kind)
     shares = links.sum(axis=1) / links.sum()
@@ -237,7 +237,7 @@ def test_weak_links_between_large_groups_are_balanced(kind, eliminate, monkeypat
 def test_visits_by_aggregation(monkeypatch):
     chain = walk(two_way(np.random.default_rng(2), "clusters"))
     eliminated = chain.visits(discounted=True)
-    for limit in "REDUCTION_FREE_UPDATES", "REDUCTION_UPDATES_A_LINK", "PUSHES_A_STATE":
+    for limit in "REDUCTION_FREE_WORK", "REDUCTION_WORK_A_LINK", "PUSHES_A_STATE":
         monkeypatch.setattr(distributions.tuning, limit, 0)
     np.testing.assert_allclose(chain.visits(discounted=True), eliminated, atol=1e-11)
 

@@ -56,3 +56,11 @@ def test_a_sweep_over_a_scripts_argument(script, tmp_path):
     assert result.stderr.count("loaded") == 1
     assert "Leave --set cost out" in run(f"{line} x.png --set cost=1", status=2).stderr
     assert "'cost'" in run(f"sweep {script} --over cots --from 0 --to 1", status=2).stderr
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".npz", ".parquet"])
+def test_a_saved_plan_is_a_policy(suffix, tmp_path):
+    plan = tmp_path / f"plan{suffix}"
+    best = solved("machine --horizon 3 --output", plan)["start_value"]
+    found = json.loads(run("evaluate machine --json", plan).stdout)
+    assert (found["start_value"], found["mistakes"]) == (pytest.approx(best), [])

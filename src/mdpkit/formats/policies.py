@@ -1,6 +1,9 @@
 """Read a policy: a map of arrows, a table of states and actions, or a saved result."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,27 +34,64 @@ _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns
 
 
 def load_policy(model: Model, path: PathLike) -> Ints | Floats:
-    """An action's number for each state or, if the policy is random, each action's probability."""
+    """An action's number for each state or, if the policy is random, each action's probability.
+
+    A horizon's result gives such a table for each step.
+    """
     file = as_path(path)
     with naming(path):
         check_readable(file)
         if file.suffix.lower() in RESULT_SUFFIXES:
-            policy = read_policy(model, _from_result(model, load_result(file)))
+            result = load_result(file)
+            given = [_from_result(model, each) for each in _steps_of(result)]
+            by_step = result.policy_by_step is not None
         else:
             text = read_any_text(file)
             table = find_table(text, names := PolicyNaming(model))
-            entries = (
-                _from_arrows(model, text) if table is None else _from_table(model, table, names)
-            )
-            certain = all([*probabilities.values()] == [1] for probabilities in entries.values())
-            chosen = {state: next(iter(probabilities)) for state, probabilities in entries.items()}
-            policy = read_policy(model, chosen if certain else entries)
-    return policy.table
+            if table is None:
+                found = [_from_arrows(model, text)]
+            else:
+                found = [_from_table(model, each, names) for each in _tables_by_step(table, names)]
+            given, by_step = [*map(_simplest, found)], len(found) > 1
+        policies = [read_policy(model.at(step), each) for step, each in enumerate(given)]
+    if not by_step:
+        return policies[0].table
+    is_random = any(each.is_random for each in policies)
+    return np.array([each.probabilities if is_random else each.table for each in policies])
+
+
+def _simplest(entries: Entries) -> Any:
+    if any([*probabilities.values()] != [1] for probabilities in entries.values()):
+        return entries
+    return {state: next(iter(probabilities)) for state, probabilities in entries.items()}
+
+
+def _steps_of(result: Result) -> Iterator[Result]:
+    if result.policy_by_step is None:
+        yield result
+        return
+    for step, policy in enumerate(result.policy_by_step):
+        probabilities = None if result.probabilities is None else result.probabilities[step]
+        yield replace(result, policy=policy, probabilities=probabilities)
+
+
+def _tables_by_step(table: Table, names: PolicyNaming) -> Iterator[Table]:
+    """The table as it is, and then with each later step's columns as its actions."""
+    header, places = table.header, {name: at for at, name in enumerate(table.header.names)}
+    yield table
+    for step in count(1):
+        later = {
+            role: f"{header.name(role)}_at_step_{step}" for role in names.roles("action", header)
+        }
+        if not places.keys() >= {*later.values()}:
+            return
+        positions = header.positions | {role: places[name] for role, name in later.items()}
+        yield table._replace(header=header._replace(positions=positions))
 
 
 def _from_result(model: Model, result: Result) -> Any:
-    if result.policy is None or result.policy_by_step is not None:
-        raise ModelError("This result has no one policy for every step. Save one from `solve`.")
+    if result.policy is None:
+        raise ModelError("This result holds values but no policy. Save one from `solve`.")
     if result.states == model.states and result.actions == model.actions:
         return result.policy if result.probabilities is None else result.probabilities
     state, action = finder(model.states), finder(model.actions)
@@ -70,8 +110,6 @@ def _from_result(model: Model, result: Result) -> Any:
 
 def _from_table(model: Model, table: Table, names: PolicyNaming) -> Entries:
     header, entries = table.header, Entries()
-    if any(name.endswith("_at_step_1") for name in header.names):
-        raise ModelError("This result has no one policy for every step. Save one from `solve`.")
     state_roles, action_roles = names.roles("state", header), names.roles("action", header)
     find_state = names.reader("state", len(state_roles))
     find_action = names.reader("action", len(action_roles))

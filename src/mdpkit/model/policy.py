@@ -116,8 +116,7 @@ def read_policy_by_step(model: Model, given: Any, steps: int | None = None) -> P
             return rule.for_steps(steps)
         tables = _ByStep(lambda step: read_policy(model.at(step), rule.at(step)).table, rule.steps)
         return Policy(model, tables, rule.steps).for_steps(steps)
-    table = getattr(rule, "policy_by_step", None)  # that of a result from a file
-    table = getattr(rule, "policy", rule) if table is None else table
+    table = rule if isinstance(rule, Policy) else _table_of(rule)
     if isinstance(table, np.ndarray | list | tuple) and _has_steps(ensure_model(model), table):
         read = [read_policy(model.at(step), each).table for step, each in enumerate(table)]
         return Policy(model, _ByStep(read.__getitem__, len(read)), len(read)).for_steps(steps)
@@ -125,6 +124,12 @@ def read_policy_by_step(model: Model, given: Any, steps: int | None = None) -> P
         tables = _ByStep(lambda step: read_policy(model.at(step), given).table, model.steps)
         return Policy(model, tables, model.steps).for_steps(steps)
     return read_policy(model, given).for_steps(steps)
+
+
+def _table_of(given: Any) -> Any:
+    """The fullest form of its policy that a result from a file or a learner has."""
+    tables = (getattr(given, name, None) for name in ("probabilities", "policy_by_step", "policy"))
+    return next((each for each in tables if each is not None), given)
 
 
 def _has_steps(model: Model, table: Any) -> bool:
@@ -163,7 +168,7 @@ def read_policy(model: Model, given: Any) -> Policy:
         )
     if isinstance(given, Policy) and given.model is model:
         return given
-    given = given.table if isinstance(given, Policy) else getattr(given, "policy", given)
+    given = given.table if isinstance(given, Policy) else _table_of(given)
     if isinstance(given, str):
         if given != "uniform":
             raise ModelError(f'The only policy with a name is "uniform", not {given!r}.')

@@ -134,10 +134,9 @@ LEAK_ROUNDS = 30
 
 # A chain's distributions.
 DISTRIBUTION_CHANGE = 1e-13  # an iteration has settled once it moves less probability than this
-REDUCTION_FREE_UPDATES = 30_000_000  # elimination goes first if it takes so many updates,
-REDUCTION_UPDATES_A_LINK = 1500  # and so many more for each link
-REDUCTION_MOST_UPDATES = 2e11  # or so many once aggregation has failed
-REDUCTION_LINKS = 150_000_000  # 20 bytes each
+REDUCTION_FREE_WORK = 3e8  # elimination goes first if it takes so many multiplications,
+REDUCTION_WORK_A_LINK = 15_000  # and so many more for each link,
+REDUCTION_MOST_WORK = 1e12  # or so many once aggregation has failed
 HASTY_CYCLES, PATIENT_CYCLES = 150, 1500  # of aggregation, before and after elimination is refused
 SWEEP_PROGRESS = 0.7  # plain sweeps go on while each pair shrinks the error by this factor
 DISTRIBUTION_DISAGREEMENT = 1e-10  # between what two starts settle on

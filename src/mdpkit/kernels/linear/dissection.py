@@ -8,6 +8,9 @@ from ..arrays import Indices, Ints, Mask, signed
 from ..jit import inlined, kernel
 from .links import Links
 
+_MOST_SEARCHES = 64  # of each state. A random graph has only slivers to cut off, one search each
+# A part with no wider level is taken from end to end, so that no link spans enough to underflow.
+_NARROW = 4
 _LEAF = 12  # states that are eliminated together without further dissection
 _PLACED = -1
 
@@ -55,16 +58,17 @@ def _search(
 
 
 @inlined()
-def _narrowest_level(levels: Ints, queue: Ints, first: int, stop: int) -> tuple[int, int]:
-    """The ends of the level that is smallest for the states that it parts; empty if none does."""
-    best, best_begin, best_end, begin = np.inf, stop, stop, first
+def _narrowest_level(levels: Ints, queue: Ints, first: int, stop: int) -> tuple[int, int, int]:
+    """The ends of the level that is smallest for the states that it parts, empty if none does.
+    And the size of the widest level."""
+    best, best_begin, best_end, begin, widest = np.inf, stop, stop, first, 0
     for end in range(first + 1, stop):
         if levels[queue[end]] != levels[queue[begin]]:
-            parted = (begin - first) * (stop - end)
+            parted, widest = (begin - first) * (stop - end), max(widest, end - begin)
             if parted and (end - begin) / parted < best:
                 best, best_begin, best_end = (end - begin) / parted, begin, end
             begin = end
-    return best_begin, best_end
+    return best_begin, best_end, max(widest, stop - begin)
 
 
 @kernel()
@@ -88,6 +92,7 @@ def dissect(near: Neighbours, most_work: float, order: Ints, opens: Mask) -> tup
     opens[0] = opens[stop % count] = True
     pending[0, 0], pending[0, 1] = 0, stop
     height, work, depth = int(stop > 0), float(count - stop) ** 3, 0
+    searched = 0
     while height and work <= most_work:
         height -= 1
         low, high = pending[height, 0], pending[height, 1]
@@ -100,8 +105,13 @@ def dissect(near: Neighbours, most_work: float, order: Ints, opens: Mask) -> tup
             if stop - first > _LEAF:
                 _search(near, queue[stop - 1], part + 1, parts, levels, queue, first)
                 depth = max(depth, levels[queue[stop - 1]])
-                begin, end = _narrowest_level(levels, queue, first, stop)
+                begin, end, widest = _narrowest_level(levels, queue, first, stop)
                 work += float(end - begin if begin < end else stop - first) ** 3
+                searched += stop - first
+                if searched > _MOST_SEARCHES * count + 10**6:
+                    work = max(work, 2 * most_work)
+                if widest <= _NARROW:
+                    opens[first:stop:_NARROW], begin, end = True, stop, stop
             if begin < end:
                 last = stop - (end - begin)
                 for at in range(end - begin):  # the separator goes last

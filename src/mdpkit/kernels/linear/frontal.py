@@ -4,6 +4,7 @@ States are known by their place in the order. A front is a dense matrix over one
 and its border, the later states that the group is linked to, with a last column for the leaks.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -215,3 +216,36 @@ def substitute_fronts(
                 local[row] = total * scale
         for at in range(size if forward else own):
             x[signed(begin + at if at < own else border[at - own])] = local[at]
+
+
+@kernel(ANY_ORDER)
+def balance_fronts(
+    fronts: Fronts, borders: Ints, factors: Floats, shares: Floats, powers: Ints
+) -> None:
+    """Where nothing leaks: each place's share relative to the last of its closed class.
+
+    Shares can span more than float64 does, so each is to be multiplied by a power of 2.
+    """
+    local = np.empty(len(shares))
+    for group in range(len(fronts.first_child) - 1, -1, -1):
+        begin, own = fronts.starts[group], fronts.starts[group + 1] - fronts.starts[group]
+        border = borders[fronts.border_starts[group] : fronts.border_starts[group + 1]]
+        size, kept = own + len(border), factors[fronts.factor_starts[group] :]
+        power = -(2**40) if len(border) else 0
+        for place in border:
+            power = max(power, powers[place] if shares[place] else power)
+        local[:own], local[size - 1] = 0.0, 1.0
+        for at in range(len(border)):
+            gap = min(max(powers[border[at]] - power, -2000), 0)
+            local[own + at] = math.ldexp(shares[border[at]], int(gap))
+        for row in range(size - 1, -1, -1):
+            if row < own:
+                shares[begin + row], shift = math.frexp(local[row])
+                powers[begin + row] = power + shift
+                if shift > 0:
+                    local[: row + 1] *= math.ldexp(1.0, -shift)
+                    power += shift
+            line = kept[row * size if row < own else own * size + (row - own) * own :]
+            share = local[row]
+            for column in range(unsigned(min(row, own))):
+                local[column] += share * line[column]

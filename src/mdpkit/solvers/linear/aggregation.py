@@ -23,8 +23,8 @@ from ..tuning import (
     SETTLED_GROWTH,
     SWEEP_PROGRESS,
 )
+from .dissection import Dissection, Elimination
 from .multigrid import merge_pairs
-from .state_reduction import StateReduction
 
 _LEAST_SHARE = 1e-200  # keeps every flow positive
 
@@ -114,9 +114,8 @@ class _Level:
     def cycle(self, links: Links, shares: Floats) -> Floats:
         size = len(shares)
         if size <= COARSEST_STATES:
-            reduction = StateReduction(links, np.zeros(size, np.int64))
-            reduction.fits(inf)
-            return np.maximum(reduction.shares(), _LEAST_SHARE)
+            elimination = Elimination(links, Dissection(links, inf))
+            return np.maximum(elimination.shares(np.zeros(size, np.int64)), _LEAST_SHARE)
         shares = shares.copy()
         balance(links, _LEAST_SHARE, shares)
         count = int(links.starts[-1])

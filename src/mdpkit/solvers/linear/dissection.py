@@ -76,6 +76,27 @@ class Elimination:
         """A function of `b`, and of `transposed`. Where `b` has one sign, each entry of the
         solution is accurate to its own size."""
         order, fronts, borders = self._order, self._fronts, self._borders
+        factors, inverses = self._factors()
+
+        def solve(b: Floats, transposed: bool = False) -> Floats:
+            x = b[order.order]
+            frontal.substitute_fronts(fronts, borders, factors, inverses, transposed, x)
+            return x[order.places]
+
+        return solve
+
+    def shares(self, classes: Ints) -> Floats:
+        """Where nothing leaks, the stationary distribution of each of the closed `classes`."""
+        shares, powers = np.empty(len(classes)), np.empty(len(classes), np.int64)
+        frontal.balance_fronts(self._fronts, self._borders, self._factors()[0], shares, powers)
+        shares, powers = shares[self._order.places], powers[self._order.places]
+        highest = np.full(classes.max() + 1, powers.min())
+        np.maximum.at(highest, classes[shares > 0], powers[shares > 0])
+        shares = np.ldexp(shares, (powers - highest[classes]).clip(-2000, 0).astype(np.int32))
+        return shares / np.bincount(classes, shares)[classes]
+
+    def _factors(self) -> tuple[Floats, Floats]:
+        order, fronts, borders = self._order, self._fronts, self._borders
         size = len(order.order)
         factors, inverses = np.empty(fronts.factor_starts[-1]), np.empty(size)
         room = (
@@ -87,10 +108,4 @@ class Elimination:
         shares = np.linspace(0, len(factors), int(self.work / _WORK_AT_ONCE) + 2)
         for first, stop in pairwise(fronts.factor_starts.searchsorted(shares).tolist()):
             frontal.factor_fronts(first, stop, *inputs, *room, factors, inverses)
-
-        def solve(b: Floats, transposed: bool = False) -> Floats:
-            x = b[order.order]
-            frontal.substitute_fronts(fronts, borders, factors, inverses, transposed, x)
-            return x[order.places]
-
-        return solve
+        return factors, inverses

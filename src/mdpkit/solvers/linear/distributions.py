@@ -12,7 +12,7 @@ from .. import tuning
 from ..errors import ConvergenceError
 from ..graph.search import Graph
 from .aggregation import shares_by_aggregation, shares_by_sweeps
-from .state_reduction import StateReduction
+from .dissection import Dissection, Elimination
 
 
 class Classes:
@@ -36,11 +36,9 @@ class Classes:
             return visits
         if len(states):
             links, start = self._links(states, discount), self._start[states]
-            components = self.components.max() - self.components[states]
             visits[states] = _solved(
-                StateReduction(links, components),
                 links,
-                lambda reduction: reduction.visits(start),
+                lambda plan: plan.factor()(start, transposed=True),
                 lambda cycles: _visits_by_aggregation(links, start, cycles),
             )
         return visits
@@ -66,9 +64,8 @@ class Classes:
         if may_sweep and (swept := shares_by_sweeps(links)) is not None:
             return swept
         return _solved(
-            StateReduction(links, components),
             links,
-            StateReduction.shares,
+            lambda plan: plan.shares(components),
             lambda cycles: shares_by_aggregation(links, cycles) if is_one else None,
         )
 
@@ -81,14 +78,10 @@ class Classes:
 
     def _push(self, among: Mask, discount: float, visits: Floats) -> bool:
         """Follow the probability from the furthest states to the way out, until none is left."""
-        steps = self._graph.steps_to(~among & self.reached, self._graph.available)
-        states, depth = np.flatnonzero(among), max(int(steps.max()), 1)
-        furthest_first = (depth - steps[states]).astype(np.min_scalar_type(depth + 1))
-        states = states[np.argsort(furthest_first, kind="stable")]
+        states, stride = self._upstream_first(among)
         links, waiting = self._links(states, discount), self._start[states]
         found, size = np.zeros(len(states)), len(states)
         least, budget = tuning.DISTRIBUTION_CHANGE / size, tuning.PUSHES_A_STATE * size
-        stride = tuning.PUSHING_LEVELS * size // depth + 1
         while budget > 0:
             budget -= flows.push(links, stride, least, budget, waiting, found)
             if waiting.sum() <= tuning.DISTRIBUTION_CHANGE:
@@ -96,26 +89,36 @@ class Classes:
                 return True
         return False
 
+    def _upstream_first(self, among: Mask) -> tuple[Ints, int]:
+        """An order in which most steps lead on, and by how many states to advance along it."""
+        order = self._graph.order
+        if (largest := int(order.sizes.max(initial=1))) <= tuning.SWEEPING_STATES:
+            states = order.states[::-1].astype(np.int64)
+            return states[among[states]], largest + tuning.SMALL_STATES
+        steps = self._graph.steps_to(~among & self.reached, self._graph.available)
+        states, depth = np.flatnonzero(among), max(int(steps.max()), 1)
+        furthest_first = (depth - steps[states]).astype(np.min_scalar_type(depth + 1))
+        stride = tuning.PUSHING_LEVELS * len(states) // depth + 1
+        return states[np.argsort(furthest_first, kind="stable")], stride
+
 
 def _solved(
-    reduction: StateReduction,
     links: Links,
-    exactly: Callable[[StateReduction], Floats],
+    exactly: Callable[[Elimination], Floats],
     by_cycles: Callable[[int], Floats | None],
 ) -> Floats:
-    cheap = tuning.REDUCTION_FREE_UPDATES + tuning.REDUCTION_UPDATES_A_LINK * int(links.starts[-1])
-    stages = (cheap, tuning.HASTY_CYCLES), (tuning.REDUCTION_MOST_UPDATES, tuning.PATIENT_CYCLES)
-    for updates, cycles in stages:
-        found = exactly(reduction) if reduction.fits(updates) else by_cycles(cycles)
-        if found is not None:
+    cheap = tuning.REDUCTION_FREE_WORK + tuning.REDUCTION_WORK_A_LINK * int(links.starts[-1])
+    stages = (cheap, tuning.HASTY_CYCLES), (tuning.REDUCTION_MOST_WORK, tuning.PATIENT_CYCLES)
+    for most, cycles in stages:
+        order = Dissection(links, most)
+        plan = Elimination(links, order) if order.complete else None
+        if plan is not None and plan.work <= most and plan.entries <= tuning.FACTOR_ENTRIES:
+            return exactly(plan)
+        if (found := by_cycles(cycles)) is not None:
             return found
-    raise unsettled(len(links.leaks))
-
-
-def unsettled(size: int) -> ConvergenceError:
-    return ConvergenceError(
-        f"The distribution over {size:,} states did not settle: the chain mixes too slowly for its "
-        "size. Use after(steps), or mean, total and reach, which need no distribution."
+    raise ConvergenceError(
+        f"The distribution over {len(links.leaks):,} states did not settle: the chain mixes too "
+        "slowly. Use after(steps), or mean, total and reach, which need no distribution."
     )
 
 

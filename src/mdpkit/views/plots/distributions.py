@@ -12,14 +12,15 @@ from ...model import Model, ModelError
 from ...model.by_variable import LabelVariable, as_numbers, make_a_table, variables_of
 from ...model.errors import suggestion
 from ...solvers.results import Optimum
+from ..text.page import Page
 from . import charts, maps
-from .canvas import add_colorbar, chart_axes, finite_range
+from .canvas import add_colorbar, chart_axes, finite_range, plain
 from .slices import Slice
 
 AMOUNTS = LinearSegmentedColormap.from_list(
-    "amounts", ["#ffffff", "#9fcbe8", "#0b4a78"]
+    "amounts", ["#ffffff", "#8fd8bf", "#007a58"]
 ).with_extremes(bad=palette.INFINITE)
-_MOST_BARS = 120
+_MOST_BARS, _MOST_ENDS = 120, 3
 _UNSEEN = 1e-4  # a tail with this share of the whole is left out of a chart
 
 
@@ -68,7 +69,14 @@ def draw(
         most = finite_range(np.append(layout.by_cell(amounts)[layout.floor], 0))[1]
         # On a large map a few cells have most, and would leave the rest blank.
         norm = PowerNorm(0.5, 0, most) if amounts.size > _MOST_BARS else Normalize(0, most)
-        return maps.amount_map(layout, model, title, amounts, ScalarMappable(norm, AMOUNTS), ax, xy)
+        ax = maps.amount_map(layout, model, title, amounts, ScalarMappable(norm, AMOUNTS), ax, xy)
+        ends = np.flatnonzero(amounts * model.terminal)
+        ends = ends[np.argsort(-amounts[ends], kind="stable")].tolist()
+        named = [f"{Page(xy=xy).state(model, end)} {amounts[end]:.3g}" for end in ends[:_MOST_ENDS]]
+        if ends:  # an exit's cell shows its reward
+            listed = ", ".join(named) + ", \N{HORIZONTAL ELLIPSIS}" * (len(ends) > _MOST_ENDS)
+            ax.set_title(plain(f"Ends in {listed}", 70), loc="left", fontsize=10)
+        return ax
     if np.isinf(amounts).any():
         raise ModelError(
             "Some states are visited without end. Use plot.long_run, or pass discounted=True."

@@ -28,7 +28,7 @@ def draw_outlook(found: Outlook, page: Page, *, totals: bool = True) -> Iterator
     if fits(model, page):
         yield draw_states(model, {title: amounts}, page)
     else:
-        yield _largest(model, ("State", title), amounts * ~model.terminal, page)
+        yield _largest(model, ("State", title), amounts - found.exits, page)
     if found.exits.any():
         yield _largest(model, ("Exit", "Probability"), found.exits, page)
     yield draw_levels(model, found.levels, page, totals=totals)
@@ -57,10 +57,10 @@ def draw_levels(
     columns = {}
     if not totals or any(level.mean for level in levels.values()):
         mean = "Mean a unit of time" if model.continuous_time else "Mean a step"
-        columns[mean] = [number(level.mean) for level in levels.values()]
+        columns[mean] = [f"{level.mean:z.6g}" for level in levels.values()]
     if totals and not (columns and all(_is_endless(level) for level in levels.values())):
         total = "Discounted total" if model.discount < 1 else "Total"
-        columns[total] = [number(it.total).replace("nan", "no limit") for it in levels.values()]
+        columns[total] = [f"{it.total:z.6g}".replace("nan", "no limit") for it in levels.values()]
     rows = [("Measure", *columns), *zip(map(inert, levels), *columns.values(), strict=True)]
     return page.table(rows, "<" + ">" * len(columns)) if levels else ""
 
