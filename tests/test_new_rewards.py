@@ -87,7 +87,7 @@ def test_the_transitions_are_shared():
     first, second = (operator_for(model.replace(rewards=each)) for each in (1, 2))
     assert first.graph is second.graph
     fewer = model.replace(
-        rewards=lambda state, action: -np.inf if (state, action) == ("new", "run") else 0
+        rewards=lambda state, action: -np.inf if (state, action) == ("worn", "run") else 0
     )
     assert operator_for(fewer.replace(rewards=3)).graph is not first.graph
     model = shop()

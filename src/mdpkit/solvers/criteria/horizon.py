@@ -35,7 +35,7 @@ class HorizonSolution(Optimum):
         rule, model = self.rule.at(step), self.model.at(step)
         values, bound = self._history.at(self.steps - step)
         later, later_bound = self._history.at(self.steps - step - 1)
-        return _StepSolution(
+        return StepSolution(
             *(model, values, bound, Policy(model, rule.table), self.method, self.reason),
             *(self.steps - step, self.seconds),
             _later=Valuation(model, later, later_bound),
@@ -82,7 +82,7 @@ class HorizonSolution(Optimum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _StepSolution(Solution):
+class StepSolution(Solution):
     """Its Q-values rest on the next step's values, and not on its own."""
 
     _later: Valuation = field(kw_only=True)

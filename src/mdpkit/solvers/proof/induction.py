@@ -28,6 +28,11 @@ def lengthened(
     if shorter.errors.ndim:
         return _state_by_state(operator, shorter)
     backup, discount = operator.backup(shorter.values), operator.discount
+    if not backup.slack < inf and np.any(operator.pinned(shorter.values) != shorter.values):
+        # These are another step's values, and a backup needs each terminal at its own.
+        errors = np.full(operator.size, shorter.errors)
+        each, choices, delta = _state_by_state(operator, shorter._replace(errors=errors))
+        return each._replace(errors=np.array(each.errors.max())), choices, delta
     bound, more = float(shorter.errors), steps - shorter.left
     if backup.excess == 0 and more > 1:
         weight = more if discount == 1 else min(more, 1 / (1 - discount))
@@ -61,4 +66,5 @@ def _state_by_state(operator: Operator, shorter: Induction) -> tuple[Induction, 
         errors = highest - best
         shortfalls = best[acting] - (worth - doubts)[operator.chosen_pairs(choices)]
         errors[acting] = np.maximum(errors[acting], shortfalls)
+        best = operator.pinned(best, in_place=True)
         return Induction(shorter.left + 1, best, errors), choices, operator.magnitude(best - values)
