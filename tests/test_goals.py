@@ -189,7 +189,7 @@ def test_goals_are_labels_lists_masks_or_functions():
         assert solution.value((0, 2)) == solution.value((0, 3)) == 1
         assert solution.value((0, 0)) == solution.value((1, 0)) == 0
     assert solution.q_values[2].max() == 1
-    for goal, cause in [((9, 9), r"no state \(9, 9\)"), (mask[:2], "shape")]:
+    for goal, cause in [((9, 9), r"no cell \(9, 9\)"), (mask[:2], "shape")]:
         with pytest.raises(mk.ModelError, match=cause):
             mk.solve_reach(world, goal)
 

@@ -112,7 +112,8 @@ class ReachSolution(Solution):
         return Policy(self.model, np.where(self.target.going, self.policy, np.int32(-1)))
 
     def close_ties(self) -> Mask:
-        return super().close_ties() & self.target.going[:, None]
+        """None are shown, as actions that each keep the probability may never arrive together."""
+        return self.shown_rule.probabilities > 0
 
     def _ties(self, within: Any) -> Mask:
         return tied_for_best(self.target.sign * self.q_values, within)

@@ -8,27 +8,27 @@ from ....kernels.arrays import EPS, Floats, Indices, Mask, frozen, index_type
 from ....kernels.graph.routes import order_by_value
 from ....kernels.linear.wavefront import find_sinks
 from ....kernels.rounding import UNDERFLOW, rounding_error
-from ...linear.wavefront import Wavefront
 from ...method import Claim, Search, Trial
 from ...operators import Operator
 from ...operators.sparse import sparse_form
-from ...tuning import BY_VALUE_DISCOUNT, NEARLY_CERTAIN, WAVEFRONT_PADDING
+from ...tuning import BY_VALUE_DISCOUNT, NEARLY_CERTAIN
 from .components import NO_SPANS, OrderedSolver, falls_apart
-from .wavefront import wavefront_trials
 
-_SAMPLE = 101
+_SAMPLE, _FEW_COSTS = 101, 4
 
 
 def is_nearly_certain(operator: Operator) -> bool:
-    """Whether steps cost, and lead where they are meant to. If most cannot be undone, always."""
+    """Whether steps cost, and lead where they are meant to."""
     rows = sparse_form(operator)
-    costs = rows.rewards[:: len(rows.rewards) // _SAMPLE + 1] <= 0
-    if operator.discount < BY_VALUE_DISCOUNT or np.count_nonzero(costs) < 0.98 * len(costs):
+    graph, rewards = rows.graph, rows.rewards[:: len(rows.rewards) // _SAMPLE + 1]
+    if operator.discount < BY_VALUE_DISCOUNT or 50 * np.count_nonzero(rewards > 0) > len(rewards):
         return False
-    if rows.graph.has_order and falls_apart(rows):
+    if graph.has_order and falls_apart(rows):
         return False
-    certainty = rows.graph.sample.certainty
-    return certainty == 1 or (certainty >= NEARLY_CERTAIN and rows.graph.sample.one_way < 0.6)
+    if graph.sample.certainty == 1:
+        return True
+    # With even costs, the wavefront's order is as good, and is quicker to find.
+    return graph.sample.certainty >= NEARLY_CERTAIN and len(set(rewards.tolist())) > _FEW_COSTS
 
 
 def settle_by_value(search: Search, start: Floats | None) -> Generator[Trial, None, Floats | None]:
@@ -49,20 +49,15 @@ def settle_by_value(search: Search, start: Floats | None) -> Generator[Trial, No
         bounds = _rising_bounds(values, order, sinks)
         if np.all(bounds <= search.tolerance.allowed(values)):
             yield Trial(values, "order of value", 1, 0.0, Claim.CHECK, choices, bounds=bounds)
-    if graph.sample.certainty == 1:
-        solver = OrderedSolver(operator, search.tolerance, values, solving=False)
-        solver.settle(0, size, order, NO_SPANS)
-        _, bounds, choices = solver.answer
+    spans = NO_SPANS
+    if graph.sample.certainty < 1:  # the values are a start for sweeps in this order
+        order = order[np.argsort(~sinks[order], kind="stable")]
+        spans = np.array([[np.count_nonzero(sinks), size]])
+    solver = OrderedSolver(operator, search.tolerance, values, 0.5, solving=False)
+    if solver.settle(0, size, order, spans) == len(spans):
+        values, bounds, choices = solver.answer
         yield Trial(values, "order of value", 1, 0.0, Claim.CHECK, choices, bounds=bounds)
-    else:
-        yield Trial(values, "order of value", 1, search.backup(values).delta)
-    if operator.terms * len(csr.rewards) > WAVEFRONT_PADDING * operator.work:
-        return values
-    # The band takes terminal states first, and then the others that lead nowhere.
-    kinds = (2 - sinks.astype(np.int8) - operator.terminal)[order]
-    order = order[np.argsort(kinds, kind="stable")].astype(np.int64)
-    wavefront = Wavefront(csr, order, int(sinks.sum()), operator.terms, 0)
-    return (yield from wavefront_trials(search, wavefront, values, values))
+    return values
 
 
 def _rising_bounds(values: Floats, order: Indices, sinks: Mask) -> Floats:

@@ -21,13 +21,7 @@ def advance_wavefront(
     if wavefront is None:
         return start
     first = operator.pinned(_low_start(operator, wavefront.depth)) if given is None else given
-    return (yield from wavefront_trials(search, wavefront, first, search.first_values()))
-
-
-def wavefront_trials(
-    search: Search, wavefront: Wavefront, first: Floats, reached: Floats
-) -> Generator[Trial, None, Floats]:
-    """Returns the values after the band's last full pass, or `reached` if it made none."""
+    reached = search.first_values()
     for turn, (values, passed) in enumerate(wavefront.turns(first, lambda: search.allowed / 4), 1):
         delta, reached = search.backup(values).delta, values if passed else reached
         yield Trial(values, "wavefront", turn, delta, Claim.CHECK if passed else Claim.NOTHING)
