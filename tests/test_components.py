@@ -1,19 +1,26 @@
 """The graph analysis, and solving by components or in order of value."""
 
+from itertools import product
+
+import exact
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from random_models import linear_program
+from random_models import linear_program, tiny_table
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 import mdpkit as mk
 from mdpkit.kernels import threads
 from mdpkit.solvers.graph.order import by_rank
-from mdpkit.solvers.methods.automatic import components
+from mdpkit.solvers.methods.automatic import approximate, components
+from mdpkit.solvers.methods.automatic.scales import guess_bounds
+from mdpkit.solvers.methods.improvement import guess
 from mdpkit.solvers.operators import operator_for
+from mdpkit.solvers.proof.problem import Problem, reduce
+from mdpkit.solvers.tolerance import Tolerance
 
 seeds = st.integers(0, 10**6)
 BY_COMPONENTS = "value iteration by components"
@@ -177,3 +184,29 @@ def test_a_sure_goal_needs_no_arithmetic():
     for minimize in (False, True):
         solution = mk.solve(model.replace(minimize=minimize), rtol=1e-12)
         assert solution.values[1:].tolist() == [1] * 400
+
+
+@settings(max_examples=150)
+@given(seeds, st.sampled_from([0.7, 1]), st.sampled_from([0, 1e-15, 1e-6, 0.3]))
+def test_bounds_guessed_for_wrong_values_are_proven_only_if_they_hold(seed, discount, noise):
+    """The bounds suit values that are off, until they are shrunk or the policy is spoilt."""
+    table, rng = tiny_table(seed), np.random.default_rng(seed)
+    rows, model = exact.rows_of(table), mk.MDP.from_table(table, discount=discount)
+    best = exact.optimum(rows, lambda policy: exact.policy_values(rows, policy, discount))
+    if best is None:
+        return
+    problem = reduce(Problem(model, operator_for(model)), guess)
+    operator, right = problem.operator, problem.inner_values(np.array(best, float))
+    values = operator.pinned(right + noise * rng.normal(size=operator.size))
+    choices = operator.backup(values).choices
+    bounds = guess_bounds(operator, values, choices, Tolerance(1e3), approximate)
+    shuffled = (rng.random(operator.size) * np.diff(operator.state_starts)).astype(np.int32)
+    for shrink, policy in product([1, 0.4, 0.01, 0], [choices, shuffled - operator.terminal]):
+        proof = problem.prove_by_state(values, policy, bounds * shrink, guess)
+        assert proof.bound < np.inf or noise == 0.3 or shrink < 1 or policy is not choices
+        if proof.bound < np.inf:
+            earned = exact.policy_values(rows, problem.user_policy(policy), discount)
+            shown = problem.user_values(values)
+            for at, bound in enumerate(problem.user_bounds(proof.bounds)):
+                own = slice(at, at + 1)
+                exact.assert_promise(shown[own], bound, best[own], earned[own])

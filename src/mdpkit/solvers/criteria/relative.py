@@ -36,6 +36,7 @@ class Relative(Total):
         wanted = float(allowed.min(where=allowed > 0, initial=inf)) / operator.likely_steps
         # The automatic method's tools know one accuracy for all states.
         is_uniform = least > UNIFORM_RANGE * search.allowed or trial.bounds is not None
+        is_uniform |= isinstance(self.method, RelativeRefinement)
         search.allowed = min(search.allowed / 100, wanted / 10)
         stalled = self._watch.has_stalled(trial, failed=True) or trial.settled
         return Check(proof, stalled=stalled or not (self.method.is_textbook or is_uniform))

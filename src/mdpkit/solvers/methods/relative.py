@@ -6,10 +6,13 @@ from contextlib import suppress
 import numpy as np
 
 from ...kernels.arrays import Floats, Mask
+from ...kernels.rounding import UNDERFLOW
 from ...model import ModelError
 from ..method import Claim, Method, Search, Trial
 from ..operators import Operator
 from ..operators.sparse import sparse_form
+from ..resolution import resolver_for
+from ..tuning import SMALL_STATES
 from .automatic import approximate
 from .automatic.scales import correct, guess_bounds
 
@@ -26,6 +29,13 @@ class RelativeRefinement(Method):
     def run(self, search: Search) -> Iterator[Trial]:
         whole, values, tolerance = search.operator, search.first_values(), search.tolerance
         operator = whole if whole.board is None else whole.tabulated()
+        if whole.discount < 1 and whole.can_sweep and whole.size > SMALL_STATES:
+            # Sweeps that spread outward from the rewards reach every size in one go.
+            error = whole.backup(values, with_values=False).residual * whole.likely_steps
+            resolved, finished = resolver_for(operator).resolved(values, error, UNDERFLOW)
+            if finished:
+                yield _trial(search, values, resolved, 1, settled=False)
+                values = resolved
         if not tolerance.absolute and (zero := _worth_nothing(operator)).any():
             operator = operator.ending_at(zero, operator.terminal_values)
             values = operator.pinned(values)
@@ -35,12 +45,15 @@ class RelativeRefinement(Method):
                 return share / whole.likely_steps * tolerance.allowed(values)
 
             before, values = values, correct(operator, values, allowed, approximate)
-            choices = whole.backup(values, with_values=False).choices
-            bounds = guess_bounds(whole, values, choices, tolerance, approximate)
-            delta = whole.magnitude(values - before)
-            yield Trial(
-                values, "refinement", round_, delta, Claim.CHECK, choices, not share, bounds
-            )
+            yield _trial(search, before, values, round_, settled=not share)
+
+
+def _trial(search: Search, before: Floats, values: Floats, round_: int, *, settled: bool) -> Trial:
+    operator = search.operator
+    choices = operator.backup(values, with_values=False).choices
+    bounds = guess_bounds(operator, values, choices, search.tolerance, approximate)
+    delta = operator.magnitude(values - before)
+    return Trial(values, "refinement", round_, delta, Claim.CHECK, choices, settled, bounds)
 
 
 def _worth_nothing(operator: Operator) -> Mask:

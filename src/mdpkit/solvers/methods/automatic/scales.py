@@ -72,9 +72,31 @@ def guess_bounds(
     largest[acting] = np.maximum.reduceat(excesses, operator.state_starts[:-1][acting])
     if not np.all(largest <= scales):
         return None
+    if at_ends is None and operator.discount < 1:
+        bounds = _by_size(operator, values, largest)
+        if bounds is not None and np.all(bounds <= tolerance.allowed(values)):
+            return bounds
     exact = scales == 0
     bonuses = scales * np.max(largest[~exact] / scales[~exact], initial=0) + 4 * UNDERFLOW
     errors_model = operator.with_rewards(excesses + np.repeat(bonuses, counts), ends=at_ends)
     if (exact & acting).any():
         errors_model = errors_model.ending_at(exact & acting, errors_model.terminal_values)
     return correct(errors_model, errors_model.pinned(0.0), lambda _: bonuses / 2, solve)
+
+
+def _by_size(operator: Operator, values: Floats, excesses: Floats) -> Floats | None:
+    """Under a discount, and if all rewards have one sign, a value's size tells how far they are.
+
+    Each step that a value is from the largest costs it a factor of the discount. The bounds are
+    concave in the values, so they hold on average over a step too, by Jensen's inequality.
+    """
+    sizes, paid = np.abs(values), operator.rewards[operator.rewards > -np.inf]
+    least, most = min(values.min(), paid.min(initial=0)), max(values.max(), paid.max(initial=0))
+    counted = sizes > 0
+    if least < 0 < most or operator.discount == 0 or not counted.any() or excesses[~counted].any():
+        return None
+    share = float(np.max((excesses[counted] + 4 * UNDERFLOW) / sizes[counted]))
+    steps = 2 + (1 + np.log(sizes.max() / sizes[counted])) / -np.log(operator.discount)
+    bounds = np.zeros(operator.size)
+    bounds[counted] = 2 * share * steps * sizes[counted]
+    return bounds * ~operator.terminal
