@@ -78,10 +78,15 @@ def borrowed(name: str, array: NDArray[Any], dtype: DTypeLike = np.float64) -> N
 
 def lender_of(array: NDArray[Any]) -> Any:
     """What stands behind a view of a `borrowed` array or of a mapped file, or else None."""
-    owner: Any = array
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    return owner if isinstance(owner, _Lender | mmap.mmap) else None
+    owner: Any = array.base
+    while owner is not None:
+        if isinstance(owner, np.ndarray):
+            owner = owner.base
+        elif isinstance(owner, memoryview):
+            owner = owner.obj
+        else:
+            return owner if isinstance(owner, _Lender | mmap.mmap) else None
+    return None
 
 
 def viewed_integers(name: str, array: Any) -> NDArray[np.int64]:

@@ -75,8 +75,10 @@ class Loan:
 
 
 def borrowed_in(rows: Rows) -> dict[str, NDArray[Any]]:
-    arrays = {name: each for name, each in vars(rows).items() if isinstance(each, np.ndarray)}
-    return {name: array for name, array in arrays.items() if lender_of(array) is not None}
+    fields = vars(rows).items()
+    return {
+        name: it for name, it in fields if isinstance(it, np.ndarray) and lender_of(it) is not None
+    }
 
 
 class _Borrowed:

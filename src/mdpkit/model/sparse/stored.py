@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,6 +23,8 @@ from ..rows import Rows
 from .checks import checked
 from .loan import Loan, borrowed_in
 from .rewarding import scaled, with_opposite_sign, with_rewards
+
+_UNWATCHED = nullcontext()
 
 
 class Structure:
@@ -84,7 +86,7 @@ class StoredModel(Model):
         return self._rows
 
     def watched(self) -> AbstractContextManager[None]:
-        return super().watched() if self._loan is None else self._loan.watched()
+        return _UNWATCHED if self._loan is None else self._loan.watched()
 
     def detached(self) -> Self:
         if self._loan is None:
@@ -110,7 +112,8 @@ class StoredModel(Model):
 
     @cached_property
     def terminal(self) -> Mask:
-        return frozen(np.diff(self.rows.state_starts) == 0)
+        starts = self._rows.state_starts
+        return frozen(starts[1:] == starts[:-1])
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -105,11 +105,10 @@ class Total(Criterion[Proof]):
             backup = sealed or operator.backup(trial.values, window, with_values=False)
         else:  # the method's own choices win ties
             backup = operator.backup(trial.values, window, trial.choices, with_values=False)
-        beyond_ties = trial.settled or backup.residual > search.allowed
+        beyond_ties = backup.residual > search.allowed or (trial.settled and operator.discount == 1)
         rounded = beyond_ties and backup.excess <= min(backup.residual / 16, search.allowed / 2)
-        proof = self._prove(
-            trial, backup, ANY_BOUND if users_stop else self._enough(trial, rounded)
-        )
+        enough = ANY_BOUND if users_stop else self._enough(trial, rounded)
+        proof = self._prove(trial, backup, enough)
         if users_stop or proof.bound <= tolerance.goal or (rounded and self._excused(trial, proof)):
             return self._accept(trial, proof, tolerance.goal)
         # The residual counted for more than was thought, so ask for less of it.

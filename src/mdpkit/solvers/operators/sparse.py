@@ -12,7 +12,7 @@ from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, parts_for, spread
 from ...model.rows import Rows, mean_rewards
 from ..graph.search import Graph
-from ..tuning import PACKED_ENTRIES, PACKED_WIDTH, THREADED_REWARDS
+from ..tuning import PACKED_ENTRIES, PACKED_WIDTH, SMALL_STATES, THREADED_REWARDS
 from .backup import NO_CHOICES, NO_VALUES, Backup, combine
 from .base import Follower, Operator, mixed_rewards
 
@@ -31,6 +31,8 @@ class SparseOperator(Operator):
         self.rewards, self.terminal_values = csr.rewards, csr.terminal_values
         self.size = len(csr.state_starts) - 1
         self.work = len(csr.targets) + self.size
+        if self.work < SMALL_STATES**2:  # spares a tiny solve the lookup
+            self.cuts = [0, self.size]
 
     @classmethod
     def of(cls, rows: Rows, discount: float, sign: float) -> "SparseOperator":
