@@ -37,7 +37,7 @@ class Mutation(NamedTuple):
 def listed():
     listing = (TESTS / "mutations.txt").read_text("utf-8")
     for file, names, lines in re.findall(r"^(\S+\.py) (.*)\n((?: .*\n)+)", listing, re.MULTILINE):
-        tests = tuple(str(TESTS / f"test_{name}.py") for name in names.split())
+        tests = tuple(str(TESTS / re.sub(r"^\w+", r"test_\g<0>.py", it)) for it in names.split())
         for line in lines.splitlines():
             text, _, reason = line.strip().replace(r"\n", "\n").partition("  ## ")
             for mark in MARK.finditer(text):
@@ -106,12 +106,14 @@ def main(texts):
         package, skipped = Path(folder) / "mdpkit", shutil.ignore_patterns("__pycache__")
         shutil.copytree(TESTS.parent / "src" / "mdpkit", package, ignore=skipped)
         sys.path.insert(0, folder)
-        sound = in_a_new_process(sorted({test for it in chosen for test in it.tests}), {})
-        if sound.failed:
-            sys.exit(f"{sound.failed} fails with no mutation.")
-        sys.dont_write_bytecode, counts = True, Counter()
+        seconds, counts = {}, Counter()
+        for test in {test for mutation in chosen for test in mutation.tests}:
+            if (sound := in_a_new_process([test], {})).failed:
+                sys.exit(f"{sound.failed} fails with no mutation.")
+            seconds |= sound.seconds
+        sys.dont_write_bytecode = True  # or a mutant's could outlive it
         for mutation in chosen:
-            verdict, detail = outcome(mutation, package, sound.seconds)
+            verdict, detail = outcome(mutation, package, seconds)
             counts[verdict] += 1
             print(f"{verdict:9} {mutation.file}: {mutation.after!r}  {detail}", flush=True)
     print(f"{len(chosen)} mutations:", ", ".join(f"{n} {name}" for name, n in counts.items()))

@@ -112,8 +112,9 @@ def test_average_reward_resumes_to_the_same_answer(model, path):
 
 
 def test_a_horizons_checkpoint_with_any_array_lost_or_edited_is_refused(path):
+    world = mk.example("trap")
     with pytest.raises(mk.Interrupted):
-        mk.solve_resumable(WORLD, path, steps=30, on_step=interrupt_at(20))
+        mk.solve_resumable(world, path, steps=30, on_step=interrupt_at(20))
     with np.load(path) as archive:
         sound = dict(archive)
     for name, array in sound.items():
@@ -123,7 +124,7 @@ def test_a_horizons_checkpoint_with_any_array_lost_or_edited_is_refused(path):
             with path.open("wb") as file:
                 np.savez(file, **arrays)
             with pytest.raises(mk.ModelError, match="It was left as it is"):
-                mk.solve_resumable(WORLD, path, steps=30)
+                mk.solve_resumable(world, path, steps=30)
 
 
 def test_a_horizons_checkpoint_fits_only_its_own_question(path):

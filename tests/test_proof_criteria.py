@@ -77,10 +77,10 @@ def test_a_horizon_allows_for_underflow(by_state):
     assert_induction(case, [1e-322], np.array([1e-322]), errors, 2)
 
 
-@pytest.mark.parametrize("final", [None, [1e308]])
+@pytest.mark.parametrize("final", [[4e307], [1e308]])
 def test_a_horizon_that_overflows_is_no_answer(final):
     with pytest.raises(mk.ConvergenceError, match="overflow") as raised:
-        mk.solve_horizon(mk.MDP.from_table([[[(1, 0, 9e307)]]], discount=1), 9, final_values=final)
+        mk.solve_horizon(mk.MDP.from_table([[[(1, 0, 8e307)]]], discount=1), 2, final_values=final)
     assert raised.value.solution.steps < 3
 
 

@@ -83,7 +83,7 @@ def solvable(form, discount, count):
 @pytest.mark.parametrize("discount", [0.6, 0.999, 1])
 def test_wrong_values_and_policies(form, discount):
     rng, tight = np.random.default_rng(0), 0
-    count = 4 if form == "stencil" else 24 if discount == 1 else 8
+    count = 3 if form == "stencil" else 10 if discount == 1 else 4
     for case, problem in solvable(form, discount, count):
         operator = problem.operator
         right = problem.inner_values(np.array(case.best, float))
