@@ -1,29 +1,31 @@
-"""Break the proof in one place at a time, on a copy of the source, and see that a test fails.
+"""Break the proof in one place at a time, and see that a test fails.
 
     python tests/mutations.py [TEXT ...]
 
 With TEXT, only the mutations whose file or line has one of the texts. `mutations.txt` lists them.
+Each is made in the memory of a forked process, with kernels interpreted, so no file changes.
 """
 
-import contextlib
-import importlib
-import io
-import multiprocessing
+import ast
+import gc
 import os
 import re
-import shutil
 import signal
 import sys
-import tempfile
+import time
 from collections import Counter
 from pathlib import Path
+from types import CodeType, FunctionType
 from typing import NamedTuple
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 TESTS = Path(__file__).parent
 MARK = re.compile(r"<<(.*?)(?:=>(.*?))?>>")
-MOST_CPU_SECONDS = 120
+MOST_CPU_SECONDS = 60  # for one mutant, after which it counts as caught
+# The slowest test is left out, so each mutation must be caught by a test of its own.
+WANTED = "not compiled and not test_wrong_values_and_policies"
 
 
 class Mutation(NamedTuple):
@@ -47,77 +49,102 @@ def listed():
                 yield Mutation(file, tests, before, after, reason)
 
 
-class QuickestFirst:
-    """A pytest plugin that orders the tests by what they took before, and notes a failure."""
-
-    def __init__(self, seconds):
-        self.seconds, self.failed = dict(seconds), None
-
-    def pytest_collection_modifyitems(self, items):
-        items.sort(key=lambda item: self.seconds.get(item.nodeid, 0))
-
-    def pytest_runtest_logreport(self, report):
-        if report.when == "call":
-            self.seconds[report.nodeid] = report.duration
-        if report.failed:
-            self.failed = report.nodeid.partition("::")[2]
+def codes_in(code):
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
 
 
-def run_tests(tests, seconds):
-    def give_up(*_):
-        raise TimeoutError
+def mutate(path, mutant, functions):
+    """Give the file's functions their new code, and every module a constant's new value."""
+    codes = {
+        (it.co_qualname, it.co_firstlineno): it for it in codes_in(compile(mutant, path, "exec"))
+    }
+    for function in functions:
+        if (code := function.__code__).co_filename == str(path):
+            function.__code__ = codes[code.co_qualname, code.co_firstlineno]
+    modules = [vars(module) for name, module in sys.modules.items() if name.startswith("mdpkit")]
+    own = next(module for module in modules if module["__file__"] == str(path))
+    for old, new in zip(
+        ast.parse(path.read_text("utf-8")).body, ast.parse(mutant).body, strict=True
+    ):
+        if isinstance(new, ast.Assign) and ast.dump(old) != ast.dump(new):
+            name, value = new.targets[0].id, eval(ast.unparse(new.value), own)
+            for module in [module for module in modules if module.get(name) is own[name]]:
+                module[name] = value
 
-    signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_CPU_SECONDS)
-    plugin, options = QuickestFirst(seconds), ["-xq", "--tb=no", "-p", "no:cacheprovider"]
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = pytest.main([*options, "-k", "not compiled", *tests], [plugin])
-    if status and plugin.failed is None:
-        raise RuntimeError(output.getvalue())
-    return plugin
+
+def passes(item):
+    return not any(report.failed for report in runtestprotocol(item, log=False))
 
 
-def in_a_new_process(tests, seconds):
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(run_tests, (tests, seconds))
+def first_failure(items, change):
+    """The test that fails first once a forked process has made the change, if any does."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            change()
+            signal.setitimer(signal.ITIMER_VIRTUAL, MOST_CPU_SECONDS)
+            for number, item in enumerate(items):
+                os.write(writing, b"%d " % number)
+                if not passes(item):
+                    break
+            else:
+                os.write(writing, b"end")
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        begun = pipe.read().split()
+    os.waitpid(child, 0)
+    assert begun, "the mutation could not be made"
+    return items[int(begun[-1])] if begun[-1] != "end" else None
 
 
-def outcome(mutation, package, seconds):
-    path = package / mutation.file
-    sound = path.read_text("utf-8")
-    if sound.count(mutation.before) != 1:
-        return "STALE", "the source must have this text just once"
-    path.write_text(sound.replace(mutation.before, mutation.after), "utf-8")
-    for compiled in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-        compiled.unlink()
-    failed = in_a_new_process(mutation.tests, seconds).failed
-    path.write_text(sound, "utf-8")
-    if failed:
-        return "caught", failed
-    return ("redundant", mutation.redundant) if mutation.redundant else ("SURVIVED", "")
+class Mutator:
+    """A pytest plugin that runs the tests once as they are, and then for each mutation."""
+
+    def __init__(self, mutations):
+        self.mutations, self.counts = mutations, Counter()
+
+    def pytest_runtestloop(self, session):
+        seconds = {}
+        for item in session.items:
+            began = time.process_time()
+            if not passes(item):
+                pytest.exit(f"{item.name} fails with no mutation.")
+            seconds[item] = time.process_time() - began
+        functions = [each for each in gc.get_objects() if type(each) is FunctionType]
+        gc.freeze()
+        for mutation in self.mutations:
+            own = [it for it in seconds if f"{it.path}::{it.name}".startswith(mutation.tests)]
+            verdict, detail = self.outcome(mutation, sorted(own, key=seconds.get), functions)
+            if verdict == "caught":  # a test that has caught one is likely to catch the next
+                seconds[detail], detail = seconds[detail] / 8, detail.name
+            self.counts[verdict] += 1
+            print(f"{verdict:9} {mutation.file}: {mutation.after!r}  {detail}", flush=True)
+        return True
+
+    def outcome(self, mutation, items, functions):
+        path = Path(sys.modules["mdpkit"].__file__).parent / mutation.file
+        sound = path.read_text("utf-8")
+        if sound.count(mutation.before) != 1:
+            return "STALE", "the file must have the text just once"
+        mutant = sound.replace(mutation.before, mutation.after)
+        if failed := first_failure(items, lambda: mutate(path, mutant, functions)):
+            return "caught", failed
+        return ("redundant", mutation.redundant) if mutation.redundant else ("SURVIVED", "")
 
 
 def main(texts):
     chosen = [it for it in listed() if any(text in it.file + it.after for text in texts or [""])]
-    os.environ.update(MDPKIT_KERNELS="interpreted", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    for library in "scipy.sparse.linalg", "scipy.optimize", "hypothesis.strategies":
-        importlib.import_module(library)  # once, for all the processes
-    with tempfile.TemporaryDirectory() as folder:
-        package, skipped = Path(folder) / "mdpkit", shutil.ignore_patterns("__pycache__")
-        shutil.copytree(TESTS.parent / "src" / "mdpkit", package, ignore=skipped)
-        sys.path.insert(0, folder)
-        seconds, counts = {}, Counter()
-        for test in {test for mutation in chosen for test in mutation.tests}:
-            if (sound := in_a_new_process([test], {})).failed:
-                sys.exit(f"{sound.failed} fails with no mutation.")
-            seconds |= sound.seconds
-        sys.dont_write_bytecode = True  # or a mutant's could outlive it
-        for mutation in chosen:
-            verdict, detail = outcome(mutation, package, seconds)
-            counts[verdict] += 1
-            print(f"{verdict:9} {mutation.file}: {mutation.after!r}  {detail}", flush=True)
+    os.environ["MDPKIT_KERNELS"] = "interpreted"
+    tests, mutator = sorted({test for it in chosen for test in it.tests}), Mutator(chosen)
+    status = pytest.main(["-qs", "--tb=no", "-k", WANTED, *tests], [mutator])
+    counts = mutator.counts
     print(f"{len(chosen)} mutations:", ", ".join(f"{n} {name}" for name, n in counts.items()))
-    return bool(counts["SURVIVED"] or counts["STALE"])
+    return bool(status or counts["SURVIVED"] or counts["STALE"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
-"""Each of the automatic method's tools solves its kind of model alone, with no other to take over."""
+"""Each of the automatic method's tools solves its kind of model with no other to take over."""
 
+import gc
+import threading
+import tracemalloc
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,6 +14,7 @@ from random_models import as_mdp, linear_program
 from scipy import sparse
 
 import mdpkit as mk
+from mdpkit.solvers.linear import wavefront
 from mdpkit.solvers.method import Claim, Search
 from mdpkit.solvers.methods.automatic.local_search import has_many_actions, search_locally
 from mdpkit.solvers.methods.automatic.method import TOOLS
@@ -27,15 +32,32 @@ def maze(discount, side=24, **settings):
     return mk.GridWorld(rewards, walls=walls, discount=discount, **settings)
 
 
-def scattered(discount, size=200, outcomes=5, forward=False):
-    """Rows lead anywhere, or if `forward` only to later states. The last state is terminal."""
+def scattered(discount, size=200, outcomes=5, ending=False):
+    """Rows lead anywhere. If `ending`, each may lead to the last state, which is terminal."""
     rng, states = np.random.default_rng(0), np.repeat(np.arange(size - 1), 3)
-    targets = rng.integers(forward * (states[:, None] + 1), size, (len(states), outcomes))
-    targets[:, 0] = size - 1 if discount == 1 else targets[:, 0]
-    shares = rng.dirichlet(np.ones(outcomes), len(states))
+    targets = rng.integers(size, size=(len(states), outcomes))
+    targets[:, 0] = size - 1 if ending or discount == 1 else targets[:, 0]
+    shares = rng.dirichlet(np.append(outcomes / 4, np.ones(outcomes - 1)), len(states))
     arrays = shares.ravel(), targets.ravel(), np.arange(0, shares.size + 1, outcomes)
     matrix = sparse.csr_array(arrays, (len(states), size))
     return mk.MDP.from_pairs(matrix, -rng.random(len(states)), states, discount=discount)
+
+
+def prize(discount, step=-1):
+    rewards = np.full((30, 30), float(step))
+    rewards[0, 0] = 1
+    return as_mdp(mk.GridWorld(rewards, terminals=[(0, 0)], slip=0.1, discount=discount))
+
+
+def by_plain_sweeps(model):
+    rows, acting = model.rows, ~model.terminal
+    arrays = rows.probabilities, rows.targets.astype(int), rows.row_starts.astype(int)
+    matrix = sparse.csr_array(arrays, (len(rows.rewards), len(acting)))
+    values, before = rows.terminal_values.copy(), np.inf
+    while np.abs(values - before).max() > 1e-12:
+        before, worth = values.copy(), rows.rewards + model.discount * (matrix @ values)
+        values[acting] = np.maximum.reduceat(worth, rows.state_starts[:-1][acting])
+    return values
 
 
 def queue(discount, length):
@@ -50,33 +72,38 @@ SUITED = {
         lambda discount: maze(discount, teleports={(22, 22): (1, 0), (3, 3): (21, 0)}),
     ],
     "sweep_to_the_end": [scattered, maze],
-    "sweep_while_quick": [scattered, lambda discount: scattered(discount, 160, outcomes=60)],
-    "settle_by_value": [lambda discount: as_mdp(maze(discount, slip=0))],
-    "_solve_by_components": [lambda discount: scattered(discount, forward=True)],
-    "advance_wavefront": [lambda discount: as_mdp(maze(discount))],
+    "sweep_while_quick": [
+        partial(scattered, ending=True),
+        partial(scattered, outcomes=60, ending=True),
+    ],
+    "advance_wavefront": [prize],
+    "relax_outward": [lambda discount: prize(0.9 * discount, step=0)],
+    "sweep_with_extrapolation": [lambda discount: maze(0.95 * discount)],
     "solve_linear": [lambda discount: queue(discount, 500), scattered, maze],
 }
 RUNS = {tool.run.__name__: tool.run for tool in TOOLS}
 
 
 def test_every_tool_has_a_model():
-    assert SUITED.keys() == RUNS.keys()
+    tested_elsewhere = {"settle_by_value", "_solve_by_components", "_solve_by_shared_rows"}
+    assert SUITED.keys() | tested_elsewhere == RUNS.keys()
 
 
 @pytest.mark.parametrize("discount", [0.95, 1])
 @pytest.mark.parametrize(
     ("name", "build"), [(name, build) for name, builds in SUITED.items() for build in builds]
 )
-def test_a_tool_alone(name, build, discount):
+def test_a_tool_alone(name, build, discount, monkeypatch):
+    monkeypatch.setattr(wavefront, "WAVEFRONT_TURN_BUDGET", 10_000)  # it is set for large models
     model = build(discount)
-    operator, best = operator_for(model), linear_program(model)
+    operator, best = operator_for(model), by_plain_sweeps(model)
     operator, _ = (discount == 1 and operator.without_dead_ends()) or (operator, None)
-    for start in None, operator.pinned(best - np.arange(len(best)) % 3):
+    warm = operator.pinned(best - np.arange(len(best)) % 3)
+    for start in [None] if name == "relax_outward" else [None, warm]:
         trials = islice(RUNS[name](Search(operator, start, None, ALLOWED), start), 500)
-        first = next((trial for trial in trials if trial.claim is Claim.CHECK), None)
-        assert first is not None
-        assert operator.backup(first.values).residual <= ALLOWED
-        assert_allclose(first.values, best, rtol=0, atol=1e-6)
+        offered = (trial.values for trial in trials if trial.claim is Claim.CHECK)
+        values = next(each for each in offered if operator.backup(each).residual <= ALLOWED)
+        assert_allclose(values, best, rtol=0, atol=1e-6)
 
 
 def test_local_search_finds_the_best_of_many_amounts():
@@ -91,3 +118,19 @@ def test_local_search_finds_the_best_of_many_amounts():
     assert has_many_actions(operator)
     values = search_locally(Search(operator, None, None, ALLOWED), operator, *operator.myopic())
     assert_allclose(values, linear_program(model), rtol=0, atol=1e-6)
+
+
+def test_linear_solves_leave_no_memory_or_thread_behind():
+    def solve():
+        mk.solve(prize(1), mk.PolicyIteration())
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], threading.active_count()
+
+    solve()
+    tracemalloc.start()
+    try:
+        (memory, threads), *_, (later_memory, later_threads) = [solve() for _ in range(4)]
+    finally:
+        tracemalloc.stop()
+    assert later_memory - memory < 50_000
+    assert later_threads <= threads

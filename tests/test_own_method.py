@@ -91,20 +91,26 @@ def field(discount):
 BUILDERS = {
     "sparse": lambda discount: as_mdp(field(discount)),
     "stencil": lambda discount: OperatorModel(GridOperator(field(discount).board, discount)),
-    "own": lambda discount: OperatorModel(Queue(6, discount, closes=True)),
 }
+EDITS = [
+    *(edits_a_backup, edits_values_after_their_backup, edits_values_after_offering_them),
+    *(edits_choices_after_offering_them, edits_the_operator, swaps_the_operator),
+]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_edits_on_a_tiny_model(edit):
+    assert_harmless(lambda discount: OperatorModel(Queue(4, discount, closes=True)), 0.5, edit)
 
 
 @pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
 @pytest.mark.parametrize("discount", [0.9, 1])
-@pytest.mark.parametrize(
-    "edit",
-    [
-        *(edits_a_backup, edits_values_after_their_backup, edits_values_after_offering_them),
-        *(edits_choices_after_offering_them, edits_the_operator, swaps_the_operator),
-    ],
-)
-def test_a_method_that_edits_what_it_can_reach_costs_only_time(build, discount, edit):
+@pytest.mark.parametrize("edit", EDITS)
+def test_edits_on_the_packages_operators(build, discount, edit):
+    assert_harmless(build, discount, edit)
+
+
+def assert_harmless(build, discount, edit):
     model, best = build(discount), mk.solve(build(discount), tol=1e-10)
     steps = [(step, step.error_bound) for step in mk.iterate(model, Editing(edit, best.values))]
     for step, bound in steps[0], steps[-1]:

@@ -87,7 +87,7 @@ def test_a_horizon_that_overflows_is_no_answer(final):
 def solve_total(wrong, operator):
     """Right values moved by `wrong` either way, under a bound that allows for it."""
     best = mk.solve(OperatorModel(operator))
-    return operator.pinned(best.values + wrong), best.policy, best.error_bound + abs(wrong)
+    return operator.pinned(best.values + wrong), best.policy, best.error_bound + np.abs(wrong).max()
 
 
 @cache
@@ -130,6 +130,11 @@ def test_a_state_that_is_sure_to_end_gains_nothing(form, sign):
     assert checked_gain_bound(case, [0, 0]) <= 1.001
 
 
+@pytest.mark.parametrize("reward", [1, -1])
+def test_a_gain_whose_reward_is_as_far_off_as_the_operator_admits(reward):
+    assert checked_gain_bound(Case("inexact", [[[(1, 0, reward)]]], 1), [0]) < 0.01
+
+
 def test_the_middle_of_a_bracket_is_rounded():
     for low, width in np.random.default_rng(0).random((20, 2)) * [1, 1e-14]:
         case = Case("tight", [[[(1, 0, low)]], [[(1, 1, low + width)]]], 1)
@@ -142,6 +147,14 @@ def test_a_loop_that_is_taken_for_as_good_as_the_best():
     case = Case("sparse", table, 1)
     for wrong in -1, -0.3, 0.3, 1:
         checked_gain_bound(case, [0, 0, 0], solve=partial(solve_total, wrong))
+    # The state before such a loop may be overrated as well.
+    case = Case("sparse", [[[(1, 1, 0)]], [[(1, 1, 0)], [(1, 2, 0)]], [[(1, 2, 1.999)]]], 1)
+    checked_gain_bound(case, [0, 0, 0], solve=partial(solve_total, np.array([1, -1, 0, 0])))
+
+
+def test_an_overrated_loop_keeps_its_best_action():
+    case = Case("sparse", [[[(1, 0, 0)], [(1, 0, 5)], [(1, 1, 0)]], [[(1, 1, 1)]]], 1)
+    checked_gain_bound(case, [0, 0], solve=partial(solve_total, 0.3))
 
 
 def test_gains_allow_for_overflow_and_underflow():

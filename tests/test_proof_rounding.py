@@ -14,7 +14,7 @@ from own_operators import Case, table_of, tiny_world
 
 import mdpkit as mk
 from mdpkit.kernels.arrays import EPS
-from mdpkit.solvers.operators import NO_CHOICES, OperatorModel, operator_for
+from mdpkit.solvers.operators import NO_CHOICES, Operator, OperatorModel, operator_for
 from mdpkit.solvers.operators.factored import FactoredOperator
 
 FORMS = ["sparse", "stencil", "plain", "inexact", "factored"]
@@ -88,6 +88,21 @@ def test_backups_and_advantages(form, discount, each_kernel_mode):
         assert_truthful(operator, case.rows, values, 1.0, worst.astype(np.int32))
 
 
+@pytest.mark.parametrize("form", ["sparse", "stencil", "plain"])
+def test_a_poor_choice_with_a_far_larger_error_than_the_best(form):
+    rng = np.random.default_rng(0)
+    world = mk.GridWorld(
+        [[0.0, 0.1]], terminals=[(0, 1)], slip=0.3, reward_on="leave", discount=0.7
+    )
+    for loss in -1e9 * rng.random(12):
+        if form == "stencil":
+            case = Case.of_world(world.replace(rewards=[[0, loss]]))
+        else:
+            case = Case(form, [[[(1, 0, 0)]] * 3 + [[(0.3, 0, 0), (0.7, 1, loss)]], []], 0.7)
+        values, right = case.operator.pinned(0.0), np.array([3, -1], np.int32)
+        assert_truthful(case.operator, case.rows, values, 1e12, right)
+
+
 @pytest.mark.parametrize("form", ["sparse", "plain"])
 def test_a_long_row_loses_a_little_at_each_outcome(form):
     table = [[[(1 / 128, to, 0) for to in range(1, 129)]], *[[[(1, 0, 0)]]] * 128]
@@ -110,6 +125,17 @@ def test_a_terminal_state_at_the_wrong_value_proves_nothing(form, each_kernel_mo
     assert (backup.high, backup.low, backup.slack) == (inf, -inf, inf)
 
 
+def test_a_factored_terminal_state_at_the_wrong_value_proves_nothing():
+    model = mk.FactoredModel(
+        lambda at: ({"at": 0 * at}, 1.0 * at),
+        states={"at": range(2)},
+        actions={"move": range(1)},
+        terminal=lambda at: at == 0,
+        discount=0.9,
+    )
+    assert FactoredOperator(model).backup(np.array([1e-300, 0])).residual == inf
+
+
 @each_form
 @pytest.mark.parametrize("wild", [np.nan, inf, -inf, 1.7e308])
 def test_overflow_proves_nothing(form, wild, each_kernel_mode):
@@ -118,8 +144,7 @@ def test_overflow_proves_nothing(form, wild, each_kernel_mode):
         values = np.full(operator.size, -1.7e308)
         values[state] = wild
         backup = operator.backup(operator.pinned(values))
-        assert not backup.residual < inf
-        assert not backup.slack < inf
+        assert backup.residual == backup.slack == inf
 
 
 @each_form
@@ -131,7 +156,8 @@ def test_variants_keep_the_rounding_errors(form):
         choices = np.where(operator.terminal, -1, 0).astype(np.int32)
         firsts = [own[:1] for own in case.rows]
         assert_truthful(operator.chain(choices), firsts, values)
-        assert_truthful(operator.keeping(operator.chosen_mask(choices)), firsts, values)
+        for kind in type(operator), Operator:
+            assert_truthful(kind.keeping(operator, operator.chosen_mask(choices)), firsts, values)
         assert_truthful(
             operator_for(OperatorModel(operator).replace(discount=1)), case.rows, values
         )

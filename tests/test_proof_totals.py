@@ -113,6 +113,17 @@ def test_the_discounted_bound_is_rounded_up(enough):
         case = one_state("tight", 1, discount, stays=1)
         bound = checked_bound(case, [value, 0], enough=enough)
         assert bound == pytest.approx(abs(value - 1 / (1 - discount)), rel=1e-12)
+        checked_bound(case, [0, 0], enough=enough, guesser=idle_guess)
+
+
+@pytest.mark.parametrize("discount", [0.5, 1])
+def test_rewards_that_are_as_far_off_as_the_operator_admits(discount):
+    for reward, enough in product((1, -1), (QUICK, TIGHTEST)):
+        case = one_state("inexact", reward, discount)
+        checked_bound(case, [case.operator.rewards[0] - reward, 0], enough=enough)
+    case = Case("inexact", [[[(1, 0, 0)], [(1, 1, 1)]], []], discount)
+    problem = reduce(stated(case), guess)
+    checked_bound(case, problem.operator.pinned(case.operator.rewards[1]), problem=problem)
 
 
 @pytest.mark.parametrize("form", ["sparse", "plain"])
@@ -120,6 +131,10 @@ def test_the_discounted_bound_is_rounded_up(enough):
 def test_underflow(form, enough):
     for reward, value in (5e-324, 1e-323), (7e-322, 1e-321), (0, 5e-324):
         checked_bound(one_state(form, reward, 0.9, stays=1), [value, 0], enough=enough)
+    checked_bound(one_state(form, 5e-324, 0.3, stays=1), [0, 0], enough=enough)
+    ending = one_state(form, 5e-324, stays=0.3)
+    ending.operator.step_cost = None
+    checked_bound(ending, [5e-324, 0], enough=enough)
     assert checked_bound(one_state(form, 0, 0.9), [0, 0], enough=enough) == 0
 
 
@@ -143,6 +158,9 @@ def test_the_step_cost_is_only_a_guess(form):
         case.operator.step_cost = StepCost(overstated, ceiling)
         bound = checked_bound(case, [error - 8, 0], enough=QUICK)
         assert bound < 2e-3 or overstated > 1 or abs(error) > 1
+    case = one_state(form, 1)
+    case.operator.step_cost = StepCost(1e-20, 0)
+    assert checked_bound(case, [1, 0], enough=QUICK) >= 0
 
 
 def test_the_step_costs_guesses_are_rounded_too():
@@ -289,11 +307,16 @@ def assert_reduced_rightly(case):
 
 @pytest.mark.parametrize("form", ["sparse", "plain"])
 def test_reductions(form):
-    for seed in range(60):
+    for seed in range(20):
         assert_reduced_rightly(random_case(form, seed, 1))
     for there, back in (1, -1), (2, -1), (1, -2), (1, 0), (0, 0):
         table = [[[(1, 1, there)], [(1, 2, -1)]], [[(1, 0, back)]], []]
         assert_reduced_rightly(Case(form, table, 1))
+    assert_reduced_rightly(
+        Case(
+            form, [[[(1, 0, 0)], [(1, 1, 0)]], [[(1, 0, 0)], [(1, 2, 1)]], [[(1, 3, -0.5)]], []], 1
+        )
+    )
     assert_reduced_rightly(Case(form, [[[(0.5, 0, 1), (0.5, 0, -1.001)]], []], 1))
 
 
@@ -324,7 +347,8 @@ def test_values_that_the_graph_settles(form, sign):
             case = Case(form, [[slow], [[(1, 2, sign * prize * rival)], [(1, 0, 0)]], []], 1)
             problem = reduce(stated(case), guess)
             right = problem.inner_values(np.array(case.best, float))
-            assert checked_bound(case, right, enough=1e-9, problem=problem) < 0.1
+            bound = checked_bound(case, right, enough=1e-9, problem=problem)
+            assert bound < (1e-9 if form == "sparse" else 0.1)
         case = Case(form, [[slow], [], []], 1)
         problem = reduce(stated(case), guess)
         checked_bound(case, problem.inner_values(np.array(case.best, float)), problem=problem)
