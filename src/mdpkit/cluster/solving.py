@@ -19,7 +19,7 @@ from ..model.inputs import positive, takes, whole
 from ..model.policy import Policy
 from ..model.schedule import Schedule
 from ..solvers import HorizonSolution, Method, Solution, Step
-from ..solvers.criteria.backward import History
+from ..solvers.criteria.backward import KeptSteps
 from ..solvers.criteria.horizon import Horizon, read_final_values
 from ..solvers.criteria.total import Total
 from ..solvers.driver import drive, finish
@@ -145,7 +145,7 @@ def solve_horizon_mpi(
         solution = step.solution
         schedule = _JoinedSchedule(team.collect(horizon.schedule))
         rule = Policy(problem.model, schedule, steps)
-        whole_parts = {"final_values": final, "_history": History(problem.model, steps, final)}
+        whole_parts = {"final_values": final, "_history": KeptSteps(problem.model, steps, final)}
         return None if team.rank else replace(solution, rule=rule, **whole_parts)
 
 

@@ -27,7 +27,8 @@ _Number = TypeVar("_Number", bound=np.generic)
 def frozen(array: NDArray[_Number]) -> NDArray[_Number]:
     """A read-only view. Numba compiles once more for each mix of writable and read-only."""
     view = array.view()
-    view.setflags(False)  # a keyword would double the time of this call
+    # A keyword would double the time of this call.
+    view.setflags(False)  # type: ignore[call-arg]
     return view
 
 

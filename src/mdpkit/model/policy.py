@@ -14,7 +14,7 @@ from .errors import ModelError
 from .inputs import SUM_LEEWAY, held, held_integers, whole
 
 
-class Tables(Protocol):
+class StepTables(Protocol):
     def at(self, left: int) -> NDArray[Any]:
         """The table that holds with so many steps to go."""
 
@@ -36,7 +36,7 @@ class Policy:
     """
 
     def __init__(
-        self, model: Model, table: NDArray[Any] | Tables, steps: int | None = None
+        self, model: Model, table: NDArray[Any] | StepTables, steps: int | None = None
     ) -> None:
         self.model, self.steps, self._tables = model, steps, table
 

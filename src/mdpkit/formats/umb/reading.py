@@ -97,7 +97,7 @@ class UmbFile:
         state_starts = frozen(state_starts.view(np.int64))
         targets = self._column(layout.TARGETS, "<u8", "branches", branches)
         probabilities = self._numbers(
-            layout.CHANCES, self._index.probability_type, "branches", branches
+            layout.PROBABILITIES, self._index.probability_type, "branches", branches
         )
         spans = {"states": states, "choices": choices, "branches": branches}
         amounts = partial(self._amounts, spans, state_starts, row_starts, probabilities)

@@ -128,7 +128,7 @@ class _Spool:
         widths = with_ends(np.diff(rows.row_starts).astype(np.int64), at_row, 1)
         exits = np.where(values == 0, self.states + terminals, self._extra_state)
         targets = with_ends(rows.targets.astype(np.int64), at_entry, exits)
-        columns = {layout.CHANCES: with_ends(rows.probabilities, at_entry, 1.0)}
+        columns = {layout.PROBABILITIES: with_ends(rows.probabilities, at_entry, 1.0)}
         for key, (means, by_outcome) in self._structures(rows).items():
             ends = values if key == "reward" else 0.0
             paid = None if by_outcome is None else with_ends(by_outcome, at_entry, ends)

@@ -26,7 +26,7 @@ class Summed(NamedTuple):
     entries: NDArray[Any]
 
 
-class Pairs(NamedTuple):
+class PairSums(NamedTuple):
     action_count: int
     terminal: Mask
     rewards: Summed
@@ -87,31 +87,31 @@ def _row_of(summed: Summed, state: int, count: int, room: NDArray[Any]) -> tuple
 
 @inlined()
 def _weigh(
-    pairs: Pairs, state: int, onward: Floats, discount: float, share: float, room: Any
+    pairs: PairSums, state: int, onward: Floats, discount: float, share: float, room: Any
 ) -> tuple[float, float]:
     """Fill `q` for a state. Returns the largest, without and with `share` of its mean's size."""
     (q, reward_room, place_room), count = room, unsigned(pairs.action_count)
-    best, hopeful = -np.inf, -np.inf
+    best, highest = -np.inf, -np.inf
     own, rewards, start = _row_of(pairs.rewards, state, count, reward_room)
     base, places, its_start = _row_of(pairs.places, state, count, place_room)
     if pairs.consecutive:
         for action in range(count):
             mean = onward[unsigned(base) + action]
             q[action] = worth = own + rewards[start + action] + discount * mean
-            best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
+            best, highest = larger(best, worth), larger(highest, worth + share * abs(mean))
     else:
         for action in range(count):
             mean = onward[unsigned(base) + places[its_start + action]]
             q[action] = worth = own + rewards[start + action] + discount * mean
-            best, hopeful = larger(best, worth), larger(hopeful, worth + share * abs(mean))
-    return best, hopeful
+            best, highest = larger(best, worth), larger(highest, worth + share * abs(mean))
+    return best, highest
 
 
 @kernel()
 def back_up(
     first: int,
     stop: int,
-    pairs: Pairs,
+    pairs: PairSums,
     discount: float,
     onward: Floats,
     rounding: Rounding,
@@ -136,11 +136,11 @@ def back_up(
             if len(out):
                 out[state] = 0.0
             continue
-        best, hopeful = _weigh(pairs, state, onward, discount, mean_share, room)
+        best, highest = _weigh(pairs, state, onward, discount, mean_share, room)
         level = (here - centre) + decay
         common = own_share * (abs(here - centre) + abs(decay)) + mean_share * hidden
         common += discount_error(discount, here)
-        ceiling = hopeful + own_share * abs(hopeful) + common
+        ceiling = highest + own_share * abs(highest) + common
         enough = max(best - (ceiling - best) - TIE * abs(here) - window, _LOWEST)
         if len(incumbent) and q[incumbent[state]] >= enough - (ceiling - best):
             choice = unsigned(incumbent[state])

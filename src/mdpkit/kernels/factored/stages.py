@@ -107,7 +107,7 @@ def trace_back(stage: Stage, places: Indices, rows: Indices, bases: Indices) -> 
         bases[at] = signed(stage.parents[group, parent]) * stage.size * stage.inner + column
 
 
-class Chain(NamedTuple):
+class PolicyStep(NamedTuple):
     """A policy's step from each state: `rewards`, and then `source[bases]`, or if there are `rows`
     the mean of every `stride`th entry from there. A terminal state's reward is NaN."""
 
@@ -119,7 +119,7 @@ class Chain(NamedTuple):
 
 
 @inlined()
-def _chosen_mean(chain: Chain, state: int, source: Floats) -> float:
+def _chosen_mean(chain: PolicyStep, state: int, source: Floats) -> float:
     base = unsigned(chain.bases[state])
     if len(chain.rows):
         row = unsigned(chain.rows[state])
@@ -129,7 +129,7 @@ def _chosen_mean(chain: Chain, state: int, source: Floats) -> float:
 
 
 @kernel()
-def list_means(first: int, stop: int, chain: Chain, source: Floats, out: Floats) -> None:
+def list_means(first: int, stop: int, chain: PolicyStep, source: Floats, out: Floats) -> None:
     for state in range(unsigned(first), unsigned(stop)):
         out[state] = _chosen_mean(chain, state, source)
 
@@ -138,7 +138,7 @@ def list_means(first: int, stop: int, chain: Chain, source: Floats, out: Floats)
 def follow(
     first: int,
     stop: int,
-    chain: Chain,
+    chain: PolicyStep,
     discount: float,
     source: Floats,
     centre: float,
@@ -177,7 +177,7 @@ def share_stage(stage: Stage, weights: Floats, out: Floats) -> None:
 
 
 @kernel()
-def share_chosen(chain: Chain, weights: Floats, out: Floats) -> None:
+def share_chosen(chain: PolicyStep, weights: Floats, out: Floats) -> None:
     """The transpose of `list_means`, given zeros in `out`."""
     for state in range(len(weights)):
         base = unsigned(chain.bases[state])

@@ -147,24 +147,38 @@ def _pose_bounds(
     for at in range(len(members)):
         here, opening = values[at], unsigned(component.state_starts[at])
         blur = discount_error(csr.discount, here) / (1 - csr.discount) if csr.discount < 1 else 0.0
-        chosen, best, gained, erred, sized = opening, -np.inf, -np.inf, 0.0, 0.0
+        chosen, best, chosen_advantage, chosen_error, chosen_size = (
+            opening,
+            -np.inf,
+            -np.inf,
+            0.0,
+            0.0,
+        )
         for row in own_rows(component, at):
-            gain, size = rewards.paid[row] - here, 0.0
+            advantage, size = rewards.paid[row] - here, 0.0
             entries = own_entries(component, row)
             for entry in entries:
                 step = component.weights[entry] * values[component.targets[entry]]
-                gain, size = gain + step, size + abs(step)
+                advantage, size = advantage + step, size + abs(step)
             error = 2 * rounding_error(len(entries) + 4, size + abs(here))
             error += 2 * blur * component.leaks[row]
-            rewards.excesses[row], best = gain + error + rewards.doubts[row], max(best, gain)
-            if gain > gained + erred / 8:
-                chosen, gained, erred, sized = unsigned(row), gain, error, size
-        rewards.excesses[chosen] = abs(gained) + erred + rewards.doubts[chosen]
+            rewards.excesses[row], best = (
+                advantage + error + rewards.doubts[row],
+                max(best, advantage),
+            )
+            if advantage > chosen_advantage + chosen_error / 8:
+                chosen, chosen_advantage, chosen_error, chosen_size = (
+                    unsigned(row),
+                    advantage,
+                    error,
+                    size,
+                )
+        rewards.excesses[chosen] = abs(chosen_advantage) + chosen_error + rewards.doubts[chosen]
         choices[members[at]] = chosen - opening
-        bonuses[at] = aim.absolute + aim.relative * max(sized, abs(here))
+        bonuses[at] = aim.absolute + aim.relative * max(chosen_size, abs(here))
         if bonuses[at] > 0:
-            residual = max(residual, max(best, -gained) / bonuses[at])
-            rounding = max(rounding, (erred + 4 * UNDERFLOW) / bonuses[at])
+            residual = max(residual, max(best, -chosen_advantage) / bonuses[at])
+            rounding = max(rounding, (chosen_error + 4 * UNDERFLOW) / bonuses[at])
     for at in range(len(members)):
         bonuses[at] *= residual + rounding
         for row in own_rows(component, at):

@@ -48,14 +48,17 @@ def _bound_alone(csr: Csr, state: int, aim: Aim, answer: Answer) -> None:
         if reward == -np.inf:
             continue
         share = 1.5 * rounding_error(len(entries) + 2, 1.0)
-        gain, size = reward - decay + discount * drift, abs(reward) + abs(decay) + discount * spread
+        advantage, size = (
+            reward - decay + discount * drift,
+            abs(reward) + abs(decay) + discount * spread,
+        )
         doubt = share * size + 1.5 * blur + discount * carried * (1 + share)
         doubt += 2 * UNDERFLOW if (doubt > 0) | (here != 0) else 0.0
         scale = (1 + 2 * share) / (1 - discount + discount * leaving)
-        above = max(above, (doubt + gain) * scale)
-        wins = (gain - share * size) * scale > to_beat
-        below, chosen = ((doubt - gain) * scale, unsigned(row)) if wins else (below, chosen)
-        to_beat = (gain + share * size) * scale + TIE * abs(here) if wins else to_beat
+        above = max(above, (doubt + advantage) * scale)
+        wins = (advantage - share * size) * scale > to_beat
+        below, chosen = ((doubt - advantage) * scale, unsigned(row)) if wins else (below, chosen)
+        to_beat = (advantage + share * size) * scale + TIE * abs(here) if wins else to_beat
     answer.bounds[state], answer.choices[state] = max(above, below), chosen - begin
 
 

@@ -29,9 +29,9 @@ def _row_passes(
     error = rounding_error(len(entries) + 2, magnitude) + discount_error(discount, size) + blur
     if (moves & (discount > 0)) | ((size > 0) & (discount < 1)):
         error += UNDERFLOW
-    gain = reward - (1 - discount) * here + discount * drift
+    advantage = reward - (1 - discount) * here + discount * drift
     room = (1 - discount) * bound - discount * widening
-    return bool((abs(gain) if chosen else gain) + error <= room)
+    return bool((abs(advantage) if chosen else advantage) + error <= room)
 
 
 @kernel()

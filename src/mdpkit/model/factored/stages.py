@@ -14,7 +14,7 @@ import numpy as np
 from ...kernels.arrays import Floats, Indices, frozen, index_type
 from ...kernels.factored import stages as kernels
 from ...kernels.factored.building import Matrix, rank_members
-from ...kernels.factored.stages import Chain, Stage
+from ...kernels.factored.stages import PolicyStep, Stage
 from ...kernels.lanes import LANES
 from ...kernels.threads import even_cuts, spread
 from ..memory import ensure_factors_fit
@@ -103,7 +103,7 @@ class Stages:
         done = self.stages[:stop]
         return _result_size(done[-1]) if done else math.prod(self._shape)
 
-    def for_policy(self, rewards: Floats, places: Indices) -> tuple[Chain, int | None, int]:
+    def for_policy(self, rewards: Floats, places: Indices) -> tuple[PolicyStep, int | None, int]:
         """How to read one place for each state, after the stages up to which, and at what cost.
 
         Where the last stage makes far more than a policy reads, the policy does that one itself.
@@ -116,9 +116,13 @@ class Stages:
             ):  # far apart in memory
                 rows, bases = np.empty_like(places), np.empty_like(places)
                 kernels.trace_back(stage, frozen(places), rows, bases)
-                chain = Chain(rewards, frozen(bases), frozen(rows), stage.matrix, stage.inner)
+                chain = PolicyStep(rewards, frozen(bases), frozen(rows), stage.matrix, stage.inner)
                 return chain, -1, self.work - last + own
-        return Chain(rewards, frozen(places), frozen(places[:0]), _identity(1), 1), None, self.work
+        return (
+            PolicyStep(rewards, frozen(places), frozen(places[:0]), _identity(1), 1),
+            None,
+            self.work,
+        )
 
 
 def _next_stages(

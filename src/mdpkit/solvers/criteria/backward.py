@@ -92,7 +92,7 @@ class Backward:
         return Induction(left, np.append(values, 0.0)[:size], errors)
 
 
-class History:
+class KeptSteps:
     """The values of evenly spaced steps, in bounded memory. The rest are worked out from those."""
 
     def __init__(

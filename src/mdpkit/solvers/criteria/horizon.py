@@ -19,7 +19,7 @@ from ..method import Method, Search, Trial
 from ..proof.induction import Induction, lengthened
 from ..proof.problem import Problem
 from ..results import Optimum, Solution, Valuation, q_values
-from .backward import Backward, History, Lengthen
+from .backward import Backward, KeptSteps, Lengthen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +28,7 @@ class HorizonSolution(Optimum):
 
     steps: int = field(kw_only=True)
     final_values: Floats | None = field(kw_only=True)
-    _history: History = field(kw_only=True)
+    _history: KeptSteps = field(kw_only=True)
 
     def at(self, step: int) -> Solution:
         """One step's values, policy and bound, for its Q-values, ties, table or plot."""
@@ -118,7 +118,7 @@ class Horizon(Criterion[HorizonProof], Method):
         self.search.choose(self.name, "the horizon is finite")
         self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
         self._backward = Backward(problem, steps, final, lengthen)
-        self.history = History(problem.model, steps, final, lengthen)
+        self.history = KeptSteps(problem.model, steps, final, lengthen)
         self._reach(self._start(saved))
 
     def run(self, search: Search) -> Iterator[Trial]:

@@ -15,7 +15,7 @@ from ..method import Trial
 from ..proof.problem import Problem
 from ..proof.soft import lengthened_softly, soft_step
 from ..results import Valuation
-from .backward import History
+from .backward import KeptSteps
 from .horizon import Horizon, HorizonProof, HorizonSolution
 from .soft import SoftSolution
 
@@ -25,7 +25,7 @@ class _Tables(NamedTuple):
 
     model: Model
     steps: int
-    history: History
+    history: KeptSteps
     temperature: float
 
     def at(self, left: int, *, logs: bool = False) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...kernels.arrays import EPS, Choices, Floats, Ints, frozen, starts_of
 from ...kernels.factored import pairs as kernels
-from ...kernels.factored.pairs import Pairs, Rounding, Summed
+from ...kernels.factored.pairs import PairSums, Rounding, Summed
 from ...kernels.factored.stages import follow, list_means, share_chosen
 from ...kernels.rounding import UNPROVEN, discount_error
 from ...kernels.threads import even_cuts, spread
@@ -83,7 +83,7 @@ class FactoredOperator(_Staged):
         )
         self.work = self.stages.work + self.size * count
         consecutive = np.array_equal(places.entries[: count + 1], np.arange(count))
-        self._pairs = Pairs(count, self.terminal, rewards, places, consecutive)
+        self._pairs = PairSums(count, self.terminal, rewards, places, consecutive)
         self._needed = _range_of(places, count) if self.size < len(model.states) else None
 
     @cached_property
