@@ -12,9 +12,8 @@ from random_models import random_world, sparse_model
 from scipy import sparse
 
 import mdpkit as mk
-from mdpkit.analysis import flow
 from mdpkit.solvers.linear import distributions
-from mdpkit.solvers.operators import Operator, OperatorModel, operator_for
+from mdpkit.solvers.operators import Operator, OperatorModel, flow, operator_for
 
 SEEDS = st.integers(0, 10**6)
 

@@ -13,6 +13,7 @@ from ..model.by_step import ModelByStep, for_steps
 from ..model.policy import Policy
 from ..solvers import Valuation, solve_horizon
 from ..solvers.operators import Operator, OperatorModel, operator_for
+from ..solvers.operators.flow import chain_of as chain_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -32,14 +33,6 @@ def of_any_model(function: _Function) -> _Function:
         return watched(model, policy, **settings)
 
     return cast(_Function, call)
-
-
-def chain_of(operator: Operator, policy: Policy) -> Operator:
-    """`operator` has the pairs of the policy's model, and may have more terminal states."""
-    if policy.is_random:
-        return operator.mixed(policy.model.pairs.from_table(policy.probabilities))
-    added = np.full(operator.size - len(policy.choices), -1, np.int32)
-    return operator.chain(np.append(policy.choices, added))
 
 
 class ChainsByStep:

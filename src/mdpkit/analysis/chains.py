@@ -15,10 +15,10 @@ from ..model.policy import Policy, read_policy_by_step
 from ..solvers import solve, solve_average
 from ..solvers.linear.evaluator import Evaluator
 from ..solvers.operators import Operator, OperatorModel, operator_for
+from ..solvers.operators.flow import Endings, Flow
+from ..solvers.proof.proven import Proven
 from .by_step import ChainsByStep, Variant, chain_of, of_any_model, solved_over_steps
-from .flow import Endings, Flow
 from .markov import Amounts, Chain, paying
-from .proven import Proven
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -15,10 +15,10 @@ from ..model.rows import mean_rewards
 from ..model.starts import Starts
 from ..model.subsets import read_states
 from ..solvers.operators import Operator, operator_for
+from ..solvers.proof.proven import Proven, ProvenArray
 from ..upward import upward
 from .by_step import Variant, chain_of
 from .evaluation import evaluate
-from .proven import Proven, ProvenArray
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Mask, frozen, index_type
-from ..kernels.sparse.rows import Csr
-from ..model import Model
-from ..model.policy import Policy
-from ..solvers.linear.aggregation import accelerated, has_settled
-from ..solvers.linear.distributions import Classes
-from ..solvers.linear.matrix_free import solve_by_products
-from ..solvers.operators import Operator, operator_for
-from ..solvers.operators.sparse import SparseOperator, sparse_form
-from ..solvers.tuning import (
+from ...kernels.arrays import Floats, Mask, frozen, index_type
+from ...kernels.sparse.rows import Csr
+from ...model import Model
+from ...model.policy import Policy
+from ..linear.aggregation import accelerated, has_settled
+from ..linear.distributions import Classes
+from ..linear.matrix_free import solve_by_products
+from ..tuning import (
     CHAIN_TRANSITIONS,
     DISTRIBUTION_CHANGE,
     MATRIX_FREE_PRODUCTS,
     SMALL_STATES,
 )
-from .by_step import chain_of
+from .base import Operator
+from .registry import operator_for
+from .sparse import SparseOperator, sparse_form
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,6 +67,14 @@ class Endings:
 def stepped(chain: Operator, shares: Floats) -> Floats:
     """The distribution one step later."""
     return chain.inflow(shares[~chain.terminal]) + shares * chain.terminal
+
+
+def chain_of(operator: Operator, policy: Policy) -> Operator:
+    """`operator` has the pairs of the policy's model, and may have more terminal states."""
+    if policy.is_random:
+        return operator.mixed(policy.model.pairs.from_table(policy.probabilities))
+    added = np.full(operator.size - len(policy.choices), -1, np.int32)
+    return operator.chain(np.append(policy.choices, added))
 
 
 class Flow:

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..kernels.arrays import EPS, Floats
-from ..model.starts import Starts
+from ...kernels.arrays import EPS, Floats
+from ...model.starts import Starts
 
 
 class Proven(float):
