@@ -10,6 +10,7 @@ import gymnasium
 from ..model import MDP, ModelError
 from ..model.errors import suggestion
 from ..model.sparse.mdp import SETTINGS, ModelSettings
+from .maps import on_its_map
 from .trial import TRUST_P, check_follows
 
 # These limit, check or record episodes, and leave every transition as it is.
@@ -24,7 +25,8 @@ def from_gymnasium(env: Any, *, discount: float, **settings: Unpack[ModelSetting
 
     `env` is an id, an environment, or any object that has `P`. Of several wrappers that have one,
     the outermost counts. States and actions keep their numbers, so that
-    `solution.policy[observation]` is the action to take. The model has no time limit.
+    `solution.policy[observation]` is the action to take. The model has no time limit. It is on
+    a map if the environment has a `desc` or a `shape` with a cell for each state, or is Taxi.
 
     Raises:
         ModelError: `P` is missing, a wrapper changes what it describes, or a short trial on a copy
@@ -47,7 +49,7 @@ def from_gymnasium(env: Any, *, discount: float, **settings: Unpack[ModelSetting
     settings.setdefault("start", _start(holder))
     model = MDP.from_table(_table(holder, name), discount=discount, **settings)
     check_follows(holder, model, name)
-    return model
+    return on_its_map(model, core)
 
 
 def time_limit(env: Any) -> int | None:

@@ -27,7 +27,7 @@ def checked_mode(mode: str | None, known: Sequence[str]) -> str | None:
 
 
 def frame(model: Model, state: int, mode: str) -> str | Bytes:
-    layout = model.layout
+    layout = model.layout and model.layout.slice_with(state)
     if layout and (cell := layout.cells_of(np.array([state])).item()) >= 0:
         if mode == "ansi":
             text = _map_text(_window(layout, cell, _TEXT_CELLS))
@@ -68,8 +68,7 @@ def _window(layout: Layout, cell: int, span: int) -> _Window:
         for at, size in zip((row, column), layout.shape, strict=True)
     )
     part = np.s_[top : top + span, left : left + span]
-    teleports = np.zeros(layout.shape, bool)
-    teleports.flat[layout.teleports[:, 0]] = True
+    teleports = layout.vacant
     rewards = None if layout.rewards is None else layout.rewards[part]
     agent = row - top, column - left
     return _Window(layout.walls[part], layout.exits[part], teleports[part], rewards, agent)

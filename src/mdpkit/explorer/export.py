@@ -9,9 +9,11 @@ import numpy as np
 from ..formats.files import PathLike, atomic_write
 from ..model import GridWorld, Model, ModelError
 from ..solvers import Method, ValueIteration
+from ..views.conventions import slice_name
 from . import assets, pictures
 from .history import History
 from .packets import pack
+from .placed import Renumbering
 from .worlds import describe
 
 _MOST_FRAMES = 500
@@ -27,13 +29,18 @@ def export_html(
     method: Method | None = None,
     *,
     title: str | None = None,
+    where: Any = None,
 ) -> None:
-    """Record `method`, by default value iteration. The title defaults to the file's name."""
+    """Record `method`, by default value iteration. The title defaults to the file's name.
+
+    `where` picks the slice of a map that has several states to a cell.
+    """
     if len(model.states) > _MOST_STATES:
         raise ModelError(
             f"A page can play a model of up to {_MOST_STATES:,} states, and this one has "
             f"{len(model.states):,}. Plot its solution instead."
         )
+    model = model.showing(where)
     title = Path(path).stem if title is None else title
     with atomic_write(path) as temporary:
         recording = zlib.compress(pack(_record(model, method or ValueIteration(), title)), 3)
@@ -54,11 +61,17 @@ def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
         rng = np.random.default_rng(0)
         walks = [pictures.walk(model, solution.policy, rng) for _ in range(_WALKS)]
     about = {"name": method.name, "theta": getattr(method, "theta", None)}
+    world, choices = describe(model, title), _all_backup_terms(model) if detailed else None
+    if (layout := model.layout) and not isinstance(model, GridWorld) and any(layout.moves):
+        board = Renumbering(model, layout)
+        title += f", where {slice_name(layout)}" if layout.fixed else ""
+        world = board.world(title, labelled=detailed)
+        shown, choices = [*map(board.picture, shown)], choices and board.choices(choices)
     return {
-        "world": describe(model, title),
+        "world": world,
         "lane": pictures.progress(history) | about,
         "pictures": shown,
-        "choices": _all_backup_terms(model) if detailed else None,
+        "choices": choices,
         "walks": walks,
     }
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import count
+from functools import cache
+from itertools import count, filterfalse
 from typing import Any
 
 import numpy as np
 
 from ..kernels.arrays import Floats, Ints
-from ..kernels.grid.moves import MOVES
 from ..model import Model, ModelError
+from ..model.arrows import moves_in, pointing
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
 from ..model.policy import read_policy
@@ -25,11 +25,6 @@ from .sheets import Table, find_table
 # A state's label, and the probability of each action's label.
 Entries = dict[Any, dict[Any, float]]
 
-_ARROWS = {move.arrow: move.name for move in MOVES} | {
-    arrow: move.name
-    for move, arrows in zip(MOVES, ("^u⬆▲", "vd⬇▼", "<l⬅◀", ">r➡▶"), strict=False)
-    for arrow in arrows
-}
 _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns state and action."
 
 
@@ -142,16 +137,6 @@ def _from_table(model: Model, table: Table, names: PolicyNaming) -> Entries:
     return entries
 
 
-@lru_cache
-def _moves(token: str) -> list[str]:
-    """The moves in a cell: a move's name or number, or arrows. Empty if it holds anything else."""
-    token = token.casefold().replace("\N{VARIATION SELECTOR-16}", "")
-    for number, move in enumerate(MOVES):
-        if token in (move.name, str(number)):
-            return [move.name]
-    return [_ARROWS[arrow] for arrow in token] if set(token) <= _ARROWS.keys() else []
-
-
 def _drawn_actions(model: Model, token: str) -> list[Any]:
     """The labels of the actions in a map's cell. Empty unless the model has them all."""
     layout, actions = model.layout, model.actions
@@ -161,9 +146,7 @@ def _drawn_actions(model: Model, token: str) -> list[Any]:
         return [label]
     if isinstance(label, int):
         return [actions[label]] if 0 <= label < len(actions) else []
-    by_move = {move.name: label for move, label in zip(layout.moves, actions, strict=True) if move}
-    moves = _moves(token)
-    return [by_move[move] for move in moves] if by_move.keys() >= {*moves} else []
+    return pointing(layout, actions, token)
 
 
 def _from_arrows(model: Model, text: str) -> Entries:
@@ -203,7 +186,7 @@ def _arrow_rows(text: str, height: int, width: int) -> list[tuple[int, list[str]
     else:
         lines = drawn_cells(text, delimiter)
     rows = [(at, cells) for at, cells in lines.items() if any(cells)]
-    while len(rows) > height and is_title(" ".join(it for it in rows[0][1] if not _moves(it)), {}):
+    while len(rows) > height and is_title(" ".join(filterfalse(moves_in, rows[0][1])), {}):
         del rows[0]
     if delimiter is None:
         return [(at, [*cells[0]] if len(cells) == 1 < width else cells) for at, cells in rows]

@@ -1,6 +1,7 @@
 """What every model has: labelled states and actions, a discount, a start and a sparse form."""
 
 import copy
+import dataclasses
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -20,6 +21,8 @@ from .layout import Layout
 from .measures import Measure
 from .pair_arrays import PairArrays, pair_arrays
 from .pairs import Pairs
+from .placed.placement import Placement, read_cells, read_moves, read_shape
+from .placed.slices import Slices
 from .rows import Outcome as Outcome
 from .rows import Rows
 
@@ -53,6 +56,7 @@ class Model(ABC):
     must_end: bool = False  # at discount 1, only policies that end for certain count
     continuous_time: bool = False
     steps: int | None = None  # how many it has, if it changes with the step
+    _placement: Placement | None = None
     _measures: Mapping[str, Measure] = {}
     _unusable: Mapping[str, str] = {}  # why a file's column of numbers is not among the measures
 
@@ -126,7 +130,48 @@ class Model(ABC):
     @property
     def layout(self) -> Layout | None:
         """Where the states lie on a map, or None if there is no map."""
-        return None
+        slices = self._slices()
+        return None if slices is None else slices.layout(int(slices.selected[0]))
+
+    def on_grid(
+        self, shape: Any, cell: Callable[[Any], Any] | None = None, moves: Any = None
+    ) -> Self:
+        """The same model on a map, so that text, plots and environments draw it as a grid.
+
+        Args:
+            shape: The number of rows and of columns. A cell with no state is a wall.
+            cell: From a state to its `(row, column)`, or None. By default that is the start of its
+                label, or else states are numbered row by row.
+            moves: Each action's step, as in `{"N": (-1, 0)}`. By default the transitions tell.
+        """
+        size = read_shape(shape)
+        cells = read_cells(self.states, self.terminal, size, cell)
+        return self.placed(Placement(size, cells, read_moves(self.actions, moves)))
+
+    def placed(self, placement: Placement | None) -> Self:
+        variant = copy.copy(self)
+        variant._set(_placement=placement)
+        return variant
+
+    def showing(self, where: Any) -> Self:
+        """The same model, with another slice on its map, if it has several states to a cell.
+
+        `where` is a test of a state's label, or a dict with, for each variable that it names, a
+        value, a list, or a test of values. None changes nothing.
+        """
+        if where is None:
+            return self
+        if (slices := self._slices()) is None:
+            raise ModelError("where picks a slice of a map from on_grid, and this model has none.")
+        return self.placed(dataclasses.replace(slices.placement, selected=slices.select(where)))
+
+    def _slices(self) -> Slices | None:
+        if self._placement is None:
+            return None
+        slices: Slices | None = self.__dict__.get("_known_slices")
+        if slices is None or slices.model is not self:  # as in a copy
+            self._set(_known_slices=(slices := Slices(self, self._placement)))
+        return slices
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -56,7 +56,8 @@ class ModelByStep(Model):
         if not changes:
             return self
         function = partial(_replaced, self._models.function, changes)
-        return type(self)(function, self._skipped + self.steps).last(self.steps)
+        variant = type(self)(function, self._skipped + self.steps).last(self.steps)
+        return variant.placed(self._placement)
 
     @property
     def rows(self) -> Rows:
@@ -79,7 +80,7 @@ class ModelByStep(Model):
 
     @property
     def layout(self) -> Layout | None:
-        return self.at(0).layout
+        return super().layout or self.at(0).layout
 
     @property
     def settings(self) -> dict[str, Any]:

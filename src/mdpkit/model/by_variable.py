@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Floats, Ints
-from .factored.labels import Combinations
 from .labels import Cells, Labels
 
 # A table of one variable against another is worth drawing if its states fill this share of it.
@@ -30,10 +29,8 @@ def stated_names(labels: Labels) -> tuple[str, ...]:
 
 def variables_of(labels: Labels) -> list[LabelVariable]:
     """One for each part of labels that are all tuples of one length. Otherwise just one."""
-    if isinstance(labels, Cells):
-        return _crossed({"row": range(labels.height), "column": range(labels.width)})
-    if isinstance(labels, Combinations) and len(labels.variables) > 1:
-        return _crossed({each.name: each.labels for each in labels.variables})
+    if len(labels.factors) > 1:
+        return _crossed(labels.factors)
     names = stated_names(labels)
     if isinstance(labels[0] if len(labels) else None, tuple):
         widths = {len(label) if isinstance(label, tuple) else 0 for label in labels}

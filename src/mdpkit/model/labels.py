@@ -43,6 +43,11 @@ class Labels(Sequence[Any]):
         return self._labels == range(len(self))
 
     @property
+    def factors(self) -> dict[str, Sequence[Any]]:
+        """Each variable's values, if the labels are all their combinations in row-major order."""
+        return {}
+
+    @property
     def definition(self) -> object:
         """What decides the labels, which is quicker to compare than they are."""
         return self._labels
@@ -115,6 +120,10 @@ class Cells(Labels):
     @property
     def plain(self) -> bool:
         return False
+
+    @property
+    def factors(self) -> dict[str, Sequence[Any]]:
+        return {"row": range(self.height), "column": range(self.width)}
 
     @property
     def definition(self) -> object:

@@ -1,6 +1,6 @@
 """Where a model's states lie on a map. Text, plots and frames draw any model that has a layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..kernels.arrays import Floats, Ints, Mask
 from ..kernels.grid.moves import Move
+from .frame import Frame
 
 
 class Layout:
@@ -21,6 +22,10 @@ class Layout:
         moves: For each action the way that it points, or None if it is not a move.
         states: The state in each cell, or -1. None if a state's number is its cell's.
     """
+
+    frame: Frame | None = None  # for a map in metres
+    barriers: Ints = np.empty((0, 2), np.int64)  # pairs of neighbours with a thin wall between
+    names: Mapping[int, str] = {}  # of landmarks, by cell
 
     def __init__(
         self, walls: Mask, exits: Mask, moves: Sequence[Move | None], states: Ints | None = None
@@ -58,6 +63,43 @@ class Layout:
     def teleports(self) -> Ints:
         """A row for each teleport: its cell, and the cell that it leads to."""
         return np.empty((0, 2), np.int64)
+
+    @property
+    def vacant(self) -> Mask:
+        """The floor cells that send the agent elsewhere, whatever it does."""
+        vacant = np.zeros(self.shape, bool)
+        vacant.flat[self.teleports[:, 0]] = True
+        return vacant
+
+    @property
+    def idle_states(self) -> Ints:
+        """Those in exits and vacant cells, of every slice. No action of theirs matters."""
+        return self.states_in(np.flatnonzero(self.exits | self.vacant))
+
+    @property
+    def closed(self) -> Mask:
+        """The walls that are not solid: the cells of other slices, or too near a real wall."""
+        return np.zeros(self.shape, bool)
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The variables that make this slice, and their values."""
+        return {}
+
+    @property
+    def slice_count(self) -> int:
+        return 1
+
+    def slices(self) -> Iterator["Layout"]:
+        """All those that the model is to show, this one included."""
+        yield self
+
+    def slice_with(self, state: int) -> "Layout":
+        return self
+
+    def places(self, states: Ints) -> Ints:
+        """The cell of each of these states in its own slice, or -1."""
+        return self.cells_of(states)
 
     def ticks(self, *, xy: bool = False) -> tuple[Sequence[Any], Sequence[Any]]:
         """The names of the rows and of the columns. `xy` counts from 1 at the bottom left."""

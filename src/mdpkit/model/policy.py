@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Choices, Floats, frozen
+from .arrows import spelled_out
 from .base import Model, ensure_model
 from .errors import ModelError
 from .inputs import SUM_LEEWAY, held, held_integers, whole
@@ -158,7 +159,8 @@ def read_policy(model: Model, given: Any) -> Policy:
     """A checked policy that does not change with the step. Entries at terminals are ignored.
 
     `given` is a solution, "uniform", a table of either kind, a list of action labels, or a dict
-    or a function from states to actions or to dicts of probabilities.
+    or a function from states to actions or to dicts of probabilities. On a map, a letter or an
+    arrow will do for a label.
     """
     ensure_model(model)
     given = getattr(given, "rule", given)
@@ -232,6 +234,7 @@ def _from_list(model: Model, entries: list[Any]) -> Policy:
 
 def _from_labels(model: Model, entries: dict[int, Any]) -> Policy:
     acting = np.flatnonzero(~model.terminal).tolist()
+    entries = spelled_out(model, entries)
     for state in acting:
         if entries.get(state) is None:
             raise ModelError(f"The policy gives no action for state {model.states[state]!r}.")

@@ -1,8 +1,10 @@
 """What text and plots must show alike."""
 
+from ..model.layout import Layout
 from ..model.policy import Policy
 from ..solvers import Step
 from ..solvers.results import Optimum, Valuation
+from .wording import inert, short
 
 # Steps that are no sweep or round of the method.
 _UNNUMBERED = {"reduction": "Reduction of loops", "extrapolation": "Extrapolation"}
@@ -20,3 +22,7 @@ def step_title(step: Step) -> str:
         return _UNNUMBERED[step.phase]
     count = step.iteration
     return f"Sweep {count}" if step.phase == "sweep" else f"Round {count}, {step.phase}"
+
+
+def slice_name(layout: Layout) -> str:
+    return ", ".join(f"{inert(name)} = {short(value)}" for name, value in layout.fixed.items())

@@ -30,6 +30,10 @@ class Combinations(Labels):
         return self.variables[0].consecutive and bool(self.variables[0].values[0] == 0)
 
     @property
+    def factors(self) -> dict[str, Sequence[Any]]:
+        return {variable.name: variable.labels for variable in self.variables}
+
+    @property
     def definition(self) -> object:
         return [variable.labels for variable in self.variables]
 

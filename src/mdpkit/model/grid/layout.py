@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
 from ...kernels.grid.moves import MOVES, Board
+from ..frame import Frame
 from ..layout import Layout
 
 
@@ -14,6 +15,8 @@ class World(Protocol):
     terminals: Mask
     rewards: Floats
     board: Board
+    frame: Frame | None
+    margin: Mask | None
 
     @property
     def plain(self) -> Mask: ...
@@ -27,7 +30,11 @@ class GridLayout(Layout):
 
     def __init__(self, world: World) -> None:
         super().__init__(world.walls, world.terminals, MOVES[: world.board.moves])
-        self._world = world
+        self._world, self.frame = world, world.frame
+
+    @property
+    def closed(self) -> Mask:
+        return super().closed if self._world.margin is None else self._world.margin & self.walls
 
     @property
     def rewards(self) -> Floats:

@@ -13,10 +13,12 @@ from ...upward import upward
 from ..amounts import named_measures
 from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
+from ..frame import Frame
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
 from ..measures import Measure, with_measures
 from ..pairs import Pairs
+from ..placed.placement import Placement
 from ..rows import Rows
 from ..sparse.mdp import MDP
 from .drawing import MAP_SETTINGS, read_map
@@ -59,6 +61,8 @@ class GridWorld(Model):
     reward_on: str
     bump_reward: float
     board: Board
+    frame: Frame | None = None  # where a robot's map lies, if it was loaded in metres
+    margin: Mask | None = None  # the walls that stand for a robot's radius
 
     def __init__(
         self,
@@ -167,13 +171,20 @@ class GridWorld(Model):
         settled = "plain" in self.__dict__ or changes.keys() & {"walls", "terminals"}
         if settled and "rewards" not in changes:
             variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
+        if variant.shape == self.shape:
+            variant._set(frame=self.frame, margin=self.margin)
         variant._set(_measures=self._measures_for(variant, measures), must_end=bool(must_end))
         return variant.replace(measures=measures) if measures else variant
 
     def _as_mdp(self) -> MDP:
         rows = with_measures(self.rows, self.measures) if self._measures else self.rows
         settings: dict[str, Any] = {"start": self.start_distribution, "minimize": self.minimize}
-        return MDP(rows, self.states, self.actions, discount=self.discount, **settings)
+        model = MDP(rows, self.states, self.actions, discount=self.discount, **settings)
+        cells = np.where(self.walls.ravel(), -1, np.arange(len(self.states)))
+        return model.placed(Placement(self.shape, frozen(cells), [*MOVES[: self.moves]]))
+
+    def placed(self, placement: Placement | None) -> Self:
+        raise ModelError("A GridWorld is on a map already.")
 
     def _measures_for(self, variant: "GridWorld", replaced: Any) -> dict[str, Measure]:
         """Its measures, of which all but the `replaced` must cover the variant's pairs."""

@@ -8,16 +8,18 @@ from numpy.typing import NDArray
 
 from ...kernels.arrays import Choices, Floats, Mask
 from ...kernels.grid.moves import MOVES
-from ...model import Model
+from ...model import GridWorld, Model
 from ...model.by_variable import LabelVariable, make_a_table, stated_names, variables_of
 from ...model.layout import Layout
 from ...model.policy import Policy
+from ..conventions import slice_name
 from ..wording import inert, numbers, short
 from .page import Page
 
 _ASCII_ARROWS = dict(zip(MOVES, ("^", "v", "<", ">", "NW", "NE", "SW", "SE"), strict=True))
 _LONGEST_SIDE = 25
 _MOST_STATES = 128
+_MOST_SLICES = 4
 _MOST_LINES = 64  # of a table of one variable against another
 _LEAST_PROBABILITY = 0.005  # less would round to 0%
 
@@ -56,11 +58,7 @@ def draw_states(model: Model, columns: Mapping[str, Floats | Sequence[str]], pag
     }
     aligns = "".join(">" if isinstance(each, np.ndarray) else "<" for each in columns.values())
     if layout := model.layout:
-        pictures = (
-            _picture(layout, layout.by_cell(np.array(cells)), align, page)
-            for cells, align in zip(texts.values(), aligns, strict=True)
-        )
-        return page.beside(map("\n".join, zip(texts, pictures, strict=True)))
+        return _maps(layout, texts, aligns, page)
     if sides := table_sides(model, page):
         tables = (_against(*sides, cells, page) for cells in texts.values())
         return page.beside(map("\n".join, zip(texts, tables, strict=True)))
@@ -91,7 +89,8 @@ def table_sides(model: Model, page: Page) -> tuple[LabelVariable, LabelVariable]
 def draw_rewards(model: Model, page: Page) -> str:
     """Each cell's reward, or else each available action's expected reward."""
     title = "Cost" if model.minimize else "Reward"
-    if (layout := model.layout) and layout.rewards is not None:
+    if isinstance(model, GridWorld):
+        layout = model.layout
         cells = np.array(numbers(layout.rewards.flat)).reshape(layout.shape)
         return f"{title}\n{_picture(layout, cells, '>', page)}"
     rows = model.rows
@@ -153,9 +152,25 @@ def _against(down: LabelVariable, across: LabelVariable, cells: Sequence[str], p
     return page.table([header, *rows], ">" * len(header))
 
 
+def _maps(layout: Layout, texts: Mapping[str, Sequence[str]], aligns: str, page: Page) -> str:
+    """A row of maps for each slice, or if those are many, for one."""
+    whole, blocks = page.full or layout.slice_count <= _MOST_SLICES, []
+    arrays = [*map(np.array, texts.values())]
+    for each in layout.slices() if whole else [layout]:
+        pictures = []
+        for title, array, align in zip(texts, arrays, aligns, strict=True):
+            cells = each.by_cell(array)
+            cells = np.where(each.exits, ".", cells) if align == "<" else cells
+            pictures.append(f"{title}\n{_picture(each, cells, align, page)}")
+        others = "" if whole else f" (1 of {layout.slice_count:,} slices; --where picks another)"
+        heading = f"Where {slice_name(each)}{others}\n" if each.fixed else ""
+        blocks.append(heading + page.beside(pictures))
+    return "\n\n".join(blocks)
+
+
 def _picture(layout: Layout, cells: NDArray[np.str_], align: str, page: Page) -> str:
     down, across = layout.ticks(xy=page.xy)
-    walled = np.where(layout.walls, "#", cells).tolist()
+    walled = np.select([layout.closed, layout.walls], ["-", "#"], cells).tolist()
     rows = [[inert(name), *row] for name, row in zip(down, walled, strict=True)]
     rows = [*rows, ["y/x", *map(inert, across)]] if page.xy else [["", *map(inert, across)], *rows]
     return page.table(rows, ">" + align * len(across))
