@@ -13,6 +13,7 @@ FUNCTIONS = {
     "chain": "analysis.chains:chain",
     "chain_text": "views.text.chains:chain_text",
     "example": "examples:example",
+    "path": "analysis.routes:path",
     "solution_text": "views.text.printing:solution_text",
     "to_frame": "formats.result_tables:to_frame",
     "waiting": "views.progress:waiting",

@@ -53,6 +53,7 @@ _SETTINGS = [
 
 
 _setting = panel("Model")
+_robot = panel("Robots' maps")
 _table = panel("Tables and arrays")
 
 
@@ -118,6 +119,22 @@ class ModelOptions:
     terminal: Annotated[
         str | None, _setting(text="The label of a UMB file's terminal states.", metavar="LABEL")
     ] = None
+    where: Annotated[
+        list[str] | None,
+        _setting(text="The slice that a map shows, by its variables.", metavar="NAME=VALUE"),
+    ] = None
+    metres: Annotated[
+        bool, _robot("--metres", "--meters", text="On a ROS map, give and get places as X,Y.")
+    ] = False
+    radius: Annotated[
+        float | None, _robot(text="How far to keep from walls: metres on a ROS map, or cells.")
+    ] = None
+    wall_cost: Annotated[
+        float | None, _robot(text="How many times more a step costs beside a wall.")
+    ] = None
+    clearance: Annotated[
+        float | None, _robot(text="How far that cost reaches. By default 0.5 m, or 5 cells.")
+    ] = None
     columns: Annotated[
         str | None,
         _table(text="Name the columns, or list their roles in order.", metavar="ROLE=NAME,..."),
@@ -159,7 +176,9 @@ class ModelOptions:
             model = model.replace(**settings)
         else:
             if self.goal:
-                settings["goal"] = [self._cell("--goal", cell) for cell in self.goal]
+                settings["goal"] = [self._place("--goal", cell) for cell in self.goal]
+            if self.start is not None and (self.metres or self.radius):
+                settings["start"] = self._place("--start", self.start)
             if self.exits:
                 settings["exits"] = [self._cell("--exit", cell) for cell in self.exits]
             if self.legend:
@@ -177,6 +196,8 @@ class ModelOptions:
             refuse_with(f"{self.name}, which is not a grid", given(xy=self.xy))
         if self.start is not None:
             model = model.replace(start=self._state(model, "--start", self.start))
+        if self.where:
+            model = model.showing(_read_where(self.where))
         return Question(model, must_end=self.must_end).model
 
     def states(self, model: Model, name: str, texts: list[str]) -> Mask:
@@ -219,11 +240,23 @@ class ModelOptions:
             raise ModelError(f"There is no file or example {self.name!r}. {near}")
         return path
 
+    def _place(self, name: str, text: str) -> Any:
+        if not self.metres:
+            return self._cell(name, text)
+        refuse_with("--metres", given(xy=self.xy))
+        try:
+            x, y = map(float, text.strip("() ").replace("\N{MINUS SIGN}", "-").split(","))
+        except ValueError:
+            raise ModelError(f"{name} takes X,Y, as in {name} 2.5,-1, not {text!r}.") from None
+        return x, y
+
     def _cell(self, name: str, text: str) -> tuple[int, int] | XY:
         pair = _pair(name, text)
         return XY(*pair) if self.xy else pair
 
     def _state(self, model: Model, name: str, text: str) -> Any:
+        if (layout := model.layout) and layout.frame:
+            return layout.frame.cell(self._place(name, text))
         if isinstance(model.states, Cells):
             return self._cell(name, text)
         return _label(model, text)
@@ -244,8 +277,19 @@ def read_policy(model: Model, text: str) -> Any:
     return load_policy(model, text)
 
 
+def _read_where(texts: list[str]) -> dict[str, Any]:
+    where = {}
+    for part in (part for text in texts for part in re.split(r",(?=\s*\w+\s*=)", text)):
+        name, equals, value = (each.strip() for each in part.partition("="))
+        if not equals:
+            raise ModelError(f"--where takes NAME=VALUE, as in --where key=True, not {part!r}.")
+        where[name] = literal(value.title() if value in ("true", "false") else value)
+    return where
+
+
 def _pair(name: str, text: str) -> tuple[int, int]:
     found = re.fullmatch(r"[(\s]*(-?\d{1,18})\s*,\s*(-?\d{1,18})[)\s]*", text)
     if found is None:
-        raise ModelError(f"{name} takes two whole numbers, as in {name} 2,3, not {text!r}.")
+        hint = " For metres on a ROS map, add --metres." * ("." in text)
+        raise ModelError(f"{name} takes two whole numbers, as in {name} 2,3, not {text!r}.{hint}")
     return int(found[1]), int(found[2])

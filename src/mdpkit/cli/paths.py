@@ -12,7 +12,12 @@ from ..model import ModelError
 from .terminal import outliving_reader
 
 # By the name of the flag's field.
-_WRITTEN = {"checkpoint": "the checkpoint", "output": "the output", "plot": "the figure"}
+_WRITTEN = {
+    "checkpoint": "the checkpoint",
+    "output": "the output",
+    "plot": "the figure",
+    "path": "the path",
+}
 _READ = {"name": "the model", "policy": "the policy", "rewards": "the table of rewards"}
 
 

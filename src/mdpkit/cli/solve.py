@@ -9,7 +9,7 @@ from .. import solvers
 from ..checkpoints import solve_resumable
 from ..cluster import open_model
 from ..formats import load_model
-from ..model import Model
+from ..model import Model, ModelError
 from ..model.base import watching
 from ..solvers import ConvergenceError, Interrupted, Method, Step
 from ..solvers.driver import finish
@@ -37,7 +37,10 @@ def solve(
 ) -> None:
     """Find an optimal policy and its values, with a proven error bound."""
     if criterion.horizon is not None:
-        refuse_with("--horizon", given(average=criterion.average, tol=criterion.tol) | how.given())
+        refuse_with(
+            "--horizon",
+            given(average=criterion.average, tol=criterion.tol, path=out.path) | how.given(),
+        )
     if criterion.average:
         refuse_with("--average", given(discount=source.discount) | how.given())
     criterion.check(source)
@@ -49,6 +52,8 @@ def solve(
     began = time.perf_counter()
     model = source.load(open_model if scale.mpi else load_model, criterion.horizon)
     loading = time.perf_counter() - began
+    if out.path is not None and model.start_distribution is None:
+        raise ModelError("A path needs a start. Give one with --start.")
     asked = criterion.asked(source, model)
     report = Report(xy=source.xy, full=out.full)
     if scale.leads and not out.json:

@@ -38,6 +38,9 @@ def load(path: PathLike, **settings: Any) -> Any:
         slip, moves, reward_on, step_reward, bump_reward: For grids.
         legend, numbers, exits, skip_lines: For drawn maps, as in `GridWorld.from_text`.
         goal: For navigation maps, which need it: a `(row, column)` cell or a list of cells.
+        radius, wall_cost, clearance: For navigation maps. The robot keeps `radius` from walls, and
+            there a step costs `wall_cost` times more, which falls to nothing over `clearance`.
+        metres: For ROS maps: the goal and start are `(x, y)` in metres, as values and plots are.
         normalize: For tables, arrays and UMB: rescale probabilities that do not sum to 1.
         columns, labels, terminals, rewards: For tables, as in `MDP.from_frame`, but with files.
         samples, unseen: With `samples=True`, a table is read as by `MDP.from_samples`.

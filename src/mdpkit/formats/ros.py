@@ -1,12 +1,15 @@
 """A ROS occupancy map: a YAML file that names an image and says how to read its greys."""
 
+import math
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from ..model import GridWorld, ModelError
-from ..model.inputs import number
+from ..model.frame import Frame
+from ..model.inputs import number, positive
 from .files import check_readable, naming, read_text
 from .images import ROS_UNKNOWN, WHITE, read_pixels
 from .navigation import navigation_world
@@ -14,6 +17,7 @@ from .settings import Settings
 
 SUFFIXES = (".yaml", ".yml")
 _MAX_BYTES = 64 << 10
+_UNTURNED = 1e-6
 _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
 
@@ -39,7 +43,13 @@ def load(path: Path, settings: Settings) -> GridWorld:
         occupancy = (levels if _NEGATE[negate] else WHITE - levels) / WHITE
     blocked = (occupancy > free) | (occupancy >= occupied)
     blocked[ROS_UNKNOWN] = True  # some savers write a free_thresh that would free it
-    return navigation_world(blocked[brightness] | (opacity < 255), settings)
+    walls, frame = blocked[brightness] | (opacity < 255), None
+    if settings.keys() & {"radius", "wall_cost"} or settings.get("metres"):
+        frame = _frame(fields, walls.shape, placed=bool(settings.get("metres")))
+    else:
+        with suppress(ModelError):  # it would only improve a message
+            frame = _frame(fields, walls.shape, placed=True)
+    return navigation_world(walls, settings, frame=frame)
 
 
 def image_of(path: Path) -> Path:
@@ -55,10 +65,36 @@ def _read_fields(path: Path) -> dict[str, str]:
     except (yaml.YAMLError, RecursionError) as error:
         raise ModelError(f"This is not valid YAML: {' '.join(str(error).split())}") from None
     entries = document.items() if isinstance(document, dict) else ()
-    fields = {key.strip().lower(): it.strip() for key, it in entries if isinstance(it, str)}
+    fields = {key.strip().lower(): _as_text(it).strip() for key, it in entries}
     if not fields.get("image"):
         raise ModelError("A ROS map names its image, in a line such as 'image: map.pgm'.")
     return fields
+
+
+def _as_text(value: Any) -> str:
+    """A list, such as the origin, has spaces between its entries."""
+    parts = value if isinstance(value, list) else [value]
+    return " ".join(part for part in parts if isinstance(part, str))
+
+
+def _frame(fields: dict[str, str], shape: tuple[int, ...], *, placed: bool) -> Frame:
+    """Unless it is to be `placed`, only its resolution matters."""
+    try:
+        resolution = positive("resolution", float(fields.get("resolution", "").replace(",", ".")))
+    except ValueError:
+        raise ModelError("This needs a line such as 'resolution: 0.05', in metres.") from None
+    try:
+        x, y, *turn = map(float, fields.get("origin", "").split()) if placed else (0.0, 0.0)
+    except ValueError:
+        x, y, turn = math.nan, math.nan, []
+    if not math.isfinite(x + y) or len(turn) > 1:
+        raise ModelError("Metres need a line such as 'origin: [-10.0, -5.0, 0.0]': x, y and yaw.")
+    if turn and abs(turn[0]) > _UNTURNED:  # map savers are known to write a yaw of NaN
+        raise ModelError(
+            f"The origin has a yaw of {turn[0]:g}, which much of ROS ignores. Make it 0 for metres "
+            "along the image's sides, or leave metres out and give cells."
+        )
+    return Frame(resolution, x, y, *shape)
 
 
 def _threshold(fields: dict[str, str], name: str) -> float:

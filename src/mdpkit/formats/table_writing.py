@@ -25,7 +25,7 @@ from ..model.tabular.lines import first_seen
 from ..model.tabular.measures import column_name
 from .columns import database
 from .files import PathLike, atomic_write
-from .result_tables import table_of, typed_values
+from .result_tables import ResultTable, table_of, typed_values
 from .results import Result
 
 _OPTIONS = {
@@ -125,6 +125,16 @@ def save_result(result: Result, path: PathLike) -> None:
     table, labels = table_of(result)
     table["error_bound"] = np.full(len(next(iter(table.values()))), result.error_bound)
     _write(path, table, labels, _plain_text(path), typed=True)
+
+
+def save_columns(table: ResultTable, path: PathLike) -> None:
+    check_table_name(path)
+    _write(path, *table, _plain_text(path), typed=True)
+
+
+def check_table_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise ModelError(f"Cannot save a table as {path}. End the name in {', '.join(SUFFIXES)}.")
 
 
 def _write(

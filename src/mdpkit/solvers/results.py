@@ -111,6 +111,16 @@ class Optimum(Valuation):
         method = f"{self.method}, because {self.reason}"
         return {"Method": method, "Iterations": f"{self.iterations:,}"}
 
+    def path(self, start: Any = None, *, to: Any = None, metres: bool = False) -> Any:
+        """The labels of the states on the policy's likeliest path.
+
+        Args:
+            start: By default the model's, or its likeliest.
+            to: A state or several. By default the path is to wherever the episode ends.
+            metres: On a map in metres: take `start` as `(x, y)`, and give an array of such rows.
+        """
+        return upward("path")(self.model, self, start, to, metres)
+
     def chain(self) -> Any:
         """The policy's Markov chain, as `mdpkit.chain` gives it."""
         return upward("chain")(self.model, self)
