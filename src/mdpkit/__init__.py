@@ -13,6 +13,7 @@ from .envs import from_gymnasium, make_env
 from .examples import example
 from .explorer import explore
 from .formats import load, save
+from .learning import DynaQ, ExpectedSarsa, MonteCarlo, QLearning, Run, Runs, Sarsa, learn
 from .model import MDP, GridWorld, Model, ModelError
 from .model.factored.model import FactoredModel
 from .model.factored.variables import Continuous, Exogenous, Shock
@@ -53,7 +54,9 @@ __all__ = [
     "Chain",
     "Continuous",
     "ConvergenceError",
+    "DynaQ",
     "Exogenous",
+    "ExpectedSarsa",
     "FactoredModel",
     "GridWorld",
     "HorizonSolution",
@@ -62,9 +65,14 @@ __all__ = [
     "Model",
     "ModelError",
     "ModifiedPolicyIteration",
+    "MonteCarlo",
     "Optimum",
     "Policy",
     "PolicyIteration",
+    "QLearning",
+    "Run",
+    "Runs",
+    "Sarsa",
     "Shock",
     "Simulation",
     "Solution",
@@ -82,6 +90,7 @@ __all__ = [
     "greedy_policy",
     "iterate",
     "judge",
+    "learn",
     "load",
     "make_env",
     "open_model",

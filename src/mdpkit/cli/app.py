@@ -15,6 +15,7 @@ from .animate import animate
 from .evaluate import evaluate
 from .examples import examples
 from .explore import explore
+from .learn import learn
 from .options import with_groups
 from .simulate import simulate
 from .solve import solve
@@ -71,5 +72,5 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-for _command in (solve, evaluate, analyze, simulate, sweep, animate, explore, examples):
+for _command in (solve, evaluate, analyze, simulate, learn, sweep, animate, explore, examples):
     app.command()(_exit_statuses()(with_groups(_command)))

@@ -7,8 +7,12 @@ from typing import Annotated
 
 from ..analysis import Chain, Sweep
 from ..analysis.markov import Level
+from ..analysis.routes import likeliest_path
 from ..formats.dispatch import check_result_name, save
 from ..formats.results import result_of, to_json
+from ..formats.table_writing import check_table_name, save_columns
+from ..formats.traces import path_table
+from ..learning import Runs
 from ..model import ModelError
 from ..solvers import HorizonSolution
 from ..solvers.results import Optimum
@@ -41,6 +45,10 @@ class OutputOptions:
             metavar="FILE",
         ),
     ] = None
+    path: Annotated[
+        Path | None,
+        _option(text="Save the likeliest path: .csv, .tsv or .parquet.", metavar="FILE"),
+    ] = None
     plot: Plot = None
 
     def check(self) -> None:
@@ -50,6 +58,9 @@ class OutputOptions:
         if self.output is not None:
             check_result_name(self.output)
             check_target(self.output)
+        if self.path is not None:
+            check_table_name(self.path)
+            check_target(self.path)
         check_plot(self.plot)
 
     def present(
@@ -87,6 +98,9 @@ class OutputOptions:
         if self.output is not None:
             save(answer, self.output)
         write_plot(answer, self.plot, xy=xy)
+        if self.path is not None:
+            states = likeliest_path(answer.model, answer)
+            save_columns(path_table(answer.model, answer.rule.actions, states), self.path)
 
 
 def check_target(path: Path) -> None:
@@ -106,7 +120,7 @@ def check_plot(path: Path | None) -> None:
         check_target(path)
 
 
-def write_plot(subject: Optimum | Sweep | Chain, path: Path | None, *, xy: bool) -> None:
+def write_plot(subject: Optimum | Sweep | Chain | Runs, path: Path | None, *, xy: bool) -> None:
     if path is not None:
         from ..views.plots import save_figure
 

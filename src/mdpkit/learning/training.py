@@ -1,0 +1,174 @@
+"""One learner at work, which can be run a few episodes at a time and looked at in between."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import learning as steps
+from ..kernels.arrays import Choices, Floats, Ints, frozen
+from ..kernels.sampling import Drawn, Streams
+from ..model import Model, ModelError
+from ..model.base import Sampler
+from ..model.inputs import held, whole
+from ..model.memory import ensure_pairs_fit
+from ..model.starts import Starts
+from .learner import Learner
+from .schedules import by_episode, step_sizes
+
+MAX_EPISODES, MAX_STEPS = 50_000_000, 10_000_000
+
+# Without `max_steps`, where an episode is cut off: in a task that can end, and in one that cannot.
+_LONG_EPISODE, _ENDLESS_EPISODE = 100_000, 1000
+# About this many updates are made between looks for Ctrl-C.
+_UPDATES_PER_ROUND = 3_000_000
+_COUNTERS = 32  # more than are used, so that two threads' do not share a cache line
+
+
+class Update(NamedTuple):
+    """One change to a Q-value, new = old + alpha * (target - old), and the step that it is for."""
+
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    old: float
+    target: float
+    alpha: float
+    new: float
+
+
+class Task:
+    """A model, a learner and its schedules, checked. Runs with any number of seeds share one."""
+
+    def __init__(
+        self, model: Model, learner: Learner, episodes: int, max_steps: int | None = None
+    ) -> None:
+        if not (isinstance(learner, Learner) and hasattr(learner, "play")):
+            given = f"the class {learner.__name__}" if isinstance(learner, type) else repr(learner)
+            raise ModelError(f"Expected a learner, such as mdpkit.QLearning(), not {given}.")
+        if whole("episodes", episodes, 1) > MAX_EPISODES:
+            raise ModelError(f"episodes can be at most {MAX_EPISODES:,}, not {episodes:,}.")
+        if max_steps is not None and whole("max_steps", max_steps, 1) > MAX_STEPS:
+            raise ModelError(f"max_steps can be at most {MAX_STEPS:,}, not {max_steps:,}.")
+        ensure_pairs_fit(len(model.states) * len(model.actions))
+        self.model, self.learner, self.episodes = model, learner, int(episodes)
+        self.alphas, self.power = step_sizes(learner.alpha, episodes)
+        self.epsilons = by_episode("epsilon", learner.epsilon, episodes)
+        self.initial = _initial_values(model, learner)
+        self.sampler = model.sampler()
+        board, table = (None, None) if self.sampler else model.sampling_arrays()
+        can_end = _has_exit(model) or (table is not None and table.done.any())
+        self.max_steps = int(max_steps or (_LONG_EPISODE if can_end else _ENDLESS_EPISODE))
+        starts = Starts(model.replace(start=None) if learner.starts_anywhere else model)
+        end_values = np.full(len(starts.states), np.nan)
+        if (ended := model.terminal[starts.states]).any():
+            end_values[ended] = model.terminal_values()[starts.states[ended]]
+        self.environment = steps.Environment(
+            *(board, table, None, float(model.discount), model.sign),
+            frozen(starts.states.astype(np.int64)),
+            *(np.cumsum(starts.probabilities[:-1]), end_values, self.max_steps),
+        )
+
+
+class Training:
+    """A task's run with one seed. What it shows is in the model's terms, so it may be costs."""
+
+    def __init__(self, task: Task, seed: int) -> None:
+        self.task, self.seed, rng = task, seed, np.random.default_rng(seed)
+        episodes, longest, shape = task.episodes, task.max_steps, task.initial.shape
+        self._agent = steps.Agent(
+            *(task.initial.copy(), np.zeros(shape if task.power else (0, 0)), task.power, rng),
+            *(np.zeros(_COUNTERS, np.int64), task.alphas, task.epsilons),
+            *(np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, np.int64)),
+            *(np.empty(longest + 1, np.int64), np.empty(longest, np.int64), np.empty(longest)),
+            updates=np.empty((longest, steps.NEW + 1)),
+        )
+        self._memory = task.learner.memory(*shape)
+        self._environment, self._play = task.environment, task.learner.play.plain
+        if task.sampler is None:
+            self._play = task.learner.play.compiled
+        else:
+            stream = rng.integers(2**64, size=1, dtype=np.uint64)
+            stepper = partial(_sampled_step, task.sampler, stream)
+            self._environment = task.environment._replace(stepper=stepper)
+
+    def prepare(self) -> None:
+        """Compile or load the learner's code now, so that the first episode does not wait."""
+        self._agent.counters[steps.LAST_EPISODE] = self.episodes
+        self._play(self._environment, self._agent, *self._memory)
+
+    def advance(self, episodes: int = 1, wanted: Callable[[], bool] = lambda: True) -> None:
+        """Play so many more episodes, or as many as are left, for as long as they are wanted."""
+        task, counters = self.task, self._agent.counters
+        counters[steps.LAST_EPISODE] = last = min(self.episodes + episodes, task.episodes)
+        pause = 1 if task.sampler else max(_UPDATES_PER_ROUND // task.learner.updates_a_step, 1)
+        while self.episodes < last and wanted():
+            counters[steps.STEPS_TO_PAUSE] = pause
+            self._play(self._environment, self._agent, *self._memory)
+
+    @property
+    def episodes(self) -> int:
+        """How many it has played."""
+        return int(self._agent.counters[steps.EPISODES])
+
+    @property
+    def q_values(self) -> Floats:
+        """A copy. An unavailable action has -inf, or inf where these are costs."""
+        return frozen(self.task.model.sign * self._agent.q + 0.0)
+
+    @property
+    def policy(self) -> Choices:
+        """The greedy actions, the lowest among ties; -1 at terminals."""
+        greedy = np.where(self.task.model.terminal, -1, self._agent.q.argmax(axis=1))
+        return frozen(greedy.astype(np.int32))
+
+    @property
+    def history(self) -> tuple[Floats, Floats, Ints]:
+        """Each episode's discounted return, plain total and length."""
+        agent, played = self._agent, slice(self.episodes)
+        returns, totals = frozen(agent.returns[played]), frozen(agent.totals[played])
+        return returns, totals, frozen(agent.lengths[played])
+
+    @property
+    def last_episode(self) -> tuple[Ints, Ints, Floats]:
+        """Its states, and the actions and rewards between them. Empty before the first."""
+        agent, length = self._agent, self._agent.counters[steps.STEPS]
+        states = agent.states[: length + 1 if self.episodes else 0]
+        return states.copy(), agent.actions[:length].copy(), agent.rewards[:length].copy()
+
+    @property
+    def updates(self) -> list[Update]:
+        """Those that the last episode's own steps led to, in the order they were made."""
+        states, actions, rewards = (each.tolist() for each in self.last_episode)
+        sign, made = self.task.model.sign, self._agent.counters[steps.UPDATES]
+        return [
+            Update(
+                *(states[at := int(step)], actions[at], rewards[at], states[at + 1]),
+                *(sign * old + 0.0, sign * target + 0.0, alpha, sign * new + 0.0),
+            )
+            for step, old, target, alpha, new in self._agent.updates[:made].tolist()
+        ]
+
+
+def _sampled_step(sampler: Sampler, stream: Streams, state: int, action: int) -> Drawn:
+    following, paid, done = sampler(np.array([state]), np.array([action]), stream)
+    return following.item(), paid.item(), done.item()
+
+
+def _has_exit(model: Model) -> bool:
+    terminals = int(np.count_nonzero(model.terminal))
+    return terminals > 0 and terminals > (len(model.layout.wall_states) if model.layout else 0)
+
+
+def _initial_values(model: Model, learner: Learner) -> Floats:
+    available, given = model.pairs.available(), held("initial", learner.initial)
+    if given.shape not in ((), available.shape):
+        raise ModelError(
+            f"initial has shape {given.shape}. Give one number, or Q-values of shape "
+            f"{available.shape}."
+        )
+    if not np.isfinite(given).all(where=available if given.ndim else True):
+        raise ModelError("initial must be finite for every action that is available.")
+    return np.where(available, model.sign * given, -np.inf)
