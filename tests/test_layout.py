@@ -94,7 +94,7 @@ def test_cells_need_no_rewards_and_actions_need_no_direction():
     assert ">  rest  <" in str(solution)
     assert frame(model, model.states.number((0, 0)), "ansi").startswith("@ . . .\n. # . E")
     assert (pixels(mk.plot.policy, solution) != pixels(mk.plot.world, model)).any()
-    assert mk.plot.q_values(solution, Figure().add_subplot()).get_ylabel() == "Action"
+    assert mk.plot.q_values(solution, Figure().add_subplot()).images[0].get_size() == (3, 4)
 
 
 def test_a_map_of_arrows_is_read_in_the_models_own_numbering(tmp_path):

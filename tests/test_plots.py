@@ -192,7 +192,7 @@ def test_a_failure_leaves_the_old_file_whole(tmp_path):
     picture, film = tmp_path / "old.png", tmp_path / "old.gif"
     for path in picture, film:
         path.write_text("old")
-    with pytest.raises(mk.ModelError, match="Only a GridWorld has a map"):
+    with pytest.raises(mk.ModelError, match="This MDP has no map"):
         mk.plot.save_figure(mk.example("gambler"), picture)
     with pytest.raises(mk.UnboundedError):
         mk.plot.save_animation(mk.example("teleport", discount=1), film)

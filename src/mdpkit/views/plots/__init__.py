@@ -5,13 +5,16 @@ from .curves import convergence
 from .distributions import long_run, visits
 from .figures import figure, save_figure
 from .maps import world
+from .progress import learning, losses
 from .results import paths, policy, q_values, values
 from .sweeps import measures, sweep
 
 __all__ = [
     "convergence",
     "figure",
+    "learning",
     "long_run",
+    "losses",
     "measures",
     "paths",
     "policy",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -11,6 +12,7 @@ from PIL import Image
 from ... import palette
 from ...formats.files import PathLike, atomic_write
 from ...model import Model, ModelError
+from ...model.base import ensure_model
 from ...model.inputs import whole
 from ...solvers import Method, Step, ValueIteration, iterate
 from ...solvers.tolerance import bound_text
@@ -32,6 +34,7 @@ def save_animation(
     *,
     frames: int = 60,
     xy: bool = False,
+    where: Any = None,
 ) -> int:
     """Write a GIF of `method`, by default value iteration, and return how many frames it has.
 
@@ -42,6 +45,7 @@ def save_animation(
         raise ModelError(f"Cannot animate to {path}. End its name with .gif.")
     if whole("frames", frames, 2) > MOST_FRAMES:
         raise ModelError(f"frames can be at most {MOST_FRAMES}, not {frames}.")
+    model = ensure_model(model).showing(where)
     method = ValueIteration() if method is None else method
     with atomic_write(path) as temporary:
         curve, limits, phases = _dry_run(model, method)
@@ -59,7 +63,8 @@ def save_animation(
 def _dry_run(model: Model, method: Method) -> tuple[Curve, Limits, list[str]]:
     """The convergence curve, a scale for the values, and each step's phase."""
     phases, ends = [], []
-    counted = ~model.terminal if model.layout else True
+    layout = model.layout
+    counted = layout.states_in(np.flatnonzero(layout.floor)) if layout else slice(None)
 
     def steps() -> Iterator[Step]:
         for step in iterate(model, method):
@@ -104,7 +109,9 @@ class _Frames:
     def picture(self, step: Step) -> Image.Image:
         self._map.clear()
         values(step, self._map, limits=self._limits, colorbar=self._first, xy=self._xy)
-        self._map.set_title(step_title(step))
+        fixed = self._map.get_title("left")
+        self._map.set_title("", loc="left")
+        self._map.set_title(step_title(step) + (f", where {fixed}" if fixed else ""))
         self._chart.set_title(f"Delta {step.delta:.2g}, error bound {bound_text(step.error_bound)}")
         self._cursor.set_xdata([step.iteration] * 2)
         self._canvas.draw()  # type: ignore[no-untyped-call]

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.colors import ListedColormap, Normalize, to_rgba
+from matplotlib.colors import Colormap, ListedColormap, to_rgba
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ... import palette
 from ...kernels.arrays import Bytes, Floats
-from ...model import Model, ModelError
+from ...model import ModelError
+from ...model.errors import suggestion
 from ...model.layout import Layout
 from ..wording import short
 
@@ -42,7 +43,7 @@ def axes_for(ax: Axes | None, size: Size) -> Axes:
         ax = plt.figure(figsize=size, layout=LAYOUT).add_subplot()
     if not isinstance(ax, Axes):
         raise ModelError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
-    ax.tick_params(which="both", color=palette.MUTED, labelsize=9)
+    ax.tick_params(which="both", color=palette.MUTED)
     ax.spines[:].set_color(palette.MUTED)
     return ax
 
@@ -57,9 +58,9 @@ def chart_axes(ax: Axes | None, across: str, up: str) -> Axes:
 
 def framed(layout: Layout) -> tuple[range, range]:
     """The rows and columns to show: all but the wide margins of wall that robots' maps have."""
-    spans = []
+    spans, walls = [], layout.walls & ~layout.closed
     for axis in 1, 0:
-        solid = np.asarray(layout.walls.all(axis=axis))
+        solid = np.asarray(walls.all(axis=axis))
         first, stop = int(solid.argmin()), len(solid) - int(solid[::-1].argmin())
         spans.append(range(max(first - _MARGIN, 0), min(stop + _MARGIN, len(solid))))
     return spans[0], spans[1]
@@ -80,6 +81,16 @@ def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
     if len(text) > longest:
         text = text[: longest - 1] + "…"
     return text.replace("$", r"\$")
+
+
+def say_what_is_fixed(ax: Axes, words: str) -> None:
+    if words:
+        ax.set_title(plain(words, 70), loc="left", fontsize="medium")
+
+
+def legend_above(ax: Axes) -> None:
+    style: dict[str, Any] = {"frameon": False, "fontsize": "small", "borderaxespad": 0.2}
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, **style)
 
 
 def whole_ticks(most: int | Literal["auto"] = "auto") -> MaxNLocator:
@@ -110,9 +121,12 @@ def finite_range(values: Floats, where: Any = True) -> Limits:
     return low - margin, high + margin
 
 
-def value_scale(model: Model, limits: Limits) -> ScalarMappable:
-    """Brighter is better, for rewards and for costs."""
-    return ScalarMappable(Normalize(*limits), SHADES.reversed() if model.minimize else SHADES)
+def read_colormap(given: Any) -> Colormap | None:
+    if given is None:
+        return None
+    if not isinstance(given, Colormap) and not (isinstance(given, str) and given in colormaps):
+        raise ModelError(f"There is no cmap {given!r}. {suggestion(given, [*colormaps])}")
+    return colormaps.get_cmap(given).with_extremes(bad=palette.INFINITE)
 
 
 def shaded(scale: ScalarMappable, values: Floats) -> Bytes:
@@ -128,7 +142,7 @@ def add_colorbar(ax: Axes, scale: ScalarMappable, label: str, *, below: bool = F
     location = "bottom" if below else "right"
     bar = ax.figure.colorbar(scale, ax=ax, label=label, location=location, aspect=28, pad=0.03)
     bar.outline.set_visible(False)
-    bar.ax.tick_params(color=palette.MUTED, labelsize=9)
+    bar.ax.tick_params(color=palette.MUTED)
     return bar
 
 

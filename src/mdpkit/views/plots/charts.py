@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import Colormap, ListedColormap, Normalize
 
 from ... import palette
 from ...kernels.arrays import Floats, Ints
@@ -22,13 +22,15 @@ from .canvas import (
     axes_for,
     chart_axes,
     finite_range,
+    legend_above,
     name_ticks,
     plain,
+    say_what_is_fixed,
     shaded,
-    value_scale,
     whole_ticks,
     written,
 )
+from .pens import PathPen
 from .slices import Slice
 from .subjects import Subject
 
@@ -42,7 +44,7 @@ def value_chart(
 ) -> Axes:
     model, values = subject.model, subject.values[shown.states]
     if shown.y is not None:
-        scale = value_scale(model, limits or finite_range(values))
+        scale = subject.scale(limits or finite_range(values))
         ax = heat_map(shown, ax, values, scale)
         if colorbar:
             add_colorbar(ax, scale, subject.noun)
@@ -64,7 +66,7 @@ def value_chart(
         style |= {"color": palette.BAD, "label": written(-model.sign * np.inf, "g")}
         ax.plot(places[~finite], edge, transform=ax.get_xaxis_transform(), **style)
     if shown.by is None and not finite.all():
-        _legend_above(ax)
+        legend_above(ax)
     if limits:
         margin = (limits[1] - limits[0]) / 20
         ax.set_ylim(limits[0] - margin, limits[1] + margin)
@@ -77,7 +79,7 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
     assert subject.policy is not None
     policy = np.append(action.positions, -1)[subject.policy[shown.states]]
     if shown.y is not None:
-        key = ActionKey(action.values, policy)
+        key = ActionKey(action.values, policy, subject.cmap)
         return key.explain(heat_map(shown, ax, key.ranks(policy), key.scale), title_of(action))
     ax, across = _axes(shown, ax, title_of(action))
     up = lay_out(ax.yaxis, action.values)
@@ -88,6 +90,10 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
     ax.plot(
         across[acting], up[policy[acting]], color=palette.GOOD, label="Policy", zorder=3, **dots
     )
+    if subject.mistakes is not None and (wrong := np.isin(shown.states, subject.mistakes)).any():
+        style: dict[str, Any] = dots | {"color": palette.BAD, "label": "Mistake", "zorder": 4}
+        ax.plot(across[wrong], up[policy[wrong]], **style)
+        legend_above(ax)
     if len(model.states) * len(model.actions) <= _MOST_PAIRS_WITH_TIES:
         places, tied = subject.chosen(shown.states[acting], ties=True).nonzero()
         others = action.positions[tied] != policy[acting[places]]
@@ -95,7 +101,7 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
             dots |= {"marker": "D", "markerfacecolor": "none", "label": subject.ties_title}
             spots = across[acting[places[others]]], up[action.positions[tied[others]]]
             ax.plot(*spots, color=palette.AGENT, **dots)
-            _legend_above(ax)
+            legend_above(ax)
     return ax
 
 
@@ -109,14 +115,14 @@ def heat_map(shown: Slice, ax: Axes | None, numbers: Floats, scale: ScalarMappab
     name_ticks(ax.xaxis, _tick_names(shown.x.values), 12 if shown.x.values.plain else 8)
     name_ticks(ax.yaxis, _tick_names(shown.y.values), 12)
     ax.set(xlabel=title_of(shown.x), ylabel=title_of(shown.y))
-    _say_what_is_fixed(ax, shown)
+    say_what_is_fixed(ax, shown.title)
     return ax
 
 
 def _axes(shown: Slice, ax: Axes | None, up: str) -> tuple[Axes, Floats]:
     """Axes for a chart along one variable, and where each of the slice's states goes across."""
     ax = chart_axes(ax, title_of(shown.x), up)
-    _say_what_is_fixed(ax, shown)
+    say_what_is_fixed(ax, shown.title)
     return ax, lay_out(ax.xaxis, shown.x.values)[shown.x.positions]
 
 
@@ -136,16 +142,15 @@ def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
         ax.plot(across[line], up[line], color=colours[at], label=plain(names[at]), **style)
     if few:
         handles = ax.get_lines()[-count:]
-        options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 9}
+        options: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1, 1),
+            "fontsize": "small",
+        }
         ax.legend(handles, [*map(plain, names)], title=title_of(by), frameon=False, **options)
     else:
         scale = ScalarMappable(Normalize(-0.5, count - 0.5), ListedColormap(colours))
         name_ticks(add_colorbar(ax, scale, title_of(by)).ax.yaxis, names, 12)
-
-
-def _say_what_is_fixed(ax: Axes, shown: Slice) -> None:
-    if shown.title:
-        ax.set_title(plain(shown.title, 70), loc="left", fontsize=10)
 
 
 def title_of(variable: LabelVariable) -> str:
@@ -160,7 +165,7 @@ def _tick_names(values: Sequence[Any]) -> list[Any]:
 def q_chart(subject: Subject, table: Floats, ax: Axes | None) -> Axes:
     """A heat map of states by actions, blank where an action is unavailable."""
     model, ax = subject.model, axes_for(ax, CHART_SIZE)
-    scale = value_scale(model, finite_range(table))
+    scale = subject.scale(finite_range(table))
     shades = scale.get_cmap().with_extremes(bad=palette.PAPER)
     image = ax.imshow(table.T, shades, aspect="auto", origin="lower", interpolation="nearest")
     image.set_clim(scale.get_clim())
@@ -171,26 +176,25 @@ def q_chart(subject: Subject, table: Floats, ax: Axes | None) -> Axes:
     return ax
 
 
-def path_chart(model: Model, paths: list[Ints], ax: Axes | None) -> Axes:
+def path_chart(model: Model, paths: list[Ints], ax: Axes | None, pen: PathPen) -> Axes:
     ax = chart_axes(ax, "Step", "State")
     places = lay_out(ax.yaxis, model.states)
-    for number, path in enumerate(paths):
-        colour = palette.SERIES[number % len(palette.SERIES)]
-        ax.plot(places[path], "-o", color=colour, linewidth=1.2, markersize=4, markevery=[-1])
+    for path, style in zip(paths, pen.styles(ax, len(paths), palette.SERIES), strict=True):
+        ax.plot(places[path], "-o", linewidth=1.2, markersize=4, markevery=[-1], **style)
     ax.xaxis.set_major_locator(whole_ticks())
-    return ax
+    return pen.explain(ax)
 
 
 class ActionKey:
     """A colour for each action that some policy takes: distinct if few are, or else shades."""
 
-    def __init__(self, actions: Labels, policies: Any) -> None:
+    def __init__(self, actions: Labels, policies: Any, cmap: Colormap | None = None) -> None:
         taken, numbers = np.unique(policies[policies >= 0]), as_numbers(actions)
         self._taken = taken if numbers is None else taken[np.argsort(numbers[taken])]
         self._actions = actions
         count = max(len(taken), 1)
-        few = numbers is None and count <= len(palette.SERIES)
-        colours = palette.SERIES[:count] if few else SHADES(np.linspace(0, 1, count))
+        few = numbers is None and cmap is None and count <= len(palette.SERIES)
+        colours = palette.SERIES[:count] if few else (cmap or SHADES)(np.linspace(0, 1, count))
         shades = ListedColormap(colours).with_extremes(bad=palette.INFINITE)
         self.scale = ScalarMappable(Normalize(-0.5, count - 0.5), shades)
 
@@ -218,10 +222,6 @@ def lay_out(axis: Axis, labels: Labels) -> Floats:
     if (numbers % 1 == 0).all():
         axis.set_major_locator(whole_ticks())
     return numbers
-
-
-def _legend_above(ax: Axes) -> None:
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=9)
 
 
 def _name_along(axis: Axis, labels: Labels) -> None:

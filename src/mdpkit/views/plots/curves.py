@@ -78,5 +78,5 @@ def draw_curves(curves: Mapping[Any, Curve], ax: Axes | None) -> Axes:
     key.append((Line2D([], [], color=ink, **_DELTA), "Delta"))
     if any((curve.deltas == 0).any() for curve in curves.values()):
         key.append((Line2D([], [], color=ink, **_ZERO), "Delta is 0"))
-    ax.legend(*zip(*key, strict=True), loc="best", fontsize=9, edgecolor="none")
+    ax.legend(*zip(*key, strict=True), loc="best", fontsize="small", edgecolor="none")
     return ax

@@ -1,26 +1,29 @@
 """A finished figure of anything that mdpkit makes. It needs no display and leaves pyplot alone."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from matplotlib.figure import Figure
 
+from ... import palette
 from ...analysis import Chain, Simulation, Sweep
 from ...analysis.outlook import Outlook
 from ...formats.files import PathLike, atomic_write
+from ...learning import Run, Runs
 from ...model import Model, ModelError
-from . import distributions, maps, results, sweeps
+from . import distributions, maps, progress, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .subjects import Valued, subject_of
 
-Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain
+Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain | Runs
 
 _FORMATS = ("png", "svg", "pdf")
 _DPI = 150
 
 
-def figure(thing: Drawable, *, xy: bool = False) -> Figure:
-    """The usual picture of a world, a solution, a chain, a sweep or a simulation."""
+def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
+    """The usual picture of a world, a solution, a chain, a sweep, a simulation or learning."""
     page = Figure(layout=LAYOUT)
     if isinstance(thing, Chain):
         page.set_size_inches(natural_size(thing.model.layout))
@@ -34,28 +37,37 @@ def figure(thing: Drawable, *, xy: bool = False) -> Figure:
     elif isinstance(thing, Sweep):
         page.set_size_inches(sweeps.sweep_size(thing))
         sweeps.sweep(thing, page.add_subplot())
+    elif isinstance(thing, Run | Runs):
+        page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
+        left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
+        progress.learning(thing, left)
+        progress.losses(thing, right)
     elif isinstance(thing, Model):
         page.set_size_inches(natural_size(thing.layout))
-        maps.world(thing, page.add_subplot(), xy=xy)
+        maps.world(thing, page.add_subplot(), xy=xy, where=where)
     elif isinstance(thing, Simulation):
         page.set_size_inches(natural_size(thing.model.layout))
         results.paths(thing, page.add_subplot(), xy=xy)
     elif (subject := subject_of(thing)).model.layout or subject.policy is None:
         page.set_size_inches(natural_size(subject.model.layout))
-        results.values(thing, page.add_subplot(), xy=xy)
+        ax = results.values(thing, page.add_subplot(), xy=xy, where=where)
+        if subject.model.layout and subject.model.layout.frame:
+            with suppress(ModelError):  # it may have no start, or no way to the goal
+                results.paths(thing, ax, color=palette.BAD)
     else:
         page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
         left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
-        results.values(thing, left)
-        results.policy(thing, right)
+        results.values(thing, left, where=where)
+        results.policy(thing, right, where=where)
     return page
 
 
-def save_figure(thing: Drawable, path: PathLike, *, xy: bool = False) -> None:
+def save_figure(thing: Drawable, path: PathLike, *, xy: bool = False, where: Any = None) -> None:
     """Write `figure(thing)` as PNG, SVG or PDF. If that fails, an existing file stays whole."""
     kind = figure_format(path)
     with atomic_write(path) as temporary:
-        figure(thing, xy=xy).savefig(temporary, format=kind, dpi=_DPI, bbox_inches="tight")
+        page = figure(thing, xy=xy, where=where)
+        page.savefig(temporary, format=kind, dpi=_DPI, bbox_inches="tight")
 
 
 def figure_format(path: PathLike) -> str:

@@ -1,4 +1,4 @@
-"""Plots on a map. A cell's centre is at x = column and y = row."""
+"""Plots on a map. A cell's centre is at x = column and y = row, unless the map is in metres."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -12,9 +12,10 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patheffects import withStroke
 
 from ... import palette
-from ...kernels.arrays import Bytes, Floats, Ints
+from ...kernels.arrays import Bytes, Floats, Ints, Mask
 from ...model import Model, ModelError
 from ...model.layout import Layout
+from ..conventions import slice_name
 from . import marks
 from .canvas import (
     Limits,
@@ -26,33 +27,42 @@ from .canvas import (
     name_ticks,
     natural_size,
     rgba,
+    say_what_is_fixed,
     shaded,
-    value_scale,
 )
-from .overlay import Overlay, Painter, View
+from .overlay import Overlay, Painter, View, to_data
+from .pens import PathPen, drawn_on
 from .subjects import Subject
+from .wedges import wedges
 
-_TINTS = LinearSegmentedColormap.from_list("tints", ["#eb9a5c", palette.FLOOR, "#6fb3dc"])
+_HAZARD = "#eb9a5c"
+_NUDGES = (0, 0.16, -0.16)  # for the paths of later calls
+_TINTS = LinearSegmentedColormap.from_list("tints", [_HAZARD, palette.FLOOR, "#6fb3dc"])
 # Cells are stretched if the grid is longer than this many times its breadth, and they are tiny.
 _THINNEST, _MOST_SQUARE_CELLS = 8, 40
 _MOST_TICKS = 12
 _UNDER_PATHS, _OVER_PATHS = 1, 3
 
 
-def world(model: Model, ax: Axes | None = None, *, agent: Any = None, xy: bool = False) -> Axes:
+def world(
+    model: Model, ax: Axes | None = None, *, agent: Any = None, xy: bool = False, where: Any = None
+) -> Axes:
     """Walls, exits, teleports, the start, and the cells that pay other than the step reward.
 
     Args:
         agent: The cell, or the state's number, to draw the agent in.
         xy: Number the cells as textbooks do, from (1, 1) at the bottom left.
+        where: The slice to show, as for `Model.showing`. By default the agent's.
     """
-    layout = model.layout if isinstance(model, Model) else None
+    layout = model.showing(where).layout if isinstance(model, Model) else None
     if layout is None:
         raise ModelError(
-            f"Only a GridWorld has a map, not {type(model).__name__}. "
-            "For other models, use plot.values and plot.policy on a solution."
+            f"This {type(model).__name__} has no map. Put a model on one with on_grid, or use "
+            "plot.values and plot.policy on a solution."
         )
     agents = np.array([] if agent is None else [model.states.number(agent)], np.int64)
+    if len(agents) and where is None:
+        layout = layout.slice_with(agents.item())
     return _world_map(layout, model, ax, layout.shown(agents), xy)
 
 
@@ -61,12 +71,11 @@ def _world_map(layout: Layout, model: Model, ax: Axes | None, agents: Ints, xy: 
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, palette.RULE)
-        if layout.rewards is not None:
-            yield from marks.numbers(view, layout.rewards, special, "+z.3g", pixels)
+        yield from _rewards(view, layout, special, pixels)
         yield from marks.teleports(view, layout)
 
     ax = _draw(layout, model, ax, pixels, paint, xy)
-    Overlay(ax, layout.shape, lambda view: marks.agent(view, agents), _OVER_PATHS)
+    Overlay(ax, layout, lambda view: marks.agent(view, agents), _OVER_PATHS)
     return ax
 
 
@@ -79,20 +88,28 @@ def value_map(
     colorbar: bool,
     xy: bool,
 ) -> Axes:
-    floor, values = layout.floor, layout.by_cell(subject.values)
+    values, hazards = layout.by_cell(subject.values), marks.hazards(layout, subject.model)
+    floor = layout.floor & ~(hazards & layout.vacant)
     limits = limits or finite_range(values, floor)
-    scale = value_scale(subject.model, limits)
+    if subject.mistakes is not None and limits[0] < 0:  # no loss is
+        limits = 0.0, limits[1]
+    scale = subject.scale(limits)
     pixels = shaded(scale, values)
+    cliffs = _paint_cliffs(layout, subject.model, pixels)
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, (1, 1, 1, 0.55))
+        yield from marks.frames(view, view.cells(hazards & floor), _HAZARD)
+        if subject.mistakes is not None:
+            yield from marks.frames(view, layout.shown(subject.mistakes), palette.BAD)
+        yield from _rewards(view, layout, cliffs, pixels)
         numbers = marks.numbers(view, values, floor, digits_for(limits), pixels)
         yield from numbers
         yield from marks.arrows(view, layout, subject, pixels, at_edges=bool(numbers))
 
     ax = _draw(layout, subject.model, ax, pixels, paint, xy)
     if colorbar:
-        endless = "; grey is infinite" if np.isinf(values).any() else ""
+        endless = "; grey is infinite" if np.isinf(values).any(where=floor) else ""
         _add_scale(layout, ax, scale, subject.noun + endless)
     return ax
 
@@ -122,7 +139,10 @@ def amount_map(
 def policy_map(
     layout: Layout, subject: Subject, ax: Axes | None, *, xy: bool, changed: Ints | None = None
 ) -> Axes:
-    pixels = _floor(layout, subject.model)
+    pixels, changed = (
+        _floor(layout, subject.model),
+        subject.mistakes if changed is None else changed,
+    )
     if changed is not None:
         pixels.reshape(-1, 4)[layout.shown(changed)] = rgba(palette.CHANGED)
 
@@ -134,40 +154,68 @@ def policy_map(
     return _draw(layout, subject.model, ax, pixels, paint, xy)
 
 
+def colour_map(layout: Layout, model: Model, pixels: Bytes, ax: Axes | None, *, xy: bool) -> Axes:
+    return _draw(layout, model, ax, pixels, lambda view: marks.rules(view, palette.PAPER), xy)
+
+
 def q_map(layout: Layout, subject: Subject, table: Floats, ax: Axes | None, *, xy: bool) -> Axes:
-    scale = value_scale(subject.model, finite_range(table))
-
-    def paint(view: View) -> Iterator[Artist]:
-        yield from marks.wedges(view, layout, subject, table, scale)
-        yield from marks.rules(view, palette.PAPER)
-
+    shown = layout.states_in(np.flatnonzero(layout.floor & ~layout.vacant))
+    scale = subject.scale(finite_range(table[shown]))
     # Cells too small for wedges show their best Q-value.
     best = reduce(np.minimum if subject.model.minimize else np.maximum, table.T)
-    ax = _draw(layout, subject.model, ax, shaded(scale, layout.by_cell(best)), paint, xy)
+    pixels = shaded(scale, layout.by_cell(best))
+    cliffs = _paint_cliffs(layout, subject.model, pixels)
+
+    def paint(view: View) -> Iterator[Artist]:
+        yield from wedges(view, layout, subject, table, scale)
+        yield from marks.rules(view, palette.PAPER)
+        yield from _rewards(view, layout, cliffs, pixels)
+
+    ax = _draw(layout, subject.model, ax, pixels, paint, xy)
     _add_scale(layout, ax, scale, f"Q-{subject.noun.lower()}")
     return ax
 
 
-def path_map(layout: Layout, model: Model, paths: list[Ints], ax: Axes | None, *, xy: bool) -> Axes:
+def path_map(
+    layout: Layout, model: Model, paths: list[Ints], ax: Axes | None, pen: PathPen, *, xy: bool
+) -> Axes:
     """Each path runs a little off the centres, so that shared stretches stay apart."""
     if ax is None or not ax.images:
         ax = _world_map(layout, model, ax, np.empty(0, np.int64), xy)
-    shifts = np.linspace(-0.22, 0.22, len(paths) + 2)[1:-1]
-    width = 2.0 if len(paths) <= len(palette.PATHS) else 1.0
+        ax.set_title("", loc="left")  # a path may pass through every slice
+    shifts = np.linspace(-0.22, 0.22, len(paths) + 2)[1:-1] + _NUDGES[drawn_on(ax) % len(_NUDGES)]
+    width = 2.5 if len(paths) <= len(palette.PATHS) else 1.0
     halo = withStroke(linewidth=width + 1.2, foreground=palette.PAPER)
-    for number, (path, shift) in enumerate(zip(paths, shifts, strict=True)):
-        rows, columns = np.divmod(layout.shown(path), layout.shape[1])
+    styles = pen.styles(ax, len(paths), palette.PATHS)
+    for path, shift, style in zip(paths, shifts, styles, strict=True):
+        cells = layout.places(path)
+        centres = np.stack(np.divmod(cells[cells >= 0], layout.shape[1])[::-1], axis=1)
         ax.plot(
-            *(columns + shift, rows + shift, "-o"),
-            color=palette.PATHS[number % len(palette.PATHS)],
+            *(*to_data(layout).transform(centres + shift).T, "-o"),
             linewidth=width,
             markersize=2.5 * width,
-            markevery=[0, -1],
+            markevery=[0, -1] if len(centres) else None,
             path_effects=[halo],
             scalex=False,
             scaley=False,
+            **style,
         )
-    return ax
+    return pen.explain(ax)
+
+
+def _paint_cliffs(layout: Layout, model: Model, pixels: Bytes) -> Mask:
+    """Colour the hazards in which no one stays, and whose values would only spoil the scale."""
+    cliffs = layout.vacant
+    if cliffs.any():
+        cliffs = cliffs & marks.hazards(layout, model)
+        pixels[cliffs] = rgba(_HAZARD)
+    return cliffs
+
+
+def _rewards(view: View, layout: Layout, cells: Mask, pixels: Bytes) -> list[Artist]:
+    if layout.rewards is None or not cells.any():
+        return []
+    return marks.numbers(view, layout.rewards, cells, "+z.3g", pixels)
 
 
 def _floor(layout: Layout, model: Model) -> Bytes:
@@ -177,6 +225,7 @@ def _floor(layout: Layout, model: Model) -> Bytes:
         np.tile(rgba(palette.FLOOR), (*layout.shape, 1)),
     )
     if layout.rewards is None:
+        _paint_cliffs(layout, model, pixels)
         return pixels
     extra = model.sign * (layout.rewards[special] - layout.step_reward)
     reach = np.abs(extra).max(initial=0) or 1.0
@@ -190,24 +239,39 @@ def _draw(
     """Show `pixels`, one a cell, with the walls, exits and start on top."""
     ax = axes_for(ax, natural_size(layout))
     pixels[layout.walls] = rgba(palette.WALL)
+    pixels[layout.closed] = rgba(palette.MUTED)
     exits = np.flatnonzero(layout.exits)
     pixels.reshape(-1, 4)[exits] = marks.exit_colours(layout, model, exits)
     rows, columns = framed(layout)
     short, long = sorted((len(rows), len(columns)))
     stretch = max(1, long / _THINNEST / short) if long > _MOST_SQUARE_CELLS else 1
-    ax.imshow(pixels, origin="upper", interpolation=None if stretch == 1 else "nearest")
+    extent = _extent(layout, *map(range, layout.shape))
+    smoothing = None if stretch == 1 else "nearest"
+    ax.imshow(pixels, origin="upper", interpolation=smoothing, extent=extent)
     ax.set_aspect(stretch if len(rows) < len(columns) else 1 / stretch)
-    ax.set(xlim=(columns[0] - 0.5, columns[-1] + 0.5), ylim=(rows[-1] + 0.5, rows[0] - 0.5))
+    ax.axis(_extent(layout, rows, columns))
     ax.grid(False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    down, across = layout.ticks(xy=xy)
-    name_ticks(ax.xaxis, across, _MOST_TICKS)
-    name_ticks(ax.yaxis, down, _MOST_TICKS)
-    Overlay(ax, layout.shape, paint, _UNDER_PATHS)
-    Overlay(ax, layout.shape, lambda view: marks.start(view, layout, model), _UNDER_PATHS)
-    Overlay(ax, layout.shape, lambda view: marks.exits(view, layout, model), _OVER_PATHS)
+    if layout.frame:
+        ax.set(xlabel="x (m)", ylabel="y (m)")
+    else:
+        down, across = layout.ticks(xy=xy)
+        name_ticks(ax.xaxis, across, _MOST_TICKS)
+        name_ticks(ax.yaxis, down, _MOST_TICKS)
+    say_what_is_fixed(ax, slice_name(layout))
+    Overlay(ax, layout, paint, _UNDER_PATHS)
+    Overlay(ax, layout, lambda view: marks.scenery(view, layout), _UNDER_PATHS)
+    Overlay(ax, layout, lambda view: marks.start(view, layout, model), _UNDER_PATHS)
+    Overlay(ax, layout, lambda view: marks.exits(view, layout, model), _OVER_PATHS)
     return ax
+
+
+def _extent(layout: Layout, rows: range, columns: range) -> tuple[float, float, float, float]:
+    """The left, right, bottom and top of these cells, in data coordinates."""
+    corners = np.array([(columns.start, rows.stop), (columns.stop, rows.start)]) - 0.5
+    (left, bottom), (right, top) = to_data(layout).transform(corners).tolist()
+    return left, right, bottom, top
 
 
 def _add_scale(layout: Layout, ax: Axes, scale: ScalarMappable, label: str) -> None:

@@ -1,4 +1,4 @@
-"""The marks that go on cells: rules, exits, starts, numbers, arrows and Q-value wedges.
+"""The marks that go on cells: rules, exits, starts, hazards, numbers and arrows.
 
 Each drops its detail as cells get too small to show it. Sizes are in points.
 """
@@ -7,42 +7,41 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyArrowPatch
 
 from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints, Mask
-from ...kernels.grid.moves import MOVES
 from ...model import Model
 from ...model.layout import Layout
-from .canvas import digits_for, ink_on, rgba, shaded, written
+from .canvas import ink_on, plain, rgba, written
 from .overlay import View
 from .subjects import Subject
 
 _SMALLEST_TYPE, _LARGEST_TYPE = 6.0, 13.0
 _DIGIT_WIDTH = 0.64  # as a share of the type's size
+_WIDTHS = {".": 0.32, "+": 0.84, "\N{MINUS SIGN}": 0.84}
+_MOST_HAZARD_KINDS = 3
 _SMALLEST_RULED_CELL = 7.0
 _SMALLEST_ARROW, _THINNED_ARROW = 8.0, 15.0
-_SMALLEST_WEDGES = 8.0
 # Exits and starts are enlarged to this size on a large map, unless there are too many.
 _LANDMARK, _MOST_LANDMARKS = 10.0, 60
 
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
-_DISC = 0.5 * np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
+DISC = 0.5 * np.exp(2j * np.pi * np.arange(32) / 32).view(float).reshape(-1, 2)
 
 
-def _arrow(tail: float, neck: float, tip: float, shaft: float, head: float) -> Any:
+def arrow(tail: float, neck: float, tip: float, shaft: float, head: float) -> Any:
     half = np.array([tail + shaft * 1j, neck + shaft * 1j, neck + head * 1j])
     return np.concatenate([half, [tip], half[::-1].conj()])
 
 
 # Outlines as complex numbers, pointing right, in a cell of size 1.
-_WHOLE_ARROW = _arrow(-0.27, 0.05, 0.3, 0.035, 0.14)
-_HALF_ARROW = _arrow(-0.03, 0.18, 0.38, 0.03, 0.11)
-_EDGE_POINTER = _arrow(0.34, 0.34, 0.455, 0.0, 0.085)
-_CENTRE_POINTER = _arrow(0.0, 0.05, 0.13, 0.012, 0.045)
+_WHOLE_ARROW = arrow(-0.27, 0.05, 0.3, 0.035, 0.14)
+_HALF_ARROW = arrow(-0.03, 0.18, 0.38, 0.03, 0.11)
+_EDGE_POINTER = arrow(0.34, 0.34, 0.455, 0.0, 0.085)
 _DOT = 0.09 * np.exp(2j * np.pi * np.arange(7) / 7)  # for an action that is not a move
 
 
@@ -51,17 +50,61 @@ def rules(view: View, colour: Any) -> Iterator[Artist]:
         xs, ys = (np.arange(each.start, each.stop + 1) - 0.5 for each in (view.columns, view.rows))
         lines = [[(x, ys[0]), (x, ys[-1])] for x in xs] + [[(xs[0], y), (xs[-1], y)] for y in ys]
         width = min(view.cell / 30, 1.5)
-        yield LineCollection(lines, colors=colour, linewidths=width, transform=view.ax.transData)
+        yield LineCollection(lines, colors=colour, linewidths=width, transform=view.transform)
 
 
 def exit_colours(layout: Layout, model: Model, cells: Ints) -> Bytes:
-    """An exit that pays nothing is good if none pays more, as a navigation map's goal is."""
+    """The best exits are goals even if they pay nothing, or cost what any other step does."""
     colours = np.array([*map(rgba, (palette.MUTED, palette.GOOD, palette.BAD))])
     if layout.rewards is None:
         return colours[:1].repeat(len(cells), axis=0)
     rewards = model.sign * layout.rewards.flat[cells]
-    any_pays = (model.sign * layout.rewards[layout.exits] > 0).any()
-    return colours.take(np.where(rewards == 0, not any_pays, np.sign(rewards)).astype(int), axis=0)
+    best = (model.sign * layout.rewards[layout.exits]).max(initial=-np.inf)
+    goals = (rewards == best) & (best >= min(model.sign * layout.step_reward, 0))
+    return colours.take(np.where(goals, 1, np.sign(rewards)).astype(int), axis=0)
+
+
+def hazards(layout: Layout, model: Model) -> Mask:
+    """The floor that pays less than a plain step, unless that is a gradual cost."""
+    costly = layout.special_floor
+    if layout.rewards is None or not costly.any():
+        return layout.vacant & (len(layout.teleports) == 0)
+    costly = costly & (model.sign * (layout.rewards - layout.step_reward) < 0)
+    if len(np.unique(layout.rewards[costly])) > _MOST_HAZARD_KINDS:
+        return costly & layout.vacant
+    return costly
+
+
+def frames(view: View, cells: Ints, colour: str) -> Iterator[Artist]:
+    """An outline just inside each cell."""
+    if view.cell >= _SMALLEST_RULED_CELL:
+        width = min(view.cell / 12, 3.0)
+        frame = _SQUARE * (view.width - width, view.height - width)
+        yield view.shapes(cells, frame, facecolors="none", edgecolors=colour, linewidths=width)
+
+
+def scenery(view: View, layout: Layout) -> Iterator[Artist]:
+    """Thin walls, and the names of landmarks."""
+    if len(layout.barriers):
+        ends = view.centres(layout.barriers)
+        middles, along = ends.mean(axis=1), (ends[:, 1] - ends[:, 0])[:, ::-1] / 2
+        yield LineCollection(
+            list(np.stack([middles - along, middles + along], axis=1)),
+            colors=palette.WALL,
+            linewidths=max(view.cell / 11, 1),
+            transform=view.transform,
+        )
+    for cell, name in layout.names.items():
+        yield from _tabs(view, np.array([cell]), plain(name), palette.PAPER, 1)
+
+
+def _tabs(view: View, cells: Ints, letter: str, colour: str, side: int) -> Iterator[Artist]:
+    """A letter in the top corner of each cell, on the left (-1) or the right (1)."""
+    if (tab := min(0.22 * view.cell, _LARGEST_TYPE)) > _SMALLEST_TYPE:
+        shift = (np.array([view.width, view.height]) - tab) / 2 * (side, -1)
+        yield view.shapes(cells, tab * _SQUARE + shift, facecolors=colour, lw=0)
+        for at in view.centres(cells) + shift / (view.width, view.height):
+            yield view.text(at, letter, 0.75 * tab, palette.INK, fontweight="bold")
 
 
 def exits(view: View, layout: Layout, model: Model) -> Iterator[Artist]:
@@ -75,9 +118,9 @@ def exits(view: View, layout: Layout, model: Model) -> Iterator[Artist]:
     if layout.rewards is None:
         return
     labels = [written(each, "+z.3g" if each else "z.0f") for each in layout.rewards.flat[cells]]
-    if type_size := _type_size(0.78 * size, labels):
+    if fitted := type_size(0.8 * size, labels, _SMALLEST_TYPE - 1):
         for at, label in zip(view.centres(cells), labels, strict=True):
-            yield view.text(at, label, type_size, palette.PAPER, fontweight="bold")
+            yield view.text(at, label, fitted, palette.PAPER, fontweight="bold")
 
 
 def start(view: View, layout: Layout, model: Model) -> Iterator[Artist]:
@@ -85,24 +128,17 @@ def start(view: View, layout: Layout, model: Model) -> Iterator[Artist]:
     if model.start_distribution is None:
         return
     cells = layout.shown(model.start_distribution.states)
-    if len(cells) > _MOST_LANDMARKS:
+    if len(cells) > _MOST_LANDMARKS or 1 < len(cells) >= np.count_nonzero(layout.floor):
         return
     if view.cell < 1.5 * _LANDMARK:
         yield from agent(view, cells)
         return
-    width = min(view.cell / 14, 3.0)
-    frame = _SQUARE * (view.width - width, view.height - width)
-    yield view.shapes(cells, frame, facecolors="none", edgecolors=palette.AGENT, linewidths=width)
-    tab = min(0.22 * view.cell, _LARGEST_TYPE)
-    if tab > _SMALLEST_TYPE:
-        shift = (np.array([view.width, view.height]) - tab) / -2
-        yield view.shapes(cells, tab * _SQUARE + shift, facecolors=palette.AGENT, lw=0)
-        for at in view.centres(cells) + shift / (view.width, view.height):
-            yield view.text(at, "S", 0.75 * tab, palette.INK, fontweight="bold")
+    yield from frames(view, cells, palette.AGENT)
+    yield from _tabs(view, cells, "S", palette.AGENT, -1)
 
 
 def agent(view: View, cells: Ints) -> Iterator[Artist]:
-    disc = max(0.5 * view.cell, _LANDMARK) * _DISC
+    disc = max(0.5 * view.cell, _LANDMARK) * DISC
     yield view.shapes(cells, disc, facecolors=palette.AGENT, edgecolors=palette.INK)
 
 
@@ -121,7 +157,7 @@ def teleports(view: View, layout: Layout) -> Iterator[Artist]:
             shrinkB=gap,
             color=palette.TELEPORT,
             linewidth=1.6,
-            transform=view.ax.transData,
+            transform=view.transform,
         )
 
 
@@ -132,7 +168,7 @@ def numbers(view: View, values: Floats, where: Mask, digits: str, pixels: Bytes)
         return []
     cells = view.cells(where)
     labels = [written(each, digits) for each in values.flat[cells]]
-    size, inks = _type_size(room, labels), ink_on(pixels.reshape(-1, 4)[cells])
+    size, inks = type_size(room, labels), ink_on(pixels.reshape(-1, 4)[cells])
     marked = zip(view.centres(cells), labels, inks, strict=True)
     return [view.text(at, label, size, ink) for at, label, ink in marked if size]
 
@@ -143,13 +179,11 @@ def arrows(
     """Every tied action of every cell, or on a large map, the action of a cell here and there."""
     thinned = view.cell < _SMALLEST_ARROW
     strides = view.strides(_THINNED_ARROW) if thinned else (1, 1)
-    choosing = layout.floor
-    choosing.flat[layout.teleports[:, 0]] = False
-    cells = view.sample(choosing, strides)
+    cells = view.sample(layout.floor & ~layout.vacant, strides)
     cells = cells[np.isfinite(subject.values[layout.states_in(cells)])]  # or no action helps
     chosen = subject.chosen(layout.states_in(cells), ties=not thinned)
-    marked, actions = chosen.nonzero()
-    steps = _steps(layout)[actions, None]
+    marked, actions = (chosen & any(layout.moves)).nonzero()
+    steps = steps_of(layout)[actions, None]
     alone = chosen.sum(axis=1)[marked, None] == 1
     outlines = _EDGE_POINTER if at_edges else np.where(alone, _WHOLE_ARROW, _HALF_ARROW)
     if at_edges:  # a corner is further away than a side
@@ -158,60 +192,20 @@ def arrows(
     outlines = np.where(steps == 0, dot, outlines * np.sign(steps))
     inks = ink_on(pixels.reshape(-1, 4)[cells[marked]])
     size = _THINNED_ARROW if thinned else view.cell
-    yield view.shapes(cells[marked], _points(size * outlines), facecolors=inks, lw=0)
+    yield view.shapes(cells[marked], points(size * outlines), facecolors=inks, lw=0)
 
 
-def has_wedges(layout: Layout) -> bool:
-    """Whether the actions share the compass equally, as four or eight moves."""
-    count = len(layout.moves)
-    return count in (4, 8) and set(layout.moves) == set(MOVES[:count])
-
-
-def wedges(
-    view: View, layout: Layout, subject: Subject, table: Floats, scale: ScalarMappable
-) -> Iterator[Artist]:
-    """A wedge for each action's Q-value, with its number, and a pointer to the best."""
-    if view.cell < _SMALLEST_WEDGES:
-        return
-    cells, headings = view.cells(layout.floor), np.sign(_steps(layout))[:, None]
-    states, moves = layout.states_in(cells), len(headings)
-    colours, centres = shaded(scale, table[states]), view.centres(cells)
-    # Each wedge spans its share of the compass, pushed out to the square's edge.
-    rim = headings * np.exp(1j * np.pi / moves * np.array([-1, 0, 1]))
-    rim /= 2 * np.maximum(abs(rim.real), abs(rim.imag))
-    outlines = _points(np.pad(rim, ((0, 0), (1, 0))))
-    yield PolyCollection(
-        list((centres[:, None, None] + outlines).reshape(-1, 4, 2)),
-        facecolors=colours.reshape(-1, 4) / 255,
-        edgecolors=(1, 1, 1, 0.6),
-        linewidths=0.4,
-        transform=view.ax.transData,
-    )
-    room = view.cell * (0.32 if moves == 4 else 0.29)
-    if room < 2 * _SMALLEST_TYPE:
-        return
-    chosen, inks = subject.chosen(states, ties=True), ink_on(colours)
-    marked, actions = chosen.nonzero()
-    pointers = _points(view.cell * _CENTRE_POINTER * headings[actions])
-    yield view.shapes(cells[marked], pointers, facecolors=inks[chosen], lw=0)
-    digits = digits_for(scale.get_clim())
-    labels = [written(each, digits) for each in table[states].flat]
-    if size := _type_size(room, labels):
-        for (cell, action), label in zip(np.ndindex(chosen.shape), labels, strict=True):
-            at = centres[cell] + 0.65 * outlines[action, 2]
-            yield view.text(at, label, size, inks[cell, action])
-
-
-def _steps(layout: Layout) -> Any:
+def steps_of(layout: Layout) -> Any:
     """Each action's step as a complex number, whose sign is its heading."""
     return np.array([complex(move.right, move.down) if move else 0j for move in layout.moves])
 
 
-def _points(numbers: Any) -> Floats:
+def points(numbers: Any) -> Floats:
     return np.stack([numbers.real, numbers.imag], axis=-1)
 
 
-def _type_size(room: float, labels: list[str]) -> float:
+def type_size(room: float, labels: list[str], least: float = _SMALLEST_TYPE) -> float:
     """The size at which the longest label fits, or 0 if that is too small to read."""
-    size = room / (_DIGIT_WIDTH * max([3, *map(len, labels)]))
-    return min(size, _LARGEST_TYPE) if size >= _SMALLEST_TYPE else 0.0
+    widths = (sum(_WIDTHS.get(each, _DIGIT_WIDTH) for each in label) for label in set(labels))
+    size = room / max([2.6 * _DIGIT_WIDTH, *widths])
+    return min(size, _LARGEST_TYPE * rcParams["font.size"] / 10) if size >= least else 0.0

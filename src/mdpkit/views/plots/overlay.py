@@ -13,18 +13,28 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PolyCollection
 from matplotlib.text import Text
-from matplotlib.transforms import IdentityTransform
+from matplotlib.transforms import Affine2D, IdentityTransform
 
 from ...kernels.arrays import Floats, Ints, Mask
+from ...model.layout import Layout
+
+
+def to_data(layout: Layout) -> Affine2D:
+    """From a cell's (column, row) to its centre in data coordinates, which may be metres."""
+    if (frame := layout.frame) is None:
+        return Affine2D()
+    return Affine2D().scale(frame.resolution, -frame.resolution).translate(*frame.metres((0, 0)))
 
 
 class View:
     """The cells that the axes show, and how large they are in points."""
 
-    def __init__(self, ax: Axes, shape: tuple[int, int], pixels_per_point: float) -> None:
-        self.ax, self.shape, self._scale = ax, shape, pixels_per_point
-        self.rows, self.columns = map(_visible, (ax.get_ylim(), ax.get_xlim()), shape)
-        origin, corner = ax.transData.transform([(0, 0), (1, 1)])
+    def __init__(self, ax: Axes, layout: Layout, pixels_per_point: float) -> None:
+        self.ax, self.shape, self._scale = ax, layout.shape, pixels_per_point
+        self.transform = to_data(layout) + ax.transData  # from (column, row)
+        limits = to_data(layout).inverted().transform(ax.viewLim.get_points()).round(6)
+        self.rows, self.columns = map(_visible, limits.T[::-1], self.shape)
+        origin, corner = self.transform.transform([(0, 0), (1, 1)])
         self._step = corner - origin
         self.width, self.height = (np.abs(self._step) / pixels_per_point).tolist()
         self.cell: float = min(self.width, self.height)
@@ -49,17 +59,17 @@ class View:
         return found[found >= 0]
 
     def centres(self, cells: Ints) -> Floats:
-        """Each cell's `(x, y)` in data coordinates."""
+        """Each cell's `(column, row)`, for `transform`."""
         return np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1).astype(float)
 
     def shapes(self, cells: Ints, outlines: Floats, **style: Any) -> PolyCollection:
         """A polygon at each cell. `outlines` are in points, rightwards and down the grid."""
-        centres = self.ax.transData.transform(self.centres(cells))
+        centres = self.transform.transform(self.centres(cells))
         corners = centres[:, None] + outlines * self._scale * np.sign(self._step)
         return PolyCollection(corners, transform=IdentityTransform(), **style)
 
     def text(self, at: Floats, words: str, size: float, colour: Any, **style: Any) -> Text:
-        style |= {"ha": "center", "va": "center_baseline", "transform": self.ax.transData}
+        style |= {"ha": "center", "va": "center_baseline", "transform": self.transform}
         return Text(at[0], at[1], words, color=colour, fontsize=size, **style)
 
 
@@ -67,14 +77,14 @@ Painter = Callable[[View], Iterable[Artist]]
 
 
 class Overlay(Artist):
-    def __init__(self, ax: Axes, shape: tuple[int, int], paint: Painter, zorder: float) -> None:
+    def __init__(self, ax: Axes, layout: Layout, paint: Painter, zorder: float) -> None:
         super().__init__()
-        self._ax, self._shape, self._paint = ax, shape, paint
+        self._ax, self._layout, self._paint = ax, layout, paint
         self.set(zorder=zorder, in_layout=False)
         ax.add_artist(self)
 
     def draw(self, renderer: RendererBase) -> None:
-        view = View(self._ax, self._shape, float(np.squeeze(renderer.points_to_pixels(1.0))))
+        view = View(self._ax, self._layout, float(np.squeeze(renderer.points_to_pixels(1.0))))
         if not (self.get_visible() and view.rows and view.columns and view.cell > 0):
             return
         for artist in self._paint(view):

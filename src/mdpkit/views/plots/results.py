@@ -1,73 +1,90 @@
 """Plots of a solution or a simulation, on a map if the model has a layout."""
 
-from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis import Simulation
-from ...model import ModelError
+from ...analysis.routes import likeliest_path
+from ...learning import Run
+from ...model import Model, ModelError
+from ...model.base import ensure_model
 from ...model.by_variable import as_one_variable, stated_names, variables_of
 from ...model.errors import suggestion
-from ...solvers import Valuation
-from . import charts, maps, marks
-from .canvas import Limits
+from ...model.layout import Layout
+from ...solvers import Optimum
+from . import charts, maps, wedges
+from .canvas import Limits, shaded
+from .pens import PathPen
 from .slices import slice_of
-from .subjects import Valued, subject_of
+from .subjects import read_subject
 
 
 def values(
-    result: Valued,
+    result: Any,
     ax: Axes | None = None,
     *,
+    model: Model | None = None,
+    cmap: Any = None,
     limits: Limits | None = None,
     colorbar: bool = True,
     xy: bool = False,
     x: str | None = None,
     y: str | None = None,
     by: str | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Any = None,
 ) -> Axes:
     """A grid's values as a heat map, with numbers and an arrow for each tied action.
 
     Other models get values by state, or by the variables of their states.
 
     Args:
-        result: What any solver or `evaluate` returns, or a step of `iterate`.
+        result: What any solver, `evaluate` or `learn` returns, a step of `iterate`, or a verdict,
+            for its losses. With a `model`, it may be a value for each state.
+        cmap: A Matplotlib colour map, or its name.
         limits: The ends of the scale, to share one between plots.
         xy: Number a grid's cells as textbooks do, from (1, 1) at the bottom left.
         x: The variable to go across.
         y, by: A variable to go up a heat map, or one with a line for each of its values.
         where: The states to show. For each variable named: a value, a list or a test of values.
+            On a map with several states to a cell, this picks the slice.
     """
-    subject = subject_of(result)
-    if (layout := subject.model.layout) and not (x or y or by or where):
+    subject = read_subject(result, model, "values", cmap)
+    if not (x or y or by) and (layout := _map_of(subject.model, where)):
         return maps.value_map(layout, subject, ax, limits, colorbar=colorbar, xy=xy)
     shown = slice_of(subject.model, x, y, by, where)
     return charts.value_chart(subject, shown, ax, limits, colorbar=colorbar)
 
 
 def policy(
-    result: Valued,
+    result: Any,
     ax: Axes | None = None,
     *,
+    model: Model | None = None,
+    cmap: Any = None,
     xy: bool = False,
     x: str | None = None,
     y: str | None = None,
     by: str | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Any = None,
     action: str | None = None,
 ) -> Axes:
     """The best actions, ties included: as arrows, or laid out as `values` are.
 
-    `action` names the one variable of the actions to show, if they have several.
+    `action` names the one variable of the actions to show, if they have several. With a `model`,
+    `result` may be a policy in any form. A verdict's mistakes are marked.
     """
-    subject = subject_of(result)
+    subject = read_subject(result, model, "policy", cmap)
     model = subject.model
     if subject.policy is None:
         raise ModelError("This result holds values but no policy. Use plot.values.")
-    if (layout := model.layout) and not (x or y or by or where or action):
-        return maps.policy_map(layout, subject, ax, xy=xy)
+    if not (x or y or by or action) and (layout := _map_of(model, where)):
+        if any(layout.moves):
+            return maps.policy_map(layout, subject, ax, xy=xy)
+        key = charts.ActionKey(model.actions, subject.policy, subject.cmap)
+        colours = shaded(key.scale, layout.by_cell(key.ranks(subject.policy)))
+        return key.explain(maps.colour_map(layout, model, colours, ax, xy=xy))
     variables = {each.name: each for each in variables_of(model.actions)}
     if action is None and y in variables and y not in stated_names(model.states):
         action, y = y, None  # the action is what goes up a chart
@@ -80,20 +97,61 @@ def policy(
     return charts.policy_chart(subject, shown, variables[action] if action else whole, ax)
 
 
-def q_values(result: Valuation, ax: Axes | None = None, *, xy: bool = False) -> Axes:
-    """A triangle for each move of each cell, or a heat map of states by actions."""
-    subject = subject_of(result)
-    if not isinstance(result, Valuation):
-        raise ModelError(f"{type(result).__name__} has no Q-values. Plot the result of solve.")
-    if (layout := subject.model.layout) and marks.has_wedges(layout):
-        return maps.q_map(layout, subject, result.q_values, ax, xy=xy)
-    return charts.q_chart(subject, result.q_values, ax)
+def q_values(
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    model: Model | None = None,
+    cmap: Any = None,
+    xy: bool = False,
+    where: Any = None,
+) -> Axes:
+    """A triangle for each move of each cell, or a heat map of states by actions.
+
+    With a `model`, `result` may be a table of states by actions, or a dict.
+    """
+    subject = read_subject(result, model, "q_values", cmap)
+    assert subject.find_q_values is not None
+    table = subject.find_q_values()
+    if (layout := subject.model.showing(where).layout) and wedges.suit(layout):
+        return maps.q_map(layout, subject, table, ax, xy=xy)
+    return charts.q_chart(subject, table, ax)
 
 
-def paths(simulation: Simulation, ax: Axes | None = None, *, xy: bool = False) -> Axes:
-    """The sample paths: on the map, or on top of one that `ax` already shows, or step by step."""
-    if not isinstance(simulation, Simulation):
-        raise ModelError(f"Expected the result of simulate, not {type(simulation).__name__}.")
-    if layout := simulation.model.layout:
-        return maps.path_map(layout, simulation.model, simulation.paths, ax, xy=xy)
-    return charts.path_chart(simulation.model, simulation.paths, ax)
+def paths(
+    result: Any,
+    ax: Axes | None = None,
+    *,
+    model: Model | None = None,
+    color: Any = None,
+    label: Any = None,
+    xy: bool = False,
+) -> Axes:
+    """Paths on the map, or on top of one that `ax` already shows, or else step by step.
+
+    Args:
+        result: A simulation, for its sample paths; a solution or a learner's run, for its likeliest
+            path; or with a `model`, a list of states.
+        color, label: For all of this call's paths. By default each takes a colour not yet used.
+    """
+    if isinstance(result, Simulation):
+        model, walked = model or result.model, result.paths
+    elif isinstance(result, Optimum | Run):
+        model, walked = model or result.model, [likeliest_path(result.model, result)]
+    elif model is not None and isinstance(result, list | tuple | np.ndarray):
+        walked = [np.array([*map(ensure_model(model).states.number, result)], np.int64)]
+    else:
+        raise ModelError(
+            f"Expected the result of simulate, solve or learn, not {type(result).__name__}. "
+            "A list of states needs model=."
+        )
+    if layout := model.layout:
+        return maps.path_map(layout, model, walked, ax, PathPen(color, label), xy=xy)
+    return charts.path_chart(model, walked, ax, PathPen(color, label))
+
+
+def _map_of(model: Model, where: Any) -> Layout | None:
+    """On a map with one state to a cell, a `where` asks for a chart of some of them."""
+    if where and not (model.layout and model.layout.fixed):
+        return None
+    return model.showing(where or None).layout

@@ -55,7 +55,7 @@ def measures(result: Sweep, ax: Axes | None = None) -> Axes:
     ax = chart_axes(ax, _setting(result).capitalize(), title)
     colours = cycle(palette.SERIES)
     lines = [ax.plot(result.points, each, color=next(colours))[0] for each in curves.values()]
-    ax.legend(lines, [*map(plain, curves)], frameon=False, fontsize=9)
+    ax.legend(lines, [*map(plain, curves)], frameon=False, fontsize="small")
     ax.margins(x=0)
     return ax
 
