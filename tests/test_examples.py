@@ -104,7 +104,7 @@ def test_machine_agrees_with_trying_every_policy():
 def test_every_example_has_a_start_and_takes_settings(name):
     model = mk.example(name, discount=0.5)
     assert model.discount == 0.5
-    assert model.start in model.states
+    assert len(model.start_distribution.states)
 
 
 def test_mistakes_are_named():

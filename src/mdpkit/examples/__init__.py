@@ -6,7 +6,7 @@ from typing import Any
 
 from ..model import Model, ModelError
 from ..model.errors import suggestion
-from . import car_rental, gambler, grids, inventory, machine, perishable, savings
+from . import blackjack, car_rental, gambler, grids, inventory, machine, perishable, savings
 
 _EXAMPLES: dict[str, tuple[Callable[..., Model], str]] = {
     "classic": (grids.classic, "Russell and Norvig's slippery 3 x 4 grid, with exits of +1 and -1"),
@@ -15,6 +15,7 @@ _EXAMPLES: dict[str, tuple[Callable[..., Model], str]] = {
     "teleport": (grids.teleport, "Sutton and Barto's 5 x 5 grid with two teleports and no exit"),
     "corners": (grids.corners, "Sutton and Barto's 4 x 4 grid with exits in two corners"),
     "gambler": (gambler.build, "Stake money on an unfair coin, to reach 100 before 0"),
+    "blackjack": (blackjack.build, "Hit or stick at blackjack, with an endless deck"),
     "car-rental": (car_rental.build, "Jack moves cars overnight between two rental lots"),
     "inventory": (inventory.build, "Order stock to meet a random demand at the least cost"),
     "perishable": (perishable.build, "Order stock that keeps for only a few days"),
