@@ -102,3 +102,41 @@ def test_a_path_takes_measures_from_its_own_outcomes():
     path = mk.simulate(coin, "uniform", episodes=1, steps=50).paths[0]
     assert path.measures["heads"].tolist() == path.rewards.tolist()
     assert pickle.loads(pickle.dumps(path)).rewards.tolist() == path.rewards.tolist()
+
+
+def test_a_policy_over_a_horizon_has_values_at_each_step():
+    model = mk.example("machine")
+    found = mk.evaluate(model, "uniform", steps=5)
+    for step in range(6):
+        shorter = mk.evaluate(model, "uniform", steps=5 - step)
+        assert found.values_at(step) == pytest.approx(shorter.values)
+    followed = np.where(found.rule.probabilities > 0, found.q_values, 0) * found.rule.probabilities
+    assert followed.sum(axis=1) == pytest.approx(found.values)
+    assert found.chain().total() == pytest.approx(found.start_value)
+
+
+def test_verdicts_and_chains_give_tables():
+    world = mk.example("shortest")
+    best = mk.solve(world)
+    verdict = mk.judge(world, "uniform")
+    frame = verdict.to_frame()
+    assert list(frame) == ["row", "column", "value", "optimum", "loss"]
+    assert frame.loss.to_numpy() == pytest.approx(best.values - verdict.valuation.values)
+    assert f"mistakes in 9 of 12 states, start loss {frame.loss[8]:.6g}" in repr(verdict)
+    frame = best.chain().to_frame().set_index(["row", "column"])
+    assert frame.loc[0, 3].tolist()[:3] == [1, 1, 1]
+    assert frame.loc[0, 2].tolist() == [0, 1, 0, "right"]
+    assert best.chain(steps=2).to_frame().visits.sum() == pytest.approx(2)
+
+
+def test_results_pickle_with_the_functions_that_built_them():
+    def model_at(step):
+        return mk.FactoredModel(
+            lambda x, to: ({"x": to}, x * step - to), {"x": range(3)}, {"to": range(3)}, discount=1
+        )
+
+    plan = mk.solve_horizon(model_at, 4)
+    for result in plan, mk.evaluate(model_at, lambda x: 2 - x, steps=4):
+        copy = pickle.loads(pickle.dumps(result))
+        assert copy.values_at(2).tolist() == result.values_at(2).tolist()
+        assert copy.chain().total("x") == result.chain().total("x")

@@ -66,3 +66,26 @@ def test_too_many_breaks_are_found_coarsely(monkeypatch):
 def test_a_sweep_names_what_is_wrong(build, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.sweep(build, "size", 0, 2)
+
+
+def test_the_number_goes_to_the_argument_of_its_name():
+    def build(scale=1.0, cost=0.0):
+        return offers(scale * cost)
+
+    result = mk.sweep(build, "cost", 0, 2, measures="taken")
+    assert result.breaks == pytest.approx(PRICES[:2], abs=result.resolution)
+    frame = result.to_frame()
+    assert list(frame) == ["cost", "value", "mean_taken", "total_taken"]
+    assert frame.iloc[-1].tolist() == pytest.approx([2, result.values[-1], 0.6, 6])
+    with pytest.raises(mk.ModelError, match=r"no argument 'costs'\. Did you mean 'cost'"):
+        mk.sweep(build, "costs", 0, 2)
+
+
+def test_a_discount_rate_can_be_swept():
+    """2 * 4 / (4 + rate) overtakes 3 / (1 + rate) at 0.8."""
+    model = mk.MDP.from_rates(
+        "here",
+        lambda state: ["take", "wait"] * (state == "here"),
+        lambda state, action: [(4, "end", 2)] if action == "take" else [(1, "end", 3)],
+    )
+    assert mk.sweep(model, "discount_rate", 0.1, 2).breaks == pytest.approx([0.8], abs=1e-5)

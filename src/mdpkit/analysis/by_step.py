@@ -1,7 +1,7 @@
 """A policy's chain at each step of a horizon."""
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..model import Model
 from ..model.base import watching
 from ..model.by_step import ModelByStep, for_steps
 from ..model.policy import Policy
-from ..solvers import Valuation, solve_horizon
+from ..solvers import HorizonSolution, solve_horizon
 from ..solvers.operators import Operator, OperatorModel, operator_for
 from ..solvers.operators.flow import chain_of as chain_of
 
@@ -56,15 +56,19 @@ class ChainsByStep:
 
 def solved_over_steps(
     rule: Policy, variant: Variant = lambda _, chain: chain, final: Floats | None = None
-) -> Valuation:
+) -> HorizonSolution:
     """What a policy earns over its steps, on a `variant` of each step's chain."""
     steps, chains = rule.steps or 0, ChainsByStep(rule)
+    latest: dict[Policy, Model] = {}
 
-    @lru_cache(maxsize=1)
-    def model_of(policy: Policy, chain: Operator) -> Model:
-        return OperatorModel(variant(policy, chain), like=policy.model)
+    def model_at(step: int) -> Model:
+        policy, chain = chains(step)
+        if policy not in latest:
+            latest.clear()
+            latest[policy] = OperatorModel(variant(policy, chain), like=policy.model)
+        return latest[policy]
 
     if not steps:
         return solve_horizon(rule.model, 0, final_values=final)
-    model = ModelByStep(lambda step: model_of(*chains(step)), steps)
+    model = ModelByStep(model_at, steps)
     return solve_horizon(model if rule.varies else model.at(0), steps, final_values=final)

@@ -7,23 +7,43 @@ from typing import Any
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
 from ..model.policy import Policy, read_policy_by_step
-from ..solvers import AverageSolution, Valuation, solve, solve_average
+from ..solvers import AverageSolution, HorizonSolution, Valuation, solve, solve_average
 from ..solvers.operators import OperatorModel, operator_for
 from ..solvers.results import q_values
 from ..solvers.solving import Question
+from ..upward import upward
 from .by_step import chain_of, of_any_model, solved_over_steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PolicyValuation(Valuation):
-    """What `rule` earns. If that has `steps`, the values are those with all of them to go."""
+    """What `rule` earns."""
 
     rule: Policy
 
+    def chain(self) -> Any:
+        """The policy's Markov chain, as `mdpkit.chain` gives it."""
+        return upward("chain")(self.model, self.rule)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HorizonValuation(PolicyValuation):
+    """What `rule` earns with all its steps to go."""
+
+    _solved: HorizonSolution = field(kw_only=True)
+
+    def values_at(self, step: int) -> Floats:
+        """What the policy has still to earn from each state, after `step` steps."""
+        return self._solved.values_at(step)
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Of each first action, if the policy follows it."""
+        return q_values(self.model.at(0), self.values_at(min(self._solved.steps, 1)))
+
     @property
     def details(self) -> dict[str, Any]:
-        steps = self.rule.steps
-        return super().details | ({} if steps is None else {"criterion": "horizon", "steps": steps})
+        return super().details | {"criterion": "horizon", "steps": self.rule.steps}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,10 +105,10 @@ def evaluate(
         solved = solve_average(following(endless), tol=None if tol is None else tol / rate)
         gains, bound = solved.gain * rate, solved.error_bound * rate
         return AverageValuation(model, gains, bound, rule, _solved=solved)
-    if rule.steps is None:
-        found: Valuation = solve(following(rule), tol=tol, rtol=rtol)
-    else:
-        found = solved_over_steps(rule, final=question.final_values)
+    if rule.steps is not None:
+        over = solved_over_steps(rule, final=question.final_values)
+        return HorizonValuation(model, over.values, over.error_bound, rule, _solved=over)
+    found = solve(following(rule), tol=tol, rtol=rtol)
     own: dict[str, Any] = {"state_bounds": found.state_bounds, "rtol": found.rtol}
     return PolicyValuation(model, found.values, found.error_bound, rule, **own)
 

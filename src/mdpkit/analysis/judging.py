@@ -13,6 +13,8 @@ from ..solvers.criteria.horizon import HorizonSolution
 from ..solvers.errors import UnboundedError
 from ..solvers.results import Solution, Valuation, at_start
 from ..solvers.solving import solve, solve_average, solve_horizon
+from ..solvers.tolerance import bound_text
+from ..upward import upward
 from .by_step import ChainsByStep, of_any_model
 from .evaluation import evaluate, read_question
 
@@ -34,6 +36,20 @@ class Verdict:
     def error_bound(self) -> float:
         """How far a loss may be off."""
         return self.valuation.error_bound + self.optimum.error_bound
+
+    def to_frame(self) -> Any:
+        """A pandas table of each state's variables, the policy's value, `optimum` and `loss`."""
+        own = self.valuation
+        columns = {own.value_name: own.values, "optimum": self.optimum.values, "loss": self.losses}
+        return upward("frame_by_state")(own.model, columns)
+
+    def __repr__(self) -> str:
+        loss = self.start_loss
+        lost = f"worst loss {self.losses.max():.6g}" if loss is None else f"start loss {loss:.6g}"
+        return (
+            f"<Verdict: mistakes in {len(self.mistakes):,} of {len(self.losses):,} states, {lost}, "
+            f"error bound {bound_text(self.error_bound)}>"
+        )
 
 
 @of_any_model

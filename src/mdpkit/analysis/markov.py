@@ -27,6 +27,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # From a step's policy: each state's expected amount, and how far rounding may have moved it.
 Amounts = Callable[[Policy], tuple[Floats, float]]
+_UNNAMED = "(unnamed)"  # in errors
 
 
 class Level(NamedTuple):
@@ -95,7 +96,7 @@ class Chain(ABC):
     @_watched
     def reach(self, states: Any) -> ProvenArray:
         """From each state, the probability of ever being in one of `states`: a label, a list of
-        them, a mask, or a function of a label."""
+        them, a mask, or a function of a state."""
         goals = read_states(self.model, states)
 
         def arriving(policy: Policy, chain: Operator) -> Operator:
@@ -147,6 +148,13 @@ class Chain(ABC):
                     row += [(each[paid] * amounts[paid]).sum() for each in weights]
         means, totals = (sums * [self.model.rate, 1]).T.tolist()
         return dict(zip(names, map(Level, means, totals), strict=True))
+
+    def to_frame(self) -> Any:
+        """A pandas table of each state's variables, `long_run` share, `visits` and probability of
+        being the `exit`. A policy that always takes one action there adds it."""
+        columns = {"long_run": self.long_run(), "visits": self.visits(), "exit": self.endings()[0]}
+        fixed = None if self.rule.is_random or self.rule.varies else self.rule.actions
+        return upward("frame_by_state")(self.model, columns, fixed)
 
     def __str__(self) -> str:
         return str(upward("chain_text")(self))
@@ -208,7 +216,7 @@ def _amounts_of(measure: Any) -> Amounts:
         if isinstance(measure, str):
             own = model.measure(measure)
         else:
-            own = model.replace(measures={"given": measure}).measure("given")
+            own = model.replace(measures={_UNNAMED: measure}).measure(_UNNAMED)
         mixed = own.at(*np.nonzero(policy.table)) if policy.is_random else 0.0
         error = len(model.actions) * EPS * float(np.abs(mixed).max(initial=0))
         return own.under(policy.table), error

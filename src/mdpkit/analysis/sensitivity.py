@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from inspect import Parameter, signature
 from itertools import islice, pairwise
 from math import inf
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, Model, ModelError
 from ..model.base import ensure_model
 from ..model.errors import suggestion
-from ..model.inputs import number, positive
+from ..model.inputs import number, positive, takes
 from ..model.starts import Starts
 from ..solvers.methods.value_iteration import ValueIteration
 from ..solvers.results import Solution
@@ -65,6 +66,13 @@ class Sweep:
             return "Long-run mean", self.means
         return "Expected total", self.totals
 
+    def to_frame(self) -> Any:
+        """A pandas table of `points`, `values`, and each measure's mean and total."""
+        columns = {self.over: self.points, f"{'start_' * (self.over == 'value')}value": self.values}
+        for kind, levels in ("mean", self.means), ("total", self.totals):
+            columns |= {f"{kind}_{name}": each for name, each in levels.items()}
+        return upward("plain_frame")(columns)
+
     def __repr__(self) -> str:
         ends = f"{self.ranges[0].low:g} to {self.ranges[-1].high:g}"
         return f"<Sweep: {self.over} from {ends}, {len(self.ranges):,} ranges>"
@@ -87,9 +95,9 @@ def sweep(
     """Find the ranges of a setting over which the optimal policy stays the same.
 
     Args:
-        model: A model, or a function that builds one from a number, which `over` then only names.
-        over: "discount", "step_reward", "slip", or "theta" for the policy at which value iteration
-            stops (`in_place` or not). Breaks in step reward and theta are exact.
+        model: A model, or a function that builds one from a number, as its argument `over`.
+        over: "discount", "discount_rate", "step_reward", "slip", or "theta" for the policy at which
+            value iteration stops (`in_place` or not). Breaks in step reward and theta are exact.
         resolution: How closely to find other breaks. By default a millionth of the range, or if
             there are too many for that, a hundredth.
         measures: The names of those to follow, as `means` and `totals` at each of `points`.
@@ -97,7 +105,7 @@ def sweep(
     """
     names = [measures] if isinstance(measures, str) else list(measures)
     if callable(model):
-        build, limits, own = model, (-inf, inf), ""
+        build, limits, own = _by_name(model, over), (-inf, inf), ""
     else:
         over = own = _setting(ensure_model(model), over, average, names)
         build, limits = (
@@ -138,18 +146,31 @@ def sweep(
 
 def _setting(model: Model, over: str, average: bool, measures: list[str]) -> str:
     over = str(over).replace("-", "_")
-    if over not in SETTINGS:
+    if over not in (*SETTINGS, *["discount_rate"] * model.continuous_time):
         raise ModelError(
             f"Cannot sweep over {over!r}. {suggestion(over, SETTINGS)} For a number of your own, "
             "pass a function that builds the model from it."
         )
     if over in ("step_reward", "slip") and not isinstance(model, GridWorld):
         raise ModelError(f"Only a grid world has a {over}. Sweep over discount or theta.")
-    if average and over in ("discount", "theta"):
+    if average and over in ("discount", "discount_rate", "theta"):
         raise ModelError(f"Average reward does not depend on {over}. Leave average out.")
     if measures and over == "theta":
         raise ModelError("A sweep over theta follows no measures. Leave them out.")
     return over
+
+
+def _by_name(build: Callable[..., Model], over: str) -> Callable[[float], Model]:
+    """The number goes to the argument named `over`, or else to the only one that it could be."""
+    parameters = signature(build).parameters
+    if over in parameters and parameters[over].kind is not Parameter.POSITIONAL_ONLY:
+        return lambda value: build(**{over: value})
+    first = next(iter(parameters.values()), None)
+    if len(parameters) > 1 and first is not None and first.default is not first.empty:
+        raise ModelError(f"The function has no argument {over!r}. {suggestion(over, parameters)}")
+    if not takes(build, 1):
+        raise ModelError(f"The function that builds the model must take one number, {over}.")
+    return build
 
 
 def _replacing(model: Model, over: str) -> Callable[[float], Model]:

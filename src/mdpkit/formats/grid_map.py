@@ -21,6 +21,10 @@ _MATRIX = (
     "A model needs a matrix for each action, and rewards. Write them as a table with the columns "
     "state, action, next_state, probability and reward, or give them to MDP.from_arrays."
 )
+_RESULT = (
+    "This is a saved result, and not a model. To follow its policy, use mdpkit evaluate MODEL FILE "
+    "(in Python, mdpkit.formats.policies.load_policy). A result loads from .json or .npz."
+)
 
 
 def loads(text: str, settings: Settings) -> GridWorld:
@@ -74,6 +78,8 @@ def _diagnosis(rows: list[list[str]], as_a_map: str) -> str:
         unlabelled = [cells[1:] for cells in rows]
         if any(map(_is_matrix, (unlabelled, rows[1:], unlabelled[1:]))):
             return _MATRIX
+    if rows and "error_bound" in rows[0]:
+        return _RESULT
     tokens = {cell for cells in rows for cell in cells}
     if not rows or not 4 <= len(rows[0]) <= _MOST_COLUMNS or tokens & {".", "#"}:
         return as_a_map

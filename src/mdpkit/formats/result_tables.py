@@ -1,14 +1,14 @@
 """A result as a table, with a column for each state and action variable."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Ints
-from ..model import ModelError
+from ..kernels.arrays import Floats, Ints
+from ..model import Model, ModelError
 from ..model.by_variable import LabelVariable, variables_of
 from ..model.labels import Cells, Labels
 from ..solvers import Valuation
@@ -88,12 +88,31 @@ def typed_values(labels: Labels) -> NDArray[Any] | None:
 
 
 def to_frame(answer: Valuation | Result) -> Any:
+    result = result_of(answer)
+    frame = _labelled_frame(table_of(result))
+    frame.attrs["error_bound"] = result.error_bound
+    return frame
+
+
+def frame_by_state(model: Model, columns: dict[str, Floats], actions: Ints | None = None) -> Any:
+    """These numbers and actions for each state, after its variables."""
+    unproven = Result(model.states, model.actions, columns, np.inf, None, {}, actions)
+    return _labelled_frame(table_of(unproven))
+
+
+def plain_frame(columns: Mapping[str, Any]) -> Any:
+    return _pandas().DataFrame(columns)
+
+
+def _pandas() -> Any:
     try:
-        pandas = import_module("pandas")
+        return import_module("pandas")
     except ImportError:
         raise ModelError('to_frame needs pandas: pip install "mdpkit[pandas]".') from None
-    result = result_of(answer)
-    table, columns = table_of(result), {}
+
+
+def _labelled_frame(table: ResultTable) -> Any:
+    pandas, columns = _pandas(), {}
     arrays: dict[int, NDArray[Any]] = {}
     for name, column in table.columns.items():
         if (labels := table.labels.get(name)) is None:
@@ -109,9 +128,7 @@ def to_frame(answer: Valuation | Result) -> Any:
             columns[name] = np.append(values, np.array([None]))[column]
         else:  # pandas' own types keep whole numbers whole beside a blank
             columns[name] = pandas.array(values).take(column, allow_fill=True)
-    frame = pandas.DataFrame(columns)
-    frame.attrs["error_bound"] = result.error_bound
-    return frame
+    return plain_frame(columns)
 
 
 def _states_of(result: Result) -> Labels:

@@ -334,5 +334,8 @@ def watched_throughout(model: Model, on_step: object) -> AbstractContextManager[
 
 def ensure_model(given: object) -> Model:
     if not isinstance(given, Model):
-        raise ModelError(f"Expected a model, not {type(given).__name__}. Build or load one first.")
+        cure = "Build or load one first."
+        if callable(given):
+            cure = "Call it first or, if it gives a model for each step, ask for a horizon."
+        raise ModelError(f"Expected a model, not {type(given).__name__}. {cure}")
     return given

@@ -13,6 +13,7 @@ from .labels import Labels
 from .layout import Layout
 from .measures import Measure
 from .pairs import Pairs
+from .portable import Portable
 from .renumbering import renumbered_model
 from .rows import Rows
 
@@ -110,7 +111,7 @@ class _Models:
     """Calls the function, and gives all its models the same numbers for states and actions."""
 
     def __init__(self, function: Callable[[int], Model]) -> None:
-        self.function = function
+        self.function = Portable(function)
         self.first = self._built(0)
         self.actions = self.first.actions
         self._latest = 0, self.first

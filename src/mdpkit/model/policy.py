@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +14,8 @@ from .arrows import spelled_out
 from .base import Model, ensure_model
 from .errors import ModelError
 from .inputs import SUM_LEEWAY, held, held_integers, whole
+from .portable import Portable
+from .state_functions import called_on
 
 
 class StepTables(Protocol):
@@ -68,7 +71,7 @@ class Policy:
             raise ModelError(
                 f"This policy is planned for {self.steps:,} steps, not {steps:,}. Leave steps out."
             )
-        return Policy(self.model, _ByStep(lambda step: self.at(step).table, steps), steps)
+        return Policy(self.model, _ByStep(partial(_carried_over, self.model, self), steps), steps)
 
     @cached_property
     def table(self) -> NDArray[Any]:
@@ -115,16 +118,22 @@ def read_policy_by_step(model: Model, given: Any, steps: int | None = None) -> P
     if isinstance(rule, Policy) and rule.steps is not None:
         if rule.model is model:
             return rule.for_steps(steps)
-        tables = _ByStep(lambda step: read_policy(model.at(step), rule.at(step)).table, rule.steps)
+        tables = _ByStep(partial(_carried_over, model, rule), rule.steps)
         return Policy(model, tables, rule.steps).for_steps(steps)
     table = rule if isinstance(rule, Policy) else _table_of(rule)
     if isinstance(table, np.ndarray | list | tuple) and _has_steps(ensure_model(model), table):
         read = [read_policy(model.at(step), each).table for step, each in enumerate(table)]
         return Policy(model, _ByStep(read.__getitem__, len(read)), len(read)).for_steps(steps)
     if model.steps is not None:
-        tables = _ByStep(lambda step: read_policy(model.at(step), given).table, model.steps)
+        tables = _ByStep(
+            Portable(lambda step: read_policy(model.at(step), given).table), model.steps
+        )
         return Policy(model, tables, model.steps).for_steps(steps)
     return read_policy(model, given).for_steps(steps)
+
+
+def _carried_over(model: Model, rule: Policy, step: int) -> NDArray[Any]:
+    return read_policy(model.at(step), rule.at(step)).table
 
 
 def _table_of(given: Any) -> Any:
@@ -179,8 +188,9 @@ def read_policy(model: Model, given: Any) -> Policy:
     if isinstance(given, Mapping):
         return _from_labels(model, {model.states.number(key): given[key] for key in given})
     if callable(given):
-        labelled = enumerate(zip(model.states, model.terminal.tolist(), strict=True))
-        return _from_labels(model, {at: given(state) for at, (state, ends) in labelled if not ends})
+        acting = ~model.terminal
+        found = called_on("a policy", given, model.states, compress(model.states, acting.tolist()))
+        return _from_labels(model, dict(zip(np.flatnonzero(acting).tolist(), found, strict=True)))
     states, actions = len(model.states), len(model.actions)
     if isinstance(given, list | tuple) and len(given) == states and _lists_tuples(model, given):
         return _from_labels(model, dict(enumerate(given)))

@@ -8,13 +8,14 @@ import numpy as np
 from ..kernels.arrays import Mask
 from .base import Model
 from .errors import ModelError
+from .state_functions import called_on
 
 
 def read_states(model: Model, given: Any, name: str = "states") -> Mask:
-    """A mask, from a label, a collection of labels, a mask or a function of a state's label."""
+    """A mask, from a label, a collection of labels, a mask or a function of a state."""
     count = len(model.states)
     if callable(given):
-        return np.fromiter(map(given, model.states), bool, count)
+        return np.fromiter(called_on(name, given, model.states, model.states), bool, count)
     is_one = isinstance(given, str | bytes | dict) or not isinstance(given, Iterable)
     if is_one or (isinstance(given, tuple) and (given in model.states or _is_cell(model, given))):
         given = [given]

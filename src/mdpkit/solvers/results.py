@@ -121,9 +121,9 @@ class Optimum(Valuation):
         """
         return upward("path")(self.model, self, start, to, metres)
 
-    def chain(self) -> Any:
+    def chain(self, *, steps: int | None = None) -> Any:
         """The policy's Markov chain, as `mdpkit.chain` gives it."""
-        return upward("chain")(self.model, self)
+        return upward("chain")(self.model, self, steps=steps)
 
     @property
     def shown_rule(self) -> Policy:

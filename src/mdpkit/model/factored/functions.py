@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..errors import ModelError, suggestion
+from ..portable import Portable
 from .variables import Array
 
 _USE_NUMPY = (
@@ -42,7 +43,7 @@ class Function:
     """A function of the user's, which gets the variables that it names."""
 
     def __init__(self, title: str, function: Callable[..., Any], known: Collection[str]) -> None:
-        self.title, self._function = title, function
+        self.title, self._function = title, Portable(function)
         try:
             parameters = inspect.signature(function).parameters.values()
         except (TypeError, ValueError):
