@@ -12,10 +12,12 @@ from mdpkit.solvers.operators.grid import GridOperator
 
 STEPS = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 SHAPE, DISCOUNT = (25, 27), 0.7  # more than one tile each way, and several runs of the stencil
-KINDS = list(itertools.product([4, 8], ["enter", "leave"], [0.0, -0.6]))
+KINDS = list(itertools.product([4, 8], ["enter", "leave"], [0.0, -0.6], [0.3]))
+PATTERN = {"side": 0.3, "back": 0.1, "stay": 0.2}
+KINDS += [(4, "enter", -0.6, PATTERN), (4, "leave", -0.6, PATTERN)]
 
 
-def settings_for(moves, reward_on, bump_reward):
+def settings_for(moves, reward_on, bump_reward, slip):
     rng = np.random.default_rng([moves, len(reward_on), bump_reward != 0])
     lots = rng.random(SHAPE)
     walls, exits = lots < 0.15, lots > 0.96
@@ -25,7 +27,7 @@ def settings_for(moves, reward_on, bump_reward):
         "walls": walls,
         "terminals": exits,
         "teleports": dict(zip(floor[:4], floor[4:8], strict=True)),
-        "slip": 0.3,
+        "slip": slip,
         "moves": moves,
         "reward_on": reward_on,
         "bump_reward": bump_reward,
@@ -41,7 +43,9 @@ def naive_outcomes(world, cell, step):
         return [(1.0, there, rewards[there if on_enter else cell])]
     turn = np.exp(2j * np.pi / world["moves"])
     outcomes = []
-    for probability, by in (1 - world["slip"], 1), (0.15, turn), (0.15, 1 / turn):
+    back, stay = (0.1, 0.2) if world["slip"] == PATTERN else (0, 0)
+    ways = (0.7 - back - stay, 1), (0.15, turn), (0.15, 1 / turn), (back, -1), (stay, 0)
+    for probability, by in ways:
         heading = complex(*step) * by
         there = tuple(cell + np.sign(np.round([heading.real, heading.imag], 6)).astype(int))
         passed = [there, (there[0], cell[1]), (cell[0], there[1])]
@@ -70,9 +74,9 @@ def naive_q_values(world, values):
     )
 
 
-@pytest.mark.parametrize(("moves", "reward_on", "bump_reward"), KINDS)
-def test_rows_and_stencil_follow_the_rules(moves, reward_on, bump_reward):
-    world = settings_for(moves, reward_on, bump_reward)
+@pytest.mark.parametrize(("moves", "reward_on", "bump_reward", "slip"), KINDS)
+def test_rows_and_stencil_follow_the_rules(moves, reward_on, bump_reward, slip):
+    world = settings_for(moves, reward_on, bump_reward, slip)
     operator = GridOperator(mk.GridWorld(**world).board, DISCOUNT)
     values = operator.pinned(np.random.default_rng(1).normal(size=operator.size))
     expected, acting = naive_q_values(world, values), ~operator.terminal
@@ -89,9 +93,9 @@ def test_rows_and_stencil_follow_the_rules(moves, reward_on, bump_reward):
         assert followed[acting] == pytest.approx(expected[:, action], abs=1e-12)
 
 
-@pytest.mark.parametrize(("moves", "reward_on", "bump_reward"), KINDS)
-def test_tiles_alone_reach_the_fixed_point_of_the_rules(moves, reward_on, bump_reward):
-    world = settings_for(moves, reward_on, bump_reward)
+@pytest.mark.parametrize(("moves", "reward_on", "bump_reward", "slip"), KINDS)
+def test_tiles_alone_reach_the_fixed_point_of_the_rules(moves, reward_on, bump_reward, slip):
+    world = settings_for(moves, reward_on, bump_reward, slip)
     model = mk.GridWorld(**world)
     twin = LeavingTwin.of(model.board, DISCOUNT)
     for board in [model.board, twin.board] if twin else [model.board]:
@@ -106,10 +110,10 @@ def test_tiles_alone_reach_the_fixed_point_of_the_rules(moves, reward_on, bump_r
         assert values[~model.terminal] == pytest.approx(best, abs=1e-10)
 
 
-@pytest.mark.parametrize("slip", [0, 0.3, 1])
+@pytest.mark.parametrize("slip", [0, 0.3, 1, PATTERN, {"back": 1}])
 @pytest.mark.parametrize("moves", [4, 8])
 def test_cells_are_routed_wherever_the_rows_can_be(moves, slip):
-    world = settings_for(moves, "leave", 0.0) | {"slip": slip}
+    world = settings_for(moves, "leave", 0.0, slip)
     operator = GridOperator(mk.GridWorld(**world).board, 1.0)
     rows, choices = operator.tabulated(), np.where(operator.terminal, -1, 0).astype(np.int32)
     cut_off = rows.graph.steps_to(rows.terminal, np.isfinite(rows.rewards)) < 0

@@ -13,6 +13,7 @@ from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, Model, ModelError
 from ..model.base import ensure_model
 from ..model.errors import suggestion
+from ..model.grid.slips import scaled
 from ..model.inputs import number, positive, takes
 from ..model.starts import Starts
 from ..solvers.methods.value_iteration import ValueIteration
@@ -98,6 +99,7 @@ def sweep(
         model: A model, or a function that builds one from a number, as its argument `over`.
         over: "discount", "discount_rate", "step_reward", "slip", or "theta" for the policy at which
             value iteration stops (`in_place` or not). Breaks in step reward and theta are exact.
+            Slip is the total in the slipperiest cell. Its parts and other cells keep in proportion.
         resolution: How closely to find other breaks. By default a millionth of the range, or if
             there are too many for that, a hundredth.
         measures: The names of those to follow, as `means` and `totals` at each of `points`.
@@ -174,6 +176,8 @@ def _by_name(build: Callable[..., Model], over: str) -> Callable[[float], Model]
 
 
 def _replacing(model: Model, over: str) -> Callable[[float], Model]:
+    if over == "slip" and isinstance(model, GridWorld):
+        return lambda total: model.replace(slip=scaled(model.features.slips, total))
     return lambda value: model.replace(**{over: value})
 
 

@@ -33,7 +33,7 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
             name.update(fingerprint(Question(model.at(step), steps=1)).encode())
         return name.hexdigest()
     if isinstance(model, GridWorld):
-        for field in model.board:
+        for field in _grid_fields(model):
             is_array = isinstance(field, np.ndarray)
             name.update(np.ascontiguousarray(field).data if is_array else repr(field).encode())
         return name.hexdigest()
@@ -48,6 +48,14 @@ def fingerprint(question: Question, digests: list[int] | None = None) -> str:
         digests = [digest(*block, exact=exact) for block in blocks]
     name.update(repr(sum(digests) % 2**64).encode())
     return name.hexdigest()
+
+
+def _grid_fields(world: GridWorld) -> tuple[Any, ...]:
+    """A world that slips only aside is named by that number, as in checkpoints from version 1.0."""
+    width, moves, probabilities, *rest = world.board
+    slip = world.slip if isinstance(world.slip, float) else probabilities
+    terrain = [part for array in world.terrain or () for part in (array.shape, array)]
+    return width, moves, slip, *rest, *terrain
 
 
 def digest(first: int, rows: Rows, *, exact: bool = False) -> int:

@@ -93,7 +93,17 @@ class ModelOptions:
         bool, _setting("--xy", text="Name cells X,Y, from 1,1 at the bottom left, as textbooks do.")
     ] = False
     slip: Annotated[
-        float | None, _setting("--slip", "--noise", text="The probability that a move goes astray.")
+        str | None,
+        _setting(
+            "--slip",
+            "--noise",
+            text="The probability that a move goes astray, or side=0.2,back=0.1,stay=0.1.",
+            metavar="P",
+        ),
+    ] = None
+    wind: Annotated[
+        str | None,
+        _setting(text="Added to each move: up, left:2, or by column up:0,1,2,0.", metavar="PUSH"),
     ] = None
     moves: Annotated[int | None, _setting(text="4, or 8 with diagonals.")] = None
     step_reward: Annotated[float | None, _setting(text="The reward of a plain cell.")] = None

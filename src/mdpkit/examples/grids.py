@@ -55,3 +55,59 @@ def corners() -> GridWorld:
         S  .  .  0
     """
     return GridWorld.from_text(drawing, step_reward=-1, reward_on="leave", discount=1)
+
+
+def windy() -> GridWorld:
+    """A step is the move plus the push of the column that it starts in. The best takes 15."""
+    drawing = """
+        .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .
+        S  .  .  .  .  .  . -1  .  .
+        .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .
+    """
+    return GridWorld.from_text(drawing, wind="up:0,0,0,1,1,1,2,2,1,0", step_reward=-1, discount=1)
+
+
+def cliff() -> GridWorld:
+    """A step into a portal pays its reward and ends where it leads, so a fall goes on from S."""
+    drawing = """
+        .  .  .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .  .  .
+        .  .  .  .  .  .  .  .  .  .  .  .
+        S  C  C  C  C  C  C  C  C  C  C -1
+    """
+    legend = {"C": {"reward": -100, "portal": "S"}}
+    return GridWorld.from_text(drawing, legend=legend, step_reward=-1, discount=1)
+
+
+def four_rooms() -> GridWorld:
+    """A move goes as meant two times in three, and otherwise in any of the other directions."""
+    drawing = """
+        #############
+        #S....#.....#
+        #.....#.....#
+        #...........#
+        #.....#.....#
+        #.....#.....#
+        ##.####.....#
+        #.....###G###
+        #.....#.....#
+        #.....#.....#
+        #...........#
+        #.....#.....#
+        #############
+    """
+    return GridWorld.from_text(drawing, slip={"side": 2 / 9, "back": 1 / 9}, discount=0.9)
+
+
+def bridge() -> GridWorld:
+    """The far exit pays more, but crossing is worth the risk only if moves hardly ever slip."""
+    drawing = """
+         #  -100  -100  -100  -100  -100    #
+        +1     S     .     .     .     .  +10
+         #  -100  -100  -100  -100  -100    #
+    """
+    return GridWorld.from_text(drawing, numbers="exits", slip=0.2, reward_on="leave", discount=0.9)

@@ -35,7 +35,7 @@ def load(path: PathLike, **settings: Any) -> Any:
     Args:
         discount, start, minimize: For any model. One that states no discount gets 0.99, and a
             navigation map 1.
-        slip, moves, reward_on, step_reward, bump_reward: For grids.
+        slip, wind, moves, reward_on, step_reward, bump_reward: For grids.
         legend, numbers, exits, skip_lines: For drawn maps, as in `GridWorld.from_text`.
         goal: For navigation maps, which need it: a `(row, column)` cell or a list of cells.
         radius, wall_cost, clearance: For navigation maps. The robot keeps `radius` from walls, and

@@ -17,7 +17,7 @@ M = TypeVar("M", bound=Model)
 DEFAULT_DISCOUNT = 0.99
 
 _COMMON = ("discount", "start", "minimize")
-FOR_GRIDS = (*_COMMON, "slip", "moves", "reward_on", "step_reward", "bump_reward")
+FOR_GRIDS = (*_COMMON, "slip", "wind", "moves", "reward_on", "step_reward", "bump_reward")
 FOR_MAPS = (*FOR_GRIDS, *MAP_SETTINGS)
 FOR_NAVIGATION = (*FOR_GRIDS, "goal", "metres", "radius", "wall_cost", "clearance")
 FOR_TABLES = (*_COMMON, "normalize", "columns", "labels", "terminals", "rewards")

@@ -9,15 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Ints
+from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, ModelError
 from ..model.errors import suggestion
+from ..model.grid.inputs import row_numbers
 from ..model.grid.legend import Symbol, read_entries
-from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, accept, with_saved_start
+from ..model.grid.slips import commonest, stated
+from .settings import DEFAULT_DISCOUNT, FOR_MAPS, accept, with_saved_start
 
 MAX_BYTES = 64 << 20
 
 _KEYS = ("map", *FOR_MAPS)
+# What every saved world states.
+_STATED = ("discount", "minimize", "slip", "moves", "reward_on", "step_reward", "bump_reward")
 _NOTES = ("name", "title", "description")  # for people to read
 _LETTERS = "ABCDEIJKLMNOPQRTUVWXYZ"  # F, G, H and S have meanings already
 
@@ -41,8 +45,8 @@ def loads(text: str, **settings: Any) -> GridWorld:
 
 
 def _is_saved(fields: dict[str, Any]) -> bool:
-    """`dumps` states every setting and signs each exit, however little floor there is round it."""
-    return {*FOR_GRIDS} - {"start"} <= fields.keys() and not re.search(r"(?<!\S)\d", fields["map"])
+    """`dumps` states the settings and signs each exit, however little floor there is round it."""
+    return {*_STATED} <= fields.keys() and not re.search(r"(?<!\S)\d", fields["map"])
 
 
 def _read_fields(text: str) -> dict[str, Any]:
@@ -73,15 +77,19 @@ def _read_fields(text: str) -> dict[str, Any]:
 
 def dumps(world: GridWorld) -> str:
     """Text that `loads` turns into exactly this world."""
-    symbols, cells = _symbols(world)
+    usual_slip = commonest(world.features.slips)
+    wind = _brief_wind(world)
+    symbols, cells = _symbols(world, usual_slip, draws_wind=wind is None)
     legend: dict[str, Symbol] = {}
     spare = chain(_LETTERS, (f"{letter}{at}" for at in count(2) for letter in _LETTERS))
     walls = [symbol for symbol in symbols if symbol.wall]
     if len(walls) == 1 and walls[0].reward:
         legend["#"] = walls[0]
     tokens = np.array([_token(symbol, legend, spare) for symbol in symbols])[cells]
-    settings = {name: getattr(world, name) for name in FOR_GRIDS}
-    start = settings.pop("start")
+    settings = {name: getattr(world, name) for name in _STATED} | {"slip": _slip(usual_slip)}
+    if wind is not None and np.any(wind):
+        settings["wind"] = wind
+    start = world.start
     if isinstance(start, dict):
         settings["start"] = [[*cell, probability] for cell, probability in start.items()]
     elif start is not None and tokens[start] == ".":
@@ -96,19 +104,46 @@ def dumps(world: GridWorld) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _symbols(world: GridWorld) -> tuple[list[Symbol], Ints]:
+def _slip(parts: Any) -> Any:
+    return stated(np.reshape(parts, (1, 1, -1)))
+
+
+def _brief_wind(world: GridWorld) -> Any:
+    """The wind as a list for all cells, or by column or row. None if it needs one for each cell."""
+    wind = world.features.wind
+    rows, columns, _ = wind.shape
+    if rows > 1:
+        return wind.tolist() if columns == 1 else None
+    return (wind[0] if columns > 1 else wind[0, 0]).tolist()
+
+
+def _symbols(world: GridWorld, usual_slip: Floats, draws_wind: bool) -> tuple[list[Symbol], Ints]:
     """The different kinds of cell, and which of them each cell is."""
     rewards, paying = np.unique(world.rewards.ravel(), return_inverse=True)
     kinds = paying * 8 + (world.plain * 4 + world.terminals * 2 + world.walls).ravel()
     kinds[world.board.teleports] += 8 * len(rewards) * (world.board.arrivals + 1)
+    slips = np.broadcast_to(world.features.slips, (*world.shape, len(usual_slip)))
+    wind = np.broadcast_to(world.wind if draws_wind else 0, (*world.shape, 2))
+    if world.terrain is not None:
+        marks = np.full((2, kinds.size), -1)
+        for mark, (marked, detail) in zip(
+            marks, (world.features.portals, world.features.one_way), strict=True
+        ):
+            mark[marked] = detail
+        by_cell = (each.reshape(kinds.size, -1) for each in (slips, wind))
+        kinds = row_numbers(np.column_stack([row_numbers(kinds[:, None]), *marks, *by_cell]))
     _, examples, cells = np.unique(kinds, return_index=True, return_inverse=True)
-    teleports = world.teleports
+    teleports, portals, one_way = world.teleports, world.portals, world.one_way
     symbols = [
         Symbol(
             reward=None if world.plain[cell] else float(world.rewards[cell]),
             exit=bool(world.terminals[cell]),
             wall=bool(world.walls[cell]),
             teleport=teleports.get(cell),
+            portal=portals.get(cell),
+            one_way=one_way.get(cell),
+            slip=tuple(slips[cell].tolist()) if (slips[cell] != usual_slip).any() else None,
+            wind=tuple(wind[cell].tolist()) if wind[cell].any() else None,
         )
         for cell in map(world.states.__getitem__, examples.tolist())
     ]
@@ -119,7 +154,7 @@ def _token(symbol: Symbol, legend: dict[str, Symbol], spare: Iterator[str]) -> s
     """A token for this kind of cell, which is added to `legend` if it needs explaining."""
     if symbol == Symbol():
         return "."
-    if symbol.exit:
+    if symbol == Symbol(symbol.reward, exit=True):
         return f"{symbol.reward:+}".removesuffix(".0")
     if symbol == legend.get("#", Symbol(0.0, wall=True)):
         return "#"
@@ -129,13 +164,12 @@ def _token(symbol: Symbol, legend: dict[str, Symbol], spare: Iterator[str]) -> s
 
 
 def _legend_line(token: str, symbol: Symbol) -> str:
-    fields = (
-        f"{name} = {_toml(value)}"
-        for name, value in symbol._asdict().items()
-        if value is not None and value is not False
-    )
-    return f"{_toml(token)} = {{ {', '.join(fields)} }}"
+    fields = symbol._asdict() | {"slip": symbol.slip and _slip(symbol.slip)}
+    given = {name: it for name, it in fields.items() if it is not None and it is not False}
+    return f"{_toml(token)} = {_toml(given)}"
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{name} = {_toml(each)}' for name, each in value.items())} }}"
     return json.dumps(value)  # TOML writes finite numbers, booleans, text and lists as JSON does

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, Indices, Ints, Mask
-from .grid.moves import EXIT, Board, acts, outcome
+from .grid.moves import EXIT, Board, acts, branch_count, outcome, probability_of
 from .jit import inlined, kernel
 
 # The next state, the reward with a terminal's discounted value, and whether the episode is over.
@@ -54,7 +54,10 @@ class Trail(NamedTuple):
 
 @inlined()
 def draw_move(board: Board, discount: float, cell: int, action: int, luck: float) -> Drawn:
-    branch = 0 if luck >= board.slip else 1 if luck >= board.slip / 2 else 2
+    branch, slips = branch_count(board) - 1, 0.0
+    for slip in range(branch_count(board) - 1, 0, -1):  # the last slip has the lowest luck
+        slips += probability_of(board, slip)
+        branch -= luck >= slips
     _, target, reward = outcome(board, cell, action, branch)
     ends = board.kinds[target] == EXIT
     if ends and not board.on_enter:

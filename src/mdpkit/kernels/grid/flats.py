@@ -16,12 +16,13 @@ from ..levels import (
     tie_window,
 )
 from .moves import (
-    BRANCHES,
     DIRECTIONS,
     EXIT,
     FLOOR,
+    NOWHERE,
     Board,
     acts,
+    branch_count,
     is_open,
     neighbour,
     offset_of,
@@ -43,7 +44,7 @@ def _fill_line(board: Board, cell: int, line: int, table: Floats) -> None:
     table[line, _FOR_REWARD] = board.rewards[cell]
     for action in range(board.moves):
         mean = 0.0
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             probability, _, reward = outcome(board, cell, action, branch)
             mean += probability * reward
         table[line, action], table[line, _BEST] = mean, max(table[line, _BEST], mean)
@@ -156,7 +157,7 @@ def _weigh(
         worths[8 + way] = discount * (values[unsigned(neighbour(board, cell, way))] - values[cell])
     for action in range(board.moves):
         worth = table[line, action]
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             worth += (
                 probability_of(board, branch) * worths[unsigned(8 + directions[action, branch])]
             )
@@ -170,7 +171,7 @@ def _sees_reward(
     board: Board, discount: float, values: Floats, cell: int, action: int, reward: float
 ) -> bool:
     sees = False
-    for branch in range(BRANCHES):
+    for branch in range(branch_count(board)):
         probability, target, _ = outcome(board, cell, action, branch)
         sees |= (probability > 0) & is_above_level(discount, reward, values[target])
     return sees
@@ -181,7 +182,7 @@ def _risking_exit(board: Board, cell: int) -> int:
     """A bit for each action that may end at an exit."""
     risky = 0
     for action in range(board.moves):
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             probability, target, _ = outcome(board, cell, action, branch)
             risky |= int((probability > 0) & (board.kinds[target] == EXIT)) << action
     return risky
@@ -208,7 +209,7 @@ def choose(
 ) -> None:
     """As `routes.choose` for rows. A flat cell has a bit in `tied` for each tied action, and in
     `likely` too if that action mostly goes as meant and risks no exit."""
-    table, worths = np.full((_OTHERS + 1, _CHOICE + 1), np.nan), np.zeros(16)
+    table, worths = np.full((_OTHERS + 1, _CHOICE + 1), np.nan), np.zeros(8 + NOWHERE + 1)
     ordinary, even = np.empty(_RUN, np.bool_), np.empty(_RUN, np.bool_)
     mostly = 255 if probability_of(board, 0) > 0.5 else 0
     for begin in range(first, stop, _RUN):

@@ -1,8 +1,9 @@
 """A grid's dynamics, stated once.
 
-An action has `BRANCHES` outcomes. The small functions here give each one's direction, probability
+An action has a few branches. The small functions here give each one's direction, probability
 and reward from plain numbers, so that the stencil and the tiles can apply them to their own
-copies of the board. `outcome` applies them to the board itself, for everything else.
+copies of the board. `outcome` applies them to the board itself, for everything else, and
+`terrain_outcome` adds what differs from cell to cell, which only sparse rows can hold.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Floats, Ints, Mask, signed
+from ..arrays import Bytes, Choices, Floats, Ints, Mask, signed
 from ..jit import inlined, kernel
 
 
@@ -35,14 +36,16 @@ MOVES = (
 # With eight moves a straight one slips by 45 degrees, not 90.
 _SIDES_AMONG_EIGHT = [(4, 5), (6, 7), (4, 6), (5, 7), *(move.sides for move in MOVES[4:])]
 
-DOWN = np.array([move.down for move in MOVES])
-RIGHT = np.array([move.right for move in MOVES])
+NOWHERE = len(MOVES)  # the direction of a slip that stays put
+DOWN = np.array([*(move.down for move in MOVES), 0])
+RIGHT = np.array([*(move.right for move in MOVES), 0])
 LENGTH = np.array([math.hypot(move.down, move.right) for move in MOVES])
 SIDES = np.array([[move.sides for move in MOVES], _SIDES_AMONG_EIGHT])
 OPPOSITE = np.array([1, 0, 3, 2, 7, 6, 5, 4])
-# DIRECTIONS[moves // 8, action, branch]: as meant, and then the slips.
-DIRECTIONS = np.array([[(action, *two) for action, two in enumerate(sides)] for sides in SIDES])
-BRANCHES = DIRECTIONS.shape[2]
+# DIRECTIONS[moves // 8, action, branch]: as meant, to each side, backwards and nowhere.
+DIRECTIONS = np.array(
+    [[(at, *two, OPPOSITE[at], NOWHERE) for at, two in enumerate(sides)] for sides in SIDES]
+)
 
 FLOOR, WALL, EXIT, TELEPORT = range(4)
 
@@ -52,7 +55,9 @@ class Board(NamedTuple):
 
     width: int
     moves: int
-    slip: float
+    # One a branch, without the last two if both are 0. A tuple's length is part of its type, so
+    # each kernel is compiled for just the branches that a board has.
+    probabilities: tuple[float, ...]
     bump: float
     on_enter: bool
     rewards: Floats
@@ -62,14 +67,27 @@ class Board(NamedTuple):
     arrivals: Ints  # where each teleport leads
 
 
+class Terrain(NamedTuple):
+    """What a board may have besides. Each array has a row for each cell, or one for them all."""
+
+    probabilities: Floats  # of every branch, in place of the board's
+    wind: Choices  # down and right
+    portals: Ints  # where a step that ends in the cell is sent, or -1
+
+
 @inlined()
 def acts(kind: float) -> bool:
     return (kind == FLOOR) | (kind == TELEPORT)
 
 
 @inlined()
+def branch_count(board: Board) -> int:
+    return len(board.probabilities)
+
+
+@inlined()
 def probability_of(board: Board, branch: int) -> float:
-    return board.slip / 2 if branch else 1 - board.slip
+    return board.probabilities[branch]
 
 
 @inlined()
@@ -91,8 +109,9 @@ def step_reward(reward: float, is_exit: bool, action: int) -> float:
 
 
 @inlined()
-def bump_reward(board: Board, moved: bool) -> float:
-    return 0.0 if moved else board.bump
+def bump_reward(board: Board, way: int, moved: bool) -> float:
+    """What a blocked move pays on top. A slip that goes nowhere is not blocked."""
+    return 0.0 if moved | (way == NOWHERE) else board.bump
 
 
 @inlined()
@@ -120,15 +139,69 @@ def pays_plainly(board: Board) -> bool:
 
 
 @inlined()
+def _paid(board: Board, cell: int, target: int, action: int) -> float:
+    paying = target if pays_on_arrival(board, target != cell) else cell
+    return step_reward(board.rewards[paying], board.kinds[paying] == EXIT, action)
+
+
+@inlined()
 def outcome(board: Board, cell: int, action: int, branch: int) -> tuple[float, int, float]:
-    """The probability, next cell and reward of going as meant (`branch` 0) or slipping (1, 2)."""
+    """The probability, next cell and reward of going as meant (`branch` 0) or slipping."""
     if board.kinds[cell] == TELEPORT:
         target, reward = teleport_outcome(board, int(np.searchsorted(board.teleports, cell)))
         return 0.0 if branch else 1.0, target, reward
-    target = neighbour(board, cell, DIRECTIONS[board.moves // 8, action, branch])
-    paying = target if pays_on_arrival(board, target != cell) else cell
-    reward = step_reward(board.rewards[paying], board.kinds[paying] == EXIT, action)
-    return probability_of(board, branch), target, reward + bump_reward(board, target != cell)
+    way = DIRECTIONS[board.moves // 8, action, branch]
+    target = neighbour(board, cell, way)
+    reward = _paid(board, cell, target, action) + bump_reward(board, way, target != cell)
+    return probability_of(board, branch), target, reward
+
+
+@inlined()
+def _blown(board: Board, cell: int, way: int, down: int, right: int) -> tuple[int, bool]:
+    """Where a move plus a push ends, and whether something cut it short.
+
+    It goes a cell at a time, along the axis with further to go, or the other if that is blocked.
+    Where they are level, the move's own axis is first.
+    """
+    down, right = down + DOWN[way], right + RIGHT[way]
+    while True:
+        vertical, horizontal = int(down > 0), 2 + int(right > 0)
+        can_go_vertically = down != 0 and is_open(board.ways[cell], vertical)
+        can_go_horizontally = right != 0 and is_open(board.ways[cell], horizontal)
+        if not (can_go_vertically or can_go_horizontally):
+            return cell, down != 0 or right != 0
+        is_vertical = 2 * abs(down) + abs(DOWN[way]) > 2 * abs(right)
+        if can_go_vertically and (is_vertical or not can_go_horizontally):
+            cell, down = cell + offset_of(board, vertical), down - DOWN[vertical]
+        else:
+            cell, right = cell + offset_of(board, horizontal), right - RIGHT[horizontal]
+
+
+@inlined()
+def terrain_outcome(
+    board: Board, terrain: Terrain, cell: int, action: int, branch: int
+) -> tuple[float, int, float]:
+    """As `outcome`, with the slip and the wind of the cell, and the portal that it may lead to."""
+    if board.kinds[cell] == TELEPORT:
+        probability, target, reward = outcome(board, cell, action, branch)
+        bump = 0.0
+    else:
+        probability = terrain.probabilities[min(cell, len(terrain.probabilities) - 1), branch]
+        way, at = DIRECTIONS[board.moves // 8, action, branch], min(cell, len(terrain.wind) - 1)
+        down, right = signed(terrain.wind[at, 0]), signed(terrain.wind[at, 1])
+        if down == 0 and right == 0:
+            target = neighbour(board, cell, way)
+            bump = bump_reward(board, way, target != cell)
+        else:
+            target, is_cut_short = _blown(board, cell, way, down, right)
+            bump = board.bump if is_cut_short else 0.0
+        reward = _paid(board, cell, target, action)
+    arrival = terrain.portals[min(target, len(terrain.portals) - 1)]
+    if arrival < 0:
+        return probability, target, reward + bump
+    if board.on_enter:  # the portal pays in place of the floor that it leads to
+        reward = board.rewards[arrival] if board.kinds[arrival] == EXIT else 0.0
+    return probability, arrival, reward + board.rewards[target] + bump
 
 
 @kernel()

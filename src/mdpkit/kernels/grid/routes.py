@@ -9,7 +9,7 @@ from ..arrays import Bytes, Choices, Indices, Ints, signed, unsigned
 from ..jit import STRICT, inlined, kernel
 from ..levels import DEAD_END_STEPS, OFF_ROUTE, UNROUTED, turn_of
 from ..unrolling import unrolled
-from .moves import BRANCHES, OPPOSITE, Board, offset_of, outcome
+from .moves import OPPOSITE, Board, branch_count, offset_of, outcome
 
 # A cell that awaits a route has a bit for each of its likely moves, and `MAY_WAIT` if it has
 # another way to go. Once queued it holds its choice instead, above those.
@@ -27,13 +27,13 @@ def _take_most_progress(
     """Route a cell by the tied move that leads nearest on average, if any leads to a route."""
     nearest, least = 2**31, np.inf
     for action in range(board.moves):
-        for branch in range(BRANCHES if ties >> action & 1 else 0):
+        for branch in range(branch_count(board) if ties >> action & 1 else 0):
             probability, target, _ = outcome(board, cell, action, branch)
             if probability > 0 and steps[target] >= 0:
                 nearest = min(nearest, steps[target])
     for action in range(board.moves):
         mean, advances = turn_of(cell, action), False
-        for branch in range(BRANCHES if ties >> action & 1 else 0):
+        for branch in range(branch_count(board) if ties >> action & 1 else 0):
             probability, target, _ = outcome(board, cell, action, branch)
             further = 1 if target == cell else 2
             if steps[target] == OFF_ROUTE:

@@ -1,8 +1,8 @@
 """Write out a grid's transitions."""
 
-from ..arrays import Choices, Floats, Indices, Ints
+from ..arrays import Choices, Floats, Indices, Ints, signed
 from ..jit import kernel
-from .moves import TELEPORT, Board, outcome
+from .moves import TELEPORT, Board, Terrain, outcome, terrain_outcome
 
 
 @kernel()
@@ -30,3 +30,30 @@ def list_outcomes(
                 entry += 1
             if board.kinds[cell] == TELEPORT:  # certain, even if `branches` omits the first
                 probabilities[entry - len(branches)] = 1.0
+
+
+@kernel()
+def list_terrain_outcomes(
+    first: int,
+    stop: int,
+    board: Board,
+    terrain: Terrain,
+    origin: int,
+    state_starts: Ints,
+    row_starts: Indices,
+    targets: Indices,
+    probabilities: Floats,
+    paid: Floats,
+) -> None:
+    """Each action's outcomes that can happen. States are counted from `origin`."""
+    for state in range(first, stop):
+        cell, entry = origin + state, signed(row_starts[state_starts[state]])
+        shares = terrain.probabilities[min(cell, len(terrain.probabilities) - 1)]
+        is_teleport = board.kinds[cell] == TELEPORT
+        for action in range(state_starts[state + 1] - state_starts[state]):
+            for branch in range(len(shares)):
+                if branch == 0 if is_teleport else shares[branch] > 0:
+                    probabilities[entry], targets[entry], paid[entry] = terrain_outcome(
+                        board, terrain, cell, action, branch
+                    )
+                    entry += 1

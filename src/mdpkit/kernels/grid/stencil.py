@@ -11,7 +11,6 @@ from ..jit import STRICT, inlined, kernel
 from ..rounding import NO_STATES, NOISE, TIE, UNPROVEN, Summary, discount_error, rounding_error
 from ..unrolling import unrolled
 from .moves import (
-    BRANCHES,
     DIRECTIONS,
     DOWN,
     EXIT,
@@ -19,6 +18,7 @@ from .moves import (
     RIGHT,
     Board,
     acts,
+    branch_count,
     bump_reward,
     is_open,
     neighbour,
@@ -50,12 +50,14 @@ def _advantage(
     here = values[cell]
     advantage = -(1 - discount) * here
     magnitude = abs(advantage)
-    for branch in range(BRANCHES):
+    for branch in range(branch_count(board)):
         probability, target, reward = outcome(board, cell, action, branch)
         step = discount * (values[target] - here)
         advantage += probability * (reward + step)
         magnitude += probability * (abs(reward) + abs(step))
-    return advantage, rounding_error(BRANCHES, magnitude) + discount_error(discount, here)
+    return advantage, rounding_error(branch_count(board), magnitude) + discount_error(
+        discount, here
+    )
 
 
 @inlined()
@@ -97,19 +99,19 @@ def _weigher(moves: int) -> Callable[[Board, float, float, int, Floats], None]:
         board, discount, window, place, scratch = inputs
         here, ways = scratch[_at(_VALUES + 1, place)], scratch[_at(_WAYS, place)]
         advantage, size = -(1 - discount) * here, abs((1 - discount) * here)
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             way = directions[action, branch]
             moved = is_open(np.int32(ways), way)  # type: ignore[arg-type]
             step = discount * (_beyond(_VALUES, place, way, True, scratch) - here)
             step, arrives = (
-                step if moved else bump_reward(board, False),
+                step if moved else bump_reward(board, way, False),
                 pays_on_arrival(board, moved),
             )
             is_exit = _beyond(_KINDS, place, way, arrives, scratch) == EXIT
             reward = step_reward(_beyond(_REWARDS, place, way, arrives, scratch), is_exit, action)
             advantage += probability_of(board, branch) * (reward + step)
             size += probability_of(board, branch) * (abs(reward) + abs(step))
-        error = rounding_error(BRANCHES, size) + discount_error(discount, here)
+        error = rounding_error(branch_count(board), size) + discount_error(discount, here)
         best, ceiling, chosen, its_advantage, its_error = found
         tie = window + TIE * abs(here) + its_error
         tie = -tie if scratch[_at(_KEPT, place)] == action else tie
@@ -250,7 +252,7 @@ def list_expectations(
     for cell in range(first, stop):
         for pair in range(state_starts[cell], state_starts[cell + 1]):
             mean = 0.0
-            for branch in range(BRANCHES):
+            for branch in range(branch_count(board)):
                 probability, target, _ = outcome(board, cell, pair - state_starts[cell], branch)
                 mean += probability * values[target]
             means[pair] = mean

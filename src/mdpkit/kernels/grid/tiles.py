@@ -16,13 +16,13 @@ from ..jit import FAST, inlined
 from ..levels import drift_of, residual_allowed
 from ..unrolling import unrolled
 from .moves import (
-    BRANCHES,
     DIRECTIONS,
     DOWN,
     EXIT,
     FLOOR,
     RIGHT,
     Board,
+    branch_count,
     bump_reward,
     is_open,
     pays_on_arrival,
@@ -45,8 +45,8 @@ _LINE = -(-(_END + _SIDE) // 8) * 8
 _VALUES, _BEFORE, _REWARDS, _SPARE, _PAY, _LINES = 0, 1, 2, 3, 4, 12
 SCRATCH = 2 * _LINES * _LINE
 FLAGS = 2 * _LINE
-# Flags, above the eight bits of a cell's open ways.
-_MOVES, _IS_EXIT = 256, 512
+# Flags, above the bits of a cell's open ways and that of `NOWHERE`, which is never set.
+_MOVES, _IS_EXIT = 512, 1024
 
 Flags = NDArray[np.int64]
 # The board and discount, a cell's colour and place, and the tile's scratch and flags.
@@ -125,14 +125,15 @@ def _pricer(moves: int) -> Callable[[Board, Floats, Flags], None]:
     def price(action: int, best: float, cell: _Cell) -> float:
         board, _, colour, place, scratch, flags = cell
         ways, pay = flags[_flag_at(colour, place)], 0.0
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             way = directions[action, branch]
             arrives = pays_on_arrival(board, is_open(ways, way))
             reward = _landing(scratch, _REWARDS, colour, place, way, ways if arrives else 0)
             there_colour, there_place = _step(colour, place, way)
             is_exit = flags[_flag_at(there_colour, there_place)] & _IS_EXIT != 0
             reward = step_reward(reward, is_exit & arrives, action)
-            pay += probability_of(board, branch) * (reward + bump_reward(board, is_open(ways, way)))
+            reward += bump_reward(board, way, is_open(ways, way))
+            pay += probability_of(board, branch) * reward
         scratch[_at(colour, _PAY + action, place)] = pay
         return pay if pay > best else best
 
@@ -164,7 +165,7 @@ def _sweeper(moves: int, priced: bool) -> Callable[[Board, Visit, Floats, Flags]
         board, discount, colour, place, scratch, flags = cell
         ways = flags[_flag_at(colour, place)]
         total = scratch[_at(colour, _PAY + action if priced else _REWARDS, place)]
-        for branch in range(BRANCHES):
+        for branch in range(branch_count(board)):
             there = _landing(scratch, _VALUES, colour, place, directions[action, branch], ways)
             total += discount * probability_of(board, branch) * there
         return float(total if total > best else best)

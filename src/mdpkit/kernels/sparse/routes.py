@@ -150,19 +150,34 @@ def route(
 
 
 @inlined()
-def _risks_dead_end(csr: Csr, row: int, steps: Choices) -> bool:
-    risks = False
+def _mean_steps(csr: Csr, row: int, steps: Choices) -> float:
+    """How far from the reward a row ends on average, or infinity if it may leave every route."""
+    mean = 0.0
     for entry in entries_of(csr, row):
-        risks |= (steps[csr.targets[entry]] < 0) & (csr.probabilities[entry] > 0)
-    return risks
+        there, probability = steps[csr.targets[entry]], csr.probabilities[entry]
+        mean += np.inf if there < 0 < probability else probability * there
+    return mean
+
+
+@inlined()
+def _is_risky(csr: Csr, state: int, row: int, tied: Mask, likely: Indices, steps: Choices) -> bool:
+    """Whether a row risks a dead end, or a setback that undoes its step and that another avoids."""
+    mean = _mean_steps(csr, row, steps)
+    risky = mean == np.inf
+    if not risky and mean > steps[likely[row]] + 1:
+        begin, end = rows_of(csr, state)
+        for other in range(begin, end):
+            risky |= tied[other] and _mean_steps(csr, other, steps) + 1 < mean
+    return risky
 
 
 @kernel()
-def shun_dead_ends(csr: Csr, choices: Choices, steps: Choices, likely: Indices) -> bool:
-    """If a route risks a state that has none, make ready to route again with such rows deferred."""
+def shun_risks(csr: Csr, tied: Mask, likely: Indices, steps: Choices, choices: Choices) -> bool:
+    """If a route takes a risky row, make ready to route again with such rows deferred."""
     state, size = 0, len(steps)
     while state < size and not (
-        steps[state] > 0 and _risks_dead_end(csr, csr.state_starts[state] + choices[state], steps)
+        steps[state] > 0
+        and _is_risky(csr, state, csr.state_starts[state] + choices[state], tied, likely, steps)
     ):
         state += 1
     if state == size:
@@ -170,7 +185,8 @@ def shun_dead_ends(csr: Csr, choices: Choices, steps: Choices, likely: Indices) 
     for state in range(size):
         begin, end = rows_of(csr, state)
         for row in range(begin, end if steps[state] > 0 else begin):
-            likely[row] = state if _risks_dead_end(csr, row, steps) else signed(likely[row])
+            if _is_risky(csr, state, row, tied, likely, steps):
+                likely[row] = state
     for state in range(size):
         steps[state] = UNROUTED if steps[state] > 0 else OFF_ROUTE if steps[state] else 0
     return True

@@ -7,16 +7,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...kernels.arrays import Floats, Mask
+from ...kernels.arrays import Choices, Floats, Mask
 from ..errors import ModelError
 from ..inputs import whole
 from ..labels import Cells
 from . import doubts
 from .doubts import Tokens
-from .inputs import read_mask
+from .inputs import read_dict, read_mask
 from .legend import FLOOR, STAND_INS, Symbol, Symbols, explain_marks, read_entries, read_symbols
 from .readings import Reading, UnclearMapError, refusal
+from .slips import read_slips, stated
+from .terrain import read_wind
 from .textmap import Rows, split_map, tidy_cells
 
 MAP_SETTINGS = ("legend", "numbers", "exits", "skip_lines")
@@ -36,6 +39,29 @@ class Drawing(NamedTuple):
     exits: Mask
     starts: Mask
     teleports: dict[int, Any]
+    portals: dict[int, Any]
+    one_way: dict[int, Any]
+    tokens: Choices  # each cell's place among the `symbols`
+    symbols: list[Symbol]
+
+    def terrain(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """What it draws, joined with the same settings as given for the whole world."""
+        joined = {
+            name: getattr(self, name) | read_dict(name, settings.get(name))
+            for name in ("teleports", "portals", "one_way")
+        }
+        if any(symbol.slip for symbol in self.symbols):
+            slips = read_slips(settings.get("slip", 0.0), self.walls.shape)
+            joined["slip"] = stated(self._overlaid("slip", slips))
+        if any(symbol.wind for symbol in self.symbols):
+            wind = read_wind(settings.get("wind"), self.walls.shape)
+            joined["wind"] = self._overlaid("wind", wind)
+        return joined
+
+    def _overlaid(self, field: str, elsewhere: NDArray[Any]) -> Floats:
+        nothing = [np.nan] * elsewhere.shape[-1]
+        own = np.array([getattr(it, field) or nothing for it in self.symbols])[self.tokens]
+        return np.where(np.isnan(own), elsewhere, own)
 
 
 def read_map(given: Any, legend: Any, numbers: Any, exits: Any, skip_lines: Any) -> Drawing:
@@ -169,24 +195,41 @@ def _explain_numbers(tokens: Tokens, numbers: str | None) -> dict[str, Symbol]:
 
 def _drawing(grid: Any, table: Mapping[str, Symbol]) -> Drawing:
     """`table` has the tokens in the order of their numbers in `grid`."""
-    codes = {token: code for code, token in enumerate(table)}
-    teleports: dict[int, Any] = {}
-    for token, symbol in table.items():
-        arrival = symbol.teleport
-        if isinstance(arrival, str):
-            found = np.flatnonzero(grid == codes.get(arrival, -1))
-            if len(found) != 1:
-                raise ModelError(
-                    f"Legend entry {token!r} teleports to {arrival!r}, which must be on the map "
-                    f"once, not {len(found)} times."
-                )
-            arrival = int(found[0])
-        if arrival is not None:
-            teleports |= dict.fromkeys(np.flatnonzero(grid == codes[token]).tolist(), arrival)
+    teleports = _by_cell(grid, _arrivals(grid, table, "teleport"))
+    portals = _by_cell(grid, _arrivals(grid, table, "portal"))
+    one_way = _by_cell(grid, [symbol.one_way for symbol in table.values()])
     kinds = [
         (it.reward is None and not (it.exit or it.wall), it.wall, it.exit, it.start)
         for it in table.values()
     ]
     plain, walls, exits, starts = np.array(kinds).T.take(grid, axis=1)
     rewards = np.array([symbol.reward or 0.0 for symbol in table.values()]).take(grid)
-    return Drawing(rewards, plain, walls, exits, starts, teleports)
+    return Drawing(
+        rewards, plain, walls, exits, starts, teleports, portals, one_way, grid, [*table.values()]
+    )
+
+
+def _arrivals(grid: Any, table: Mapping[str, Symbol], field: str) -> list[Any]:
+    """Where each token leads as a teleport or as a portal, or None."""
+    codes = {token: code for code, token in enumerate(table)}
+    arrivals = []
+    for token, symbol in table.items():
+        arrival = getattr(symbol, field)
+        if isinstance(arrival, str):
+            found = np.flatnonzero(grid == codes.get(arrival, -1))
+            if len(found) != 1:
+                leads = "teleports" if field == "teleport" else "is a portal"
+                raise ModelError(
+                    f"Legend entry {token!r} {leads} to {arrival!r}, which must be on the map "
+                    f"once, not {len(found)} times."
+                )
+            arrival = int(found[0])
+        arrivals.append(arrival)
+    return arrivals
+
+
+def _by_cell(grid: Any, by_token: list[Any]) -> dict[int, Any]:
+    """The entry of each cell whose token has one."""
+    has_one = [entry is not None for entry in by_token]
+    cells = np.flatnonzero(np.take(has_one, grid)).tolist() if any(has_one) else []
+    return {cell: by_token[grid.item(cell)] for cell in cells}

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...kernels.arrays import Floats, Mask, frozen
+from ...kernels.arrays import Floats, Ints, Mask, frozen
 from ..errors import ModelError
 from ..inputs import held
 from ..labels import XY, Cells
@@ -89,3 +90,13 @@ def depend_on_the_action(rewards: Any, shape: tuple[int, int], moves: int) -> bo
         return True
     given = np.shape(np.asarray(rewards, object) if isinstance(rewards, list) else rewards)
     return given != shape and given in ((*shape, moves), (shape[0] * shape[1], moves))
+
+
+def row_numbers(table: NDArray[Any]) -> Ints:
+    """A number for each row, which equal rows share. It is far quicker than `unique` on an axis."""
+    numbers = np.zeros(len(table), np.int64)
+    for column in table.T:
+        if (column != column[0]).any():
+            kinds = np.unique(column, return_inverse=True)[1]
+            numbers = np.unique(numbers * len(table) + kinds, return_inverse=True)[1]
+    return numbers

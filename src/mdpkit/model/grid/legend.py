@@ -7,8 +7,11 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ...kernels.grid.moves import MOVES
 from ..errors import ModelError, suggestion
 from ..inputs import number
+from .slips import read_slips
+from .terrain import read_way, read_wind
 
 BLANK = ""  # the token of an empty cell, or of a space in a maze
 
@@ -26,6 +29,10 @@ class Symbol(NamedTuple):
     wall: bool = False
     start: bool = False
     teleport: Any = None  # a (row, column), or the token of the cell that it leads to
+    portal: Any = None  # likewise
+    one_way: str | None = None
+    slip: tuple[float, ...] | None = None  # its parts, in place of the world's
+    wind: tuple[int, ...] | None = None  # likewise
 
 
 Symbols = Mapping[str, Symbol]
@@ -50,6 +57,7 @@ STANDARD = {
     }.items()
     for mark in marks
 }
+_TERRAIN = {"portal": "S", "one-way": "right", "slip": "0.5", "wind": "up"}  # with an example each
 # These have other uses too, so each counts only in a map with no other mark of its kind.
 STAND_INS = {"X": WALL, "W": WALL, "O": FLOOR, "-": FLOOR}
 
@@ -118,7 +126,7 @@ def _code(token: str) -> float | None:
 def _read_symbol(token: str, entry: Any) -> Symbol:
     name = f"Legend entry {token!r}"
     if isinstance(entry, str):
-        return _read_meaning(name, token, entry)
+        return _read_words(name, token, entry)
     if not isinstance(entry, Mapping):
         return Symbol(number(name, entry))
     for key, value in entry.items():
@@ -126,10 +134,40 @@ def _read_symbol(token: str, entry: Any) -> Symbol:
             raise ModelError(f"{name} has no setting {key!r}. {suggestion(key, Symbol._fields)}")
         if key in ("exit", "wall", "start") and not isinstance(value, bool):
             raise ModelError(f"{name}: {key} must be true or false, not {value!r}.")
-    symbol = Symbol(**entry)
+    try:
+        symbol = _with_terrain_read(Symbol(**entry))
+    except ModelError as error:
+        raise ModelError(f"{name}: {error}") from None
     if symbol.reward is None:
         return symbol
     return symbol._replace(reward=number(f"{name}: the reward", symbol.reward))
+
+
+def _with_terrain_read(symbol: Symbol) -> Symbol:
+    way, slip, wind = symbol.one_way, symbol.slip, symbol.wind
+    return symbol._replace(
+        one_way=None if way is None else MOVES[read_way("one_way", way)].name,
+        slip=None if slip is None else tuple(read_slips(slip).ravel().tolist()),
+        wind=None if wind is None else tuple(read_wind(wind).ravel().tolist()),
+    )
+
+
+def _read_words(name: str, token: str, text: str) -> Symbol:
+    """From a meaning, terrain, or both, as in "wind:up:2" and "-100 portal:S"."""
+    words = re.sub(r"\s*:\s*", ":", text).split()
+    terrain, others = {}, []
+    for word in words:
+        kind, _, detail = word.partition(":")
+        if (kind := kind.lower().replace("_", "-")) not in _TERRAIN:
+            others.append(word)
+        elif not detail:
+            raise ModelError(f"{name} needs more after {kind}, as in {kind}:{_TERRAIN[kind]}.")
+        else:
+            terrain[kind.replace("-", "_")] = detail
+    if not terrain:
+        return _read_meaning(name, token, text)
+    meaning = _read_meaning(name, token, " ".join(others) or "floor")
+    return _read_symbol(token, meaning._asdict() | terrain)
 
 
 def _read_meaning(name: str, token: str, text: str) -> Symbol:
@@ -138,7 +176,9 @@ def _read_meaning(name: str, token: str, text: str) -> Symbol:
     if as_number(text.strip()) is not None:
         return Symbol(as_number(text.strip()))
     if word not in MEANINGS:
-        raise ModelError(f"{name} cannot mean {text[:40]!r}. {suggestion(word, MEANINGS)}")
+        raise ModelError(
+            f"{name} cannot mean {text[:40]!r}. {suggestion(word, [*MEANINGS, *_TERRAIN])}"
+        )
     reward = as_number(paid if colon else token if word == "exit" else "")
     if colon and reward is None:
         raise ModelError(f"{name} needs a number after its colon, as in {word}:-3.")

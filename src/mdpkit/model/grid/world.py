@@ -1,4 +1,4 @@
-"""A grid world: cells with rewards, walls, exits and teleports, and moves that may slip."""
+"""A grid world: cells with rewards, walls and exits, and moves that may slip or be turned aside."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -6,13 +6,15 @@ from typing import Any, Literal, Self, cast
 
 import numpy as np
 
-from ...kernels.arrays import Floats, Ints, Mask, frozen
+from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...kernels.grid import moves as dynamics
-from ...kernels.grid.moves import MOVES, Board
+from ...kernels.grid.moves import MOVES, Board, Terrain
+from ...kernels.sampling import RowArrays
 from ...upward import upward
 from ..amounts import named_measures
 from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
+from ..features import Features
 from ..frame import Frame
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
@@ -22,16 +24,19 @@ from ..placed.placement import Placement
 from ..rows import Rows
 from ..sparse.mdp import MDP
 from .drawing import MAP_SETTINGS, read_map
-from .inputs import depend_on_the_action, read_cell, read_dict, read_mask, read_rewards
+from .inputs import depend_on_the_action, read_mask, read_rewards
 from .layout import GridLayout
-from .rows import board_rows, branches_of, exit_values
+from .plain import ensure_alike, floor_of, paying_commonest, still_plain
+from .rows import board_rows, exit_values, row_widths, terrain_rows
+from .slips import read_slips, slip_setting, stated
+from .terrain import lay_out, read_jumps, read_one_way, read_wind, wind_setting
 
 Cell = tuple[int, int]
 
 _ACTIONS = {count: Labels("action", [move.name for move in MOVES[:count]]) for count in (4, 8)}
 _SETTINGS = (
-    *("rewards", "walls", "terminals", "teleports"),
-    *("slip", "moves", "reward_on", "bump_reward", "minimize", "discount"),
+    *("rewards", "walls", "terminals", "teleports", "portals", "one_way"),
+    *("slip", "wind", "moves", "reward_on", "bump_reward", "minimize", "discount"),
 )
 
 
@@ -43,11 +48,18 @@ class GridWorld(Model):
         discount: From 0 to 1.
         walls, terminals: Each a boolean mask or a list of cells. An episode ends at a terminal.
         start: A cell, a dict of cells and probabilities, or a probability for each cell.
-        slip: The probability that a move goes astray, half to each side.
+        slip: The probability that a move goes astray, half to each side, or one for each cell.
+            A dict has any of "side", "back" and "stay", each in either form.
+        wind: The (down, right) push that a cell adds to each move from it. It broadcasts to
+            (rows, columns, 2), or is text such as "up", "up:2" or, by column, "up:0,1,2,0".
         moves: 4, or 8 with diagonals.
         reward_on: "enter" pays the cell a move ends in, and "leave" the cell it starts in.
         bump_reward: Paid on top whenever a move is blocked.
         teleports: `{cell: destination}`. Every action in such a cell leads to its destination.
+        portals: `{cell: destination}`. A step into such a cell pays its reward and ends there.
+        one_way: `{cell: direction}`. No move into or out of such a cell goes against that.
+        plain: The cells that pay the step reward. By default, the floor of commonest reward.
+        step_reward: What plain cells pay, in place of their entries in `rewards`.
         minimize: The numbers are costs.
     """
 
@@ -56,11 +68,12 @@ class GridWorld(Model):
     walls: Mask
     terminals: Mask
     shape: Cell
-    slip: float
     moves: int
     reward_on: str
     bump_reward: float
+    features: Features
     board: Board
+    terrain: Terrain | None  # None if the board says it all, and the stencil and tiles apply
     frame: Frame | None = None  # where a robot's map lies, if it was loaded in metres
     margin: Mask | None = None  # the walls that stand for a robot's radius
 
@@ -72,11 +85,16 @@ class GridWorld(Model):
         walls: Any = None,
         terminals: Any = None,
         start: Any = None,
-        slip: float = 0.0,
+        slip: Any = 0.0,
+        wind: Any = None,
         moves: int = 4,
         reward_on: Literal["enter", "leave"] = "enter",
         bump_reward: float = 0.0,
         teleports: Mapping[Any, Any] | None = None,
+        portals: Mapping[Any, Any] | None = None,
+        one_way: Mapping[Any, str] | None = None,
+        plain: Any = None,
+        step_reward: float | None = None,
         minimize: bool = False,
     ) -> None:
         if moves not in (4, 8):
@@ -90,7 +108,6 @@ class GridWorld(Model):
             walls=walls if holes is None else frozen(walls | holes),
             terminals=read_mask(self.states, "terminals", terminals),
             discount=number("discount", discount, 0, 1),
-            slip=number("slip", slip, 0, 1),
             moves=int(moves),
             reward_on=reward_on,
             bump_reward=number("bump_reward", bump_reward),
@@ -101,7 +118,20 @@ class GridWorld(Model):
             self._refuse(~np.isfinite(rewards) & ~self.walls, "needs a finite reward, or a wall")
             rewards = frozen(np.where(self.walls, 0.0, rewards))
         self._set(rewards=rewards, start_distribution=self._read_start(start))
-        self._set(board=self._make_board(read_dict("teleports", teleports)))
+        features = Features(
+            read_slips(slip, self.shape),
+            read_wind(wind, self.shape),
+            read_jumps(self, "portal", portals),
+            read_one_way(self, one_way),
+        )
+        board, terrain = lay_out(self, features, read_jumps(self, "teleport", teleports))
+        self._set(features=features, board=board, terrain=terrain)
+        if plain is not None:
+            self._set(plain=frozen(read_mask(self.states, "plain", plain) & floor_of(self)))
+        if step_reward is not None:
+            self._pay_plain_cells(step_reward)
+        elif plain is not None:
+            ensure_alike(self.rewards, self.plain)
 
     @classmethod
     def from_text(
@@ -124,7 +154,8 @@ class GridWorld(Model):
 
         Args:
             legend: What tokens mean, as in "0=floor,1=wall,2=start,3=goal,m=-3,E=exit:10", or a
-                dict of such meanings or of dicts of `reward`, `exit`, `wall`, `start`, `teleport`.
+                dict of such meanings or of dicts of `reward`, `exit`, `wall`, `start`, `teleport`,
+                `portal`, `one_way`, `slip` and `wind`.
             numbers: Whether those that the legend leaves are "exits", or "rewards" on the floor.
             exits: More exits, as cells or a mask. Each pays its number, or 0 if it is plain floor.
             skip_lines: How many lines are above the map, in place of looking for titles or a size.
@@ -136,20 +167,17 @@ class GridWorld(Model):
             settings["start"] = Start(
                 frozen(starts), frozen(np.array([1 / len(starts)] * len(starts)))
             )
-        settings["teleports"] = drawn.teleports | read_dict("teleports", settings.get("teleports"))
-        rewards = np.where(drawn.plain, number("step_reward", step_reward), drawn.rewards)
-        world = cls(
-            rewards, discount=discount, walls=drawn.walls, terminals=drawn.exits, **settings
-        )
-        world._set(plain=frozen(drawn.plain))
-        return world
+        settings |= drawn.terrain(settings)
+        settings |= {"walls": drawn.walls, "terminals": drawn.exits, "plain": drawn.plain}
+        return cls(drawn.rewards, discount=discount, step_reward=step_reward, **settings)
 
     def replace(self, **changes: Any) -> Self:
-        """A variant with other constructor arguments, another `step_reward`, or more `measures`.
+        """A variant with other constructor arguments, or more `measures`.
 
+        Plain cells stay plain, apart from those that `rewards` gives a reward of their own.
         `rewards` that depend on the action, as a function or an array, make it an `MDP`.
         """
-        refuse_unknown(changes, (*_SETTINGS, *SHARED_SETTINGS, "step_reward"))
+        refuse_unknown(changes, (*_SETTINGS, *SHARED_SETTINGS, "plain", "step_reward"))
         if changes.keys() <= set(SHARED_SETTINGS):
             return super().replace(**changes)
         if "rewards" in changes and depend_on_the_action(
@@ -162,19 +190,27 @@ class GridWorld(Model):
             changes["rewards"] = np.reshape(changes["rewards"], self.shape)
         measures, must_end = changes.pop("measures", {}), changes.pop("must_end", self.must_end)
         settings = {name: getattr(self, name) for name in _SETTINGS}
-        settings |= {"start": self.start_distribution} | changes
-        if "step_reward" in settings:
-            step_reward = number("step_reward", settings.pop("step_reward"))
-            settings["rewards"] = np.where(self.plain, step_reward, settings["rewards"])
+        settings |= {"start": self.start_distribution, "wind": self.features.wind} | changes
+        step_reward = None if "plain" in changes else settings.pop("step_reward", None)
         variant = type(self)(**settings)
-        # Finding `plain` takes a sort, so it is left for later if it is sure to come out the same.
-        settled = "plain" in self.__dict__ or changes.keys() & {"walls", "terminals"}
-        if settled and "rewards" not in changes:
-            variant._set(plain=frozen(self.plain & ~variant.walls & ~variant.terminals))
+        if "plain" not in changes and variant.shape == self.shape:
+            if changes.keys() & {"rewards", "walls", "terminals"}:
+                plain, paid = still_plain(self, variant)
+                variant._set(plain=plain, step_reward=paid)
+            elif "plain" in self.__dict__:  # otherwise it takes a sort, and will come out the same
+                variant._set(plain=self.plain, step_reward=self.step_reward)
+        if step_reward is not None:
+            variant._pay_plain_cells(step_reward)
         if variant.shape == self.shape:
             variant._set(frame=self.frame, margin=self.margin)
         variant._set(_measures=self._measures_for(variant, measures), must_end=bool(must_end))
         return variant.replace(measures=measures) if measures else variant
+
+    def _pay_plain_cells(self, given: Any) -> None:
+        step_reward = number("step_reward", given)
+        rewards = frozen(np.where(self.plain, step_reward, self.rewards))
+        board = self.board._replace(rewards=rewards.ravel())
+        self._set(step_reward=step_reward, rewards=rewards, board=board)
 
     def _as_mdp(self) -> MDP:
         rows = with_measures(self.rows, self.measures) if self._measures else self.rows
@@ -200,18 +236,36 @@ class GridWorld(Model):
     @cached_property
     def plain(self) -> Mask:
         """The cells that pay the step reward: a map's `.`, or the floor of commonest reward."""
-        floor = ~self.walls & ~self.terminals
-        rewards, counts = np.unique(self.rewards[floor], return_counts=True)
-        return frozen(floor & (self.rewards == rewards[counts.argmax()] if len(counts) else False))
+        return paying_commonest(self.rewards, floor_of(self))
 
-    @property
+    @cached_property
     def step_reward(self) -> float:
         return float(self.rewards.flat[self.plain.argmax()]) if self.plain.any() else 0.0
+
+    @property
+    def slip(self) -> Any:
+        """A number or an array by cell, or a dict of those if moves may go backwards or nowhere."""
+        return stated(self.features.slips)
+
+    @property
+    def wind(self) -> Choices:
+        """Each cell's push down and to the right, of shape (rows, columns, 2)."""
+        return np.broadcast_to(self.features.wind, (*self.shape, 2))
 
     @property
     def teleports(self) -> dict[Cell, Cell]:
         pairs = zip(self.board.teleports.tolist(), self.board.arrivals.tolist(), strict=True)
         return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
+
+    @property
+    def portals(self) -> dict[Cell, Cell]:
+        pairs = self.features.portals.T.tolist()
+        return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
+
+    @property
+    def one_way(self) -> dict[Cell, str]:
+        pairs = self.features.one_way.T.tolist()
+        return {self.states[cell]: MOVES[way].name for cell, way in pairs}
 
     @property
     def layout(self) -> GridLayout:
@@ -224,8 +278,9 @@ class GridWorld(Model):
 
     @property
     def settings(self) -> dict[str, Any]:
-        own = ("slip", "moves", "reward_on", "step_reward", "bump_reward")
-        return super().settings | {name: getattr(self, name) for name in own}
+        own = {"slip": slip_setting(self.features.slips), "wind": wind_setting(self.features.wind)}
+        others = ("moves", "reward_on", "step_reward", "bump_reward")
+        return super().settings | own | {name: getattr(self, name) for name in others}
 
     def to_xy(self, cell: Cell) -> Cell:
         """A cell's textbook name: `(x, y)`, with `(1, 1)` at the bottom left."""
@@ -251,11 +306,6 @@ class GridWorld(Model):
     def terminal_values(self, first: int = 0, stop: int | None = None) -> Floats:
         return exit_values(self.board, first, stop)
 
-    @property
-    def branches(self) -> Ints:
-        """Which can happen, of going as meant (0) and slipping to either side (1 and 2)."""
-        return branches_of(self.board)
-
     @cached_property
     def pairs(self) -> Pairs:
         return Pairs(self.moves, self.terminal)
@@ -265,14 +315,15 @@ class GridWorld(Model):
         return self.block(0, len(self.states))
 
     def block(self, first: int, stop: int) -> Rows:
-        return board_rows(self.board, first, stop)
+        if self.terrain is None:
+            return board_rows(self.board, first, stop)
+        return terrain_rows(self.board, self.terrain, first, stop)
 
     def transitions_before(self, state: int) -> int:
-        acting = state - int(np.count_nonzero(self.terminal[:state]))
-        return acting * self.moves * len(self.branches)
+        return int(row_widths(self.board, self.terrain, 0, state).sum()) * self.moves
 
-    def sampling_arrays(self) -> tuple[Board, None]:
-        return self.board, None
+    def sampling_arrays(self) -> tuple[Board | None, RowArrays | None]:
+        return (self.board, None) if self.terrain is None else super().sampling_arrays()
 
     def action_number(self, label: Any) -> int:
         return int(label) if isinstance(label, int | np.integer) else self.actions.number(label)
@@ -283,9 +334,14 @@ class GridWorld(Model):
     def outcomes(self, state: int, action: int) -> list[Outcome]:
         if self.terminal[state] or not 0 <= action < self.moves:
             return []
-        branches = (dynamics.outcome(self.board, state, action, branch) for branch in range(3))
+        branches = (
+            dynamics.outcome(self.board, state, action, branch)
+            if self.terrain is None
+            else dynamics.terrain_outcome(self.board, self.terrain, state, action, branch)
+            for branch in range(dynamics.branch_count(self.board))
+        )
         return [
-            Outcome(probability, int(target), float(reward), False)
+            Outcome(float(probability), int(target), float(reward), False)
             for probability, target, reward in branches
             if probability > 0
         ]
@@ -298,8 +354,9 @@ class GridWorld(Model):
 
     def __repr__(self) -> str:
         return (
-            f"<GridWorld: {self.shape[0]} x {self.shape[1]}, {self.moves} moves, slip {self.slip}, "
-            f"reward on {self.reward_on}, discount {self.discount}>"
+            f"<GridWorld: {self.shape[0]} x {self.shape[1]}, {self.moves} moves, "
+            f"slip {slip_setting(self.features.slips)}, reward on {self.reward_on}, "
+            f"discount {self.discount}>"
         )
 
     def _read_start(self, start: Any) -> Any:
@@ -313,26 +370,3 @@ class GridWorld(Model):
     def _refuse(self, cells: Mask, problem: str) -> None:
         if cells.any():
             raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
-
-    def _make_board(self, teleports: Mapping[Any, Any]) -> Board:
-        kinds, ways = np.empty(self.shape, np.uint8), np.empty(self.shape, np.uint8)
-        dynamics.chart_cells(self.walls, self.terminals, self.moves, kinds, ways)
-        jumps = sorted(
-            (
-                read_cell(self.states, "teleports", cell),
-                read_cell(self.states, "teleports", arrival),
-            )
-            for cell, arrival in teleports.items()
-        )
-        for cell, arrival in jumps:
-            if kinds.flat[cell] != dynamics.FLOOR or kinds.flat[arrival] == dynamics.WALL:
-                raise ModelError(
-                    f"The teleport from {self.states[cell]} to {self.states[arrival]} must start "
-                    "on the floor and must not end in a wall."
-                )
-            kinds.flat[cell] = dynamics.TELEPORT
-        sources, arrivals = frozen(np.array(jumps, np.int64).reshape(-1, 2).T.copy())
-        return Board(
-            *(self.shape[1], self.moves, self.slip, self.bump_reward, self.reward_on == "enter"),
-            *(self.rewards.ravel(), frozen(kinds.ravel()), frozen(ways.ravel()), sources, arrivals),
-        )

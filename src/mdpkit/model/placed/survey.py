@@ -59,7 +59,7 @@ class Survey:
             shared = means.sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
             means = np.where(listed, means - shared[:, None], 0)
             counted &= np.abs(means) > _NEGLIGIBLE
-        compass = (RIGHT + 1j * DOWN) / LENGTH
+        compass = (RIGHT + 1j * DOWN)[: len(MOVES)] / LENGTH
         if not (steps.real * steps.imag)[targets >= 0].any():
             compass = compass[:4]
         return [

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.grid import stencil as kernels
-from ...kernels.grid.moves import EXIT, WALL, Board
+from ...kernels.grid.moves import EXIT, WALL, Board, branch_count
 from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from ...model.grid.rows import board_rows, exit_values
@@ -21,12 +21,11 @@ class GridOperator(Operator):
 
     board: Board
     can_sweep = can_tabulate = True
-    terms = 3
 
     def __init__(self, board: Board, discount: float, depth: int = 0) -> None:
         self.board, self.discount, self.depth = board, discount, depth
         self.size = len(board.kinds)
-        self.work = self.size * board.moves
+        self.work, self.terms = self.size * board.moves, branch_count(board)
 
     @cached_property
     def exits(self) -> Mask:

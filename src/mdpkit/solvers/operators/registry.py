@@ -40,7 +40,7 @@ def _stored_operator(model: StoredModel) -> Operator:
 
 @operator_for.register
 def _grid_operator(world: GridWorld) -> Operator:
-    if len(world.states) <= SMALL_STATES:
+    if len(world.states) <= SMALL_STATES or world.terrain is not None:
         return SparseOperator.of(world.rows, world.discount, world.sign)
     board = world.board
     if world.minimize:

@@ -76,7 +76,7 @@ class RowResolver(Resolver):
         spread(routes.choose, self._cuts, *inputs, choices, steps, tied, likely)
         if steps.max() == 0 and (steps == UNROUTED).any():
             routes.route(csr, self._sources, tied, likely, steps, choices)
-            if routes.shun_dead_ends(csr, choices, steps, likely):
+            if routes.shun_risks(csr, tied, likely, steps, choices):
                 routes.route(csr, self._sources, tied, likely, steps, choices)
         return Routes(choices, steps)
 

@@ -18,7 +18,7 @@ from ..wording import counted, duration, inert, number
 from .page import Facts, Page
 from .states import draw_states, fits, policy_names, table_sides
 
-_UNSAID_IF_ZERO = ("bump_reward",)
+_UNSAID_IF_ZERO = ("bump_reward", "wind")
 
 
 def describe_model(name: str, model: Model, page: Page, *, omit: str | None = None) -> Facts:
