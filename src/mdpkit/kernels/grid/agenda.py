@@ -45,6 +45,7 @@ class Scale(NamedTuple):
     level: float  # what a cell is worth far from any reward
     peak: float  # what the best exit is worth
     cost: float  # of a typical step
+    pace: float  # the steps that count as one, where slips undo or waste the others
 
 
 class Agenda(NamedTuple):
@@ -106,7 +107,7 @@ def _visit_time(scale: Scale, value: float, now: float) -> float:
         steps = (scale.peak - value) / scale.cost
     elif value > scale.level and scale.peak > scale.level:
         steps = math.log((value - scale.level) / (scale.peak - scale.level)) / math.log(discount)
-    return min(max(steps, now + scale.visit.sweeps), now + _LONGEST_WAIT)
+    return min(max(steps / scale.pace, now + scale.visit.sweeps), now + _LONGEST_WAIT)
 
 
 @inlined(FAST)

@@ -47,6 +47,7 @@ SCRATCH = 2 * _LINES * _LINE
 FLAGS = 2 * _LINE
 # Flags, above the bits of a cell's open ways and that of `NOWHERE`, which is never set.
 _MOVES, _IS_EXIT = 512, 1024
+_STAY = DIRECTIONS.shape[2] - 1  # the branch that goes nowhere
 
 Flags = NDArray[np.int64]
 # The board and discount, a cell's colour and place, and the tile's scratch and flags.
@@ -165,9 +166,11 @@ def _sweeper(moves: int, priced: bool) -> Callable[[Board, Visit, Floats, Flags]
         board, discount, colour, place, scratch, flags = cell
         ways = flags[_flag_at(colour, place)]
         total = scratch[_at(colour, _PAY + action if priced else _REWARDS, place)]
-        for branch in range(branch_count(board)):
+        for branch in range(min(branch_count(board), _STAY)):
             there = _landing(scratch, _VALUES, colour, place, directions[action, branch], ways)
             total += discount * probability_of(board, branch) * there
+        if branch_count(board) > _STAY:  # solve for the steps that go nowhere, however many
+            total *= 1 / (1 - discount * probability_of(board, branch_count(board) - 1))
         return float(total if total > best else best)
 
     best_worth = unrolled(range(moves), worth, FAST)

@@ -14,6 +14,7 @@ from ...kernels.threads import parts_for, spread
 from .. import tuning
 
 _SAMPLE = 1009
+_LEAST_HEADWAY = 0.02  # stands in for that of a walk with no drift
 
 
 class Tiles:
@@ -87,6 +88,14 @@ class LeavingTwin:
         return values
 
 
+def pace_of(board: Board) -> float:
+    """About how many times as long a journey takes for the slips backwards and nowhere."""
+    if len(board.probabilities) == 3:
+        return 1.0
+    meant, side, _, back, _ = board.probabilities
+    return 1 / max(abs(meant - back), side, (meant + back) * _LEAST_HEADWAY)
+
+
 def _scale(board: Board, discount: float, steps: float) -> Scale:
     stride = len(board.kinds) // _SAMPLE | 1
     sample = board.rewards[::stride][acts(board.kinds[::stride])]  # type: ignore[arg-type]
@@ -95,7 +104,7 @@ def _scale(board: Board, discount: float, steps: float) -> Scale:
     # At discount 1 the level is under any value of a sane world. Others are mended in the end.
     level = typical / (1 - discount) if discount < 1 else min(peak, 0) + typical * (3 * steps + 800)
     visit = Visit(discount, -inf, tuning.TILE_SWEEPS_FROM_SOURCES, 0.0, 0.0)
-    return Scale(visit, level, max(peak, level), -typical)
+    return Scale(visit, level, max(peak, level), -typical, pace_of(board))
 
 
 def _agenda(board: Board) -> Agenda:

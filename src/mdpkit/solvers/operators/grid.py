@@ -11,6 +11,7 @@ from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from ...model.grid.rows import board_rows, exit_values
 from ..graph import cells
+from ..linear.tiles import pace_of
 from .backup import NO_CHOICES, NO_VALUES, Backup, combine
 from .base import Follower, Operator, StepCost, mixed_rewards
 from .sparse import SparseOperator
@@ -66,7 +67,7 @@ class GridOperator(Operator):
 
     @property
     def likely_steps(self) -> float:
-        return 3.0 * self.depth + 10 if self.depth else super().likely_steps
+        return 3.0 * self.depth * pace_of(self.board) + 10 if self.depth else super().likely_steps
 
     def pinned(self, values: Floats | float, *, in_place: bool = False) -> Floats:
         result = np.asarray(values) if in_place else np.full(self.size, values, float)
