@@ -128,6 +128,29 @@ def teleports(rng, cells):
     return Grid(grid.settings | {"teleports": dict(zip(ends[:20], ends[20:], strict=True))})
 
 
+def ice(rng, cells, **settings):
+    side = round(cells**0.5)
+    return rubble(rng, cells, slip=np.where(rng.random((side, side)) < 0.3, 0.6, 0.05), **settings)
+
+
+def gusts(rng, cells, **settings):
+    """One cell in five has a wind of its own."""
+    side = round(cells**0.5)
+    wind = rng.integers(-1, 2, (side, side, 2)) * (rng.random((side, side, 1)) < 0.2)
+    return rubble(rng, cells, wind=wind, **settings)
+
+
+def cliff(cells, discount):
+    height = round((cells / 3) ** 0.5)
+    last, rewards = height - 1, np.full((height, 3 * height), -1.0)
+    rewards[last, 1:-1] = -100
+    portals = {(last, column): (last, 0) for column in range(1, 3 * height - 1)}
+    return Grid(
+        {"rewards": rewards, "terminals": [(last, 3 * height - 1)], "portals": portals}
+        | {"slip": 0.2, "discount": discount}
+    )
+
+
 def random_rows(rng, size, discount, actions=5, successors=20):
     targets = rng.integers(size, size=(size * actions, successors), dtype=np.int32)
     chances = rng.dirichlet(np.ones(successors), len(targets))
@@ -211,6 +234,12 @@ MODELS = {
     "8 moves": lambda rng, k: rubble(rng, 250_000 * k, moves=8),
     "reward on entry": lambda rng, k: rubble(rng, 250_000 * k, reward_on="enter", slip=0.4),
     "teleports": lambda rng, k: teleports(rng, 250_000 * k),
+    "slip every way": lambda rng, k: rubble(
+        rng, 250_000 * k, slip={"side": 0.2, "back": 0.1, "stay": 0.1}
+    ),
+    "ice": lambda rng, k: ice(rng, 250_000 * k),
+    "gusts": lambda rng, k: gusts(rng, 250_000 * k),
+    "cliff": lambda rng, k: cliff(250_000 * k, 0.999),
     "grid, discount 0.5": lambda rng, k: rubble(rng, 1e6 * k, discount=0.5),
     "grid, discount 0.9": lambda rng, k: rubble(rng, 1e6 * k, discount=0.9),
     "grid, discount 0.99999": lambda rng, k: rubble(rng, 250_000 * k, discount=0.99999),

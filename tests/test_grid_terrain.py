@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from random_models import linear_program
 
 import mdpkit as mk
 from mdpkit.checkpoints.fingerprint import fingerprint
@@ -261,6 +262,13 @@ def test_the_cliff_is_gymnasiums():
     assert ours[36].tolist() == [-13, -14, -14, -113]
     imported = mk.solve(mk.from_gymnasium("CliffWalking-v1", discount=1)).q_values
     assert np.array_equal(ours[:47], imported[:47, theirs])
+
+
+def test_a_long_slippery_cliff_is_solved_although_its_shortest_way_never_ends():
+    cliff = {(5, column): (5, 0) for column in range(1, 399)}
+    world = mk.GridWorld(-np.ones((6, 400)), terminals=[(5, 399)], portals=cliff, discount=1)
+    world = world.replace(slip=PATTERN)
+    assert mk.solve(world).values == pytest.approx(linear_program(world), rel=1e-6)
 
 
 def test_the_bridge_is_crossed_only_without_slip():

@@ -1,16 +1,18 @@
 """Policy iteration with linear solves, for models that are small or mix slowly."""
 
+from collections import deque
 from collections.abc import Generator
 from itertools import count
 from math import inf
 
 import numpy as np
 
-from ....kernels.arrays import Floats
+from ....kernels.arrays import Choices, Floats
 from ....kernels.linear.elimination import solve_small
+from ...linear.evaluator import Evaluator
 from ...method import Claim, Search, Trial
-from ...operators import NO_CHOICES
-from ...tuning import SLOW_PROOF_SHARE, SMALL_STATES
+from ...operators import NO_CHOICES, Operator
+from ...tuning import NEARLY_UNDISCOUNTED, POLICY_FORCING, SLOW_PROOF_SHARE, SMALL_STATES
 from ..improvement import improve
 
 
@@ -33,6 +35,7 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
         # The greedy policy may then take 1e30 steps to end, and be past evaluating.
         choices, values = choices.copy(), operator.pinned(0.0)
         operator.route(operator.terminal, choices)
+        values, choices = _evaluable(operator, values, choices, cost.least)
     # With no quick proof, more rounds cost less than a slow proof that fails.
     share = 0.5 if operator.discount < 1 or cost else SLOW_PROOF_SHARE
     while search.allowed < allowed:  # a failed check asks for more
@@ -44,3 +47,20 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
             kept = choices if claim is Claim.CHECK and share == SLOW_PROOF_SHARE else None
             yield Trial(values, "improvement", next(rounds), backup.delta, claim, kept)
     return values
+
+
+def _evaluable(
+    operator: Operator, guess: Floats, choices: Choices, cost: float
+) -> tuple[Floats, Choices]:
+    """Rough values of this policy at discount 1, or if it takes too long to end, of a better one.
+
+    The shortest way may run along a cliff that sends it back at every slip. A discount keeps
+    the values of such a policy within float64 while it is improved.
+    """
+    values = Evaluator(operator).values(choices, guess, POLICY_FORCING * cost)
+    is_solved = operator.backup(values, inf, choices, with_values=False).low > -cost / 2
+    if is_solved and operator.magnitude(values) * (1 - NEARLY_UNDISCOUNTED) < cost:
+        return values, choices
+    nearly = operator.with_rewards(operator.rewards, NEARLY_UNDISCOUNTED, operator.terminal_values)
+    ((values, backup),) = deque(improve(nearly, guess, choices, cost / 4, exact=False), maxlen=1)
+    return values, backup.choices
