@@ -14,7 +14,7 @@ from ..views.wording import inert
 from .methods import RelativeTolerance, Tolerance
 from .models import POLICY_FORMS, ModelOptions, read_policy
 from .options import given, refuse_with
-from .outputs import Full, Json
+from .outputs import Full, Json, Plot, check_plot, write_plot
 from .scoring import ScoringOptions, levels_of
 from .terminal import Report
 
@@ -25,17 +25,20 @@ def evaluate(
     scoring: ScoringOptions,
     tol: Tolerance = None,
     rtol: RelativeTolerance = None,
+    plot: Plot = None,
     json: Json = False,
     full: Full = False,
 ) -> None:
     """Report what a policy earns, its loss against the optimum, and where it goes wrong."""
     if json:
         refuse_with("--json", given(full=full))
+    check_plot(plot)
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Evaluating"):
         followed = read_policy(model, policy)
         verdict = analysis.judge(model, followed, tol=tol, rtol=rtol, **scoring.asked())
         levels = levels_of(model, followed, scoring.horizon)
+    write_plot(verdict, plot, xy=source.xy)
     if json:
         report.show(to_json(verdict, levels))
         return

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from ..analysis import Chain, Sweep
+from ..analysis import Chain, Sweep, Verdict
 from ..analysis.markov import Level
 from ..analysis.routes import likeliest_path
 from ..formats.dispatch import check_result_name, save
@@ -120,7 +120,9 @@ def check_plot(path: Path | None) -> None:
         check_target(path)
 
 
-def write_plot(subject: Optimum | Sweep | Chain | Runs, path: Path | None, *, xy: bool) -> None:
+def write_plot(
+    subject: Optimum | Verdict | Sweep | Chain | Runs, path: Path | None, *, xy: bool
+) -> None:
     if path is not None:
         from ..views.plots import save_figure
 

@@ -71,4 +71,5 @@ def _taxi(env: Any, letters: NDArray[np.str_], count: int) -> Placement | None:
         ],
         barriers=np.stack([left, left + 1], axis=1),
         names={cell: str(name) for cell, name in enumerate(inside.flat) if name.strip()},
+        action_names={4: "pickup", 5: "dropoff"},
     )

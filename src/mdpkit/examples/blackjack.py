@@ -1,4 +1,4 @@
-"""Blackjack with an endless deck, from Sutton and Barto. It shows outcomes that end an episode."""
+"""Blackjack with an endless deck, from Sutton and Barto. It shows `done` and `on_grid`."""
 
 from collections import defaultdict
 from functools import cache
@@ -17,6 +17,9 @@ class State(NamedTuple):
     total: int
     dealer: int  # the card that shows
     usable_ace: bool
+
+    def __str__(self) -> str:
+        return str(tuple(self))
 
 
 def build() -> MDP:
@@ -40,7 +43,8 @@ def build() -> MDP:
         for (total, usable_ace), probability in _drawn_to(12, (0, False))
         for dealer in CARDS
     }
-    return MDP.from_table(table, start=start, discount=1)
+    model = MDP.from_table(table, start=start, discount=1)
+    return model.on_grid((10, 10), lambda state: (21 - state.total, state.dealer - 1), moves={})
 
 
 def _with(hand: Hand, card: int) -> Hand:

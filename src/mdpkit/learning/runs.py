@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event
@@ -9,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from ..analysis.routes import path
+from ..analysis.routes import likeliest_path, path
 from ..kernels.arrays import Choices, Floats, Ints, frozen
 from ..kernels.threads import spread, thread_count
 from ..model import Model, ModelError
@@ -126,6 +127,14 @@ class Runs(Sequence[Run]):
     @property
     def loss_episodes(self) -> Ints:
         return self._runs[0].loss_episodes
+
+    def commonest(self) -> Run:
+        """A run whose greedy policy takes the likeliest path that most of them do."""
+        by_path: dict[bytes, list[Run]] = {}
+        for run in self:
+            with suppress(ModelError):  # it may never end
+                by_path.setdefault(likeliest_path(self.model, run).tobytes(), []).append(run)
+        return max(by_path.values(), key=len, default=self._runs)[0]
 
     def __getitem__(self, at: Any) -> Any:
         return self._runs[at]

@@ -143,6 +143,7 @@ class Model(ABC):
             cell: From a state to its `(row, column)`, or None. By default that is the start of its
                 label, or else states are numbered row by row.
             moves: Each action's step, as in `{"N": (-1, 0)}`. By default the transitions tell.
+                With `{}`, no action is drawn as an arrow.
         """
         size = read_shape(shape)
         cells = read_cells(self.states, self.terminal, size, cell)

@@ -26,6 +26,7 @@ class Layout:
     frame: Frame | None = None  # for a map in metres
     barriers: Ints = np.empty((0, 2), np.int64)  # pairs of neighbours with a thin wall between
     names: Mapping[int, str] = {}  # of landmarks, by cell
+    action_names: Mapping[int, str] = {}  # for actions whose labels are only numbers
 
     def __init__(
         self, walls: Mask, exits: Mask, moves: Sequence[Move | None], states: Ints | None = None
@@ -100,6 +101,11 @@ class Layout:
     def places(self, states: Ints) -> Ints:
         """The cell of each of these states in its own slice, or -1."""
         return self.cells_of(states)
+
+    @property
+    def axis_names(self) -> tuple[str, str]:
+        """The variables of the states that the rows and the columns stand for, if they have any."""
+        return "", ""
 
     def ticks(self, *, xy: bool = False) -> tuple[Sequence[Any], Sequence[Any]]:
         """The names of the rows and of the columns. `xy` counts from 1 at the bottom left."""

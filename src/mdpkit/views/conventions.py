@@ -1,5 +1,6 @@
 """What text and plots must show alike."""
 
+from ..model import Model
 from ..model.layout import Layout
 from ..model.policy import Policy
 from ..solvers import Step
@@ -8,6 +9,9 @@ from .wording import inert, short
 
 # Steps that are no sweep or round of the method.
 _UNNUMBERED = {"reduction": "Reduction of loops", "extrapolation": "Extrapolation"}
+
+
+MOST_SLICES = 4  # that are shown side by side
 
 
 def first_policy(result: Valuation) -> Policy | None:
@@ -26,3 +30,8 @@ def step_title(step: Step) -> str:
 
 def slice_name(layout: Layout) -> str:
     return ", ".join(f"{inert(name)} = {short(value)}" for name, value in layout.fixed.items())
+
+
+def action_word(model: Model, action: int) -> str:
+    named = model.layout.action_names if model.layout else {}
+    return named.get(action) or short(model.actions[action])

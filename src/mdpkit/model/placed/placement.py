@@ -27,6 +27,7 @@ class Placement:
     variables: list[LabelVariable] | None = None  # None if the labels tell
     barriers: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
     names: Mapping[int, str] = field(default_factory=dict)
+    action_names: Mapping[int, str] = field(default_factory=dict)
     selected: Mask | None = None  # the states that `where` picks
 
 

@@ -1,6 +1,6 @@
 """A model with several states to a cell has a layout for each slice of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
-from ..by_variable import LabelVariable, variables_of
+from ..by_variable import LabelVariable, stated_names, variables_of
 from ..errors import ModelError
 from ..labels import Labels
 from ..layout import Layout
@@ -16,6 +16,8 @@ from ..rows import Rows
 from ..selection import select
 from .placement import Placement
 from .survey import Survey
+
+Axis = tuple[str, Sequence[Any]]  # a variable, and its value in each row or column
 
 
 class Placed(Protocol):
@@ -58,7 +60,7 @@ class Slices:
         if callable(where):
             picked[self._placed] = [bool(where(labels[state])) for state in self._placed.tolist()]
         else:
-            picked[self._placed] = select(self._variables, where)
+            picked[self._placed] = select([*self._variables, *self._dividing], where)
         if not picked.any():
             raise ModelError("where picks no state that is on the map.")
         return picked
@@ -100,14 +102,28 @@ class Slices:
         return exits
 
     @cached_property
-    def _variables(self) -> list[LabelVariable]:
+    def axes(self) -> tuple[Axis, Axis] | None:
+        """The named variables that the rows and the columns stand for, if there are two."""
+        (height, width), cells = self.placement.shape, self.placement.cells[self._placed]
+        if not stated_names(self._labels):
+            return None
+        down = _axis(self._variables, cells // width, height)
+        across = _axis(self._variables, cells % width, width)
+        return (down, across) if down and across else None
+
+    @cached_property
+    def _labels(self) -> Labels:
         """Of just the states on the map, since the others may have labels of another kind."""
         labels = self.model.states
-        if self.placement.variables is None and len(self._placed) < len(labels):
-            some = Labels(labels.kind, map(labels.__getitem__, self._placed.tolist()))
-            some.names = labels.names
-            return variables_of(some)
-        return self.placement.variables or variables_of(labels)
+        if len(self._placed) == len(labels):
+            return labels
+        some = Labels(labels.kind, map(labels.__getitem__, self._placed.tolist()))
+        some.names = labels.names
+        return some
+
+    @cached_property
+    def _variables(self) -> list[LabelVariable]:
+        return self.placement.variables or variables_of(self._labels)
 
     @cached_property
     def _dividing(self) -> list[LabelVariable]:
@@ -138,6 +154,16 @@ class Slices:
         return None
 
 
+def _axis(variables: list[LabelVariable], lines: Ints, count: int) -> Axis | None:
+    for name, values, positions in variables:
+        if len(values) == count:
+            order = np.full(count, -1)
+            order[lines] = positions
+            if np.array_equal(order[lines], positions):
+                return name, [values[at] for at in order.tolist()]
+    return None
+
+
 class Slice(Layout):
     def __init__(self, slices: Slices, number: int) -> None:
         self._slices, self._number, placement = slices, number, slices.placement
@@ -147,6 +173,7 @@ class Slice(Layout):
         states = states.reshape(placement.shape)
         super().__init__(states < 0, (states >= 0) & slices.ends[states], slices.moves, states)
         self.barriers, self.names = placement.barriers, placement.names
+        self.action_names = placement.action_names
 
     @cached_property
     def rewards(self) -> Floats | None:
@@ -197,6 +224,15 @@ class Slice(Layout):
     @property
     def slice_count(self) -> int:
         return len(self._slices.selected)
+
+    @property
+    def axis_names(self) -> tuple[str, str]:
+        axes = self._slices.axes
+        return super().axis_names if axes is None else (axes[0][0], axes[1][0])
+
+    def ticks(self, *, xy: bool = False) -> tuple[Sequence[Any], Sequence[Any]]:
+        axes = None if xy else self._slices.axes
+        return super().ticks(xy=xy) if axes is None else (axes[0][1], axes[1][1])
 
     def slices(self) -> Iterator[Layout]:
         return map(self._slices.layout, np.sort(self._slices.selected).tolist())

@@ -90,6 +90,7 @@ def say_what_is_fixed(ax: Axes, words: str) -> None:
 
 def legend_above(ax: Axes) -> None:
     style: dict[str, Any] = {"frameon": False, "fontsize": "small", "borderaxespad": 0.2}
+    style |= {"handlelength": 1.4, "handletextpad": 0.5, "columnspacing": 1.2}
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, **style)
 
 

@@ -75,7 +75,7 @@ def draw(
         named = [f"{Page(xy=xy).state(model, end)} {amounts[end]:.3g}" for end in ends[:_MOST_ENDS]]
         if ends:  # an exit's cell shows its reward
             listed = ", ".join(named) + ", \N{HORIZONTAL ELLIPSIS}" * (len(ends) > _MOST_ENDS)
-            ax.set_title(plain(f"Ends in {listed}", 70), loc="left", fontsize=10)
+            ax.set_title(plain(f"Ends in {listed}", 70), loc="left", fontsize="medium")
         return ax
     if np.isinf(amounts).any():
         raise ModelError(

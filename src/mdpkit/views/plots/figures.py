@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from ... import palette
@@ -12,14 +13,18 @@ from ...analysis.outlook import Outlook
 from ...formats.files import PathLike, atomic_write
 from ...learning import Run, Runs
 from ...model import Model, ModelError
+from ...model.layout import Layout
+from ..conventions import MOST_SLICES
 from . import distributions, maps, progress, results, sweeps
 from .canvas import CHART_SIZE, LAYOUT, natural_size
-from .subjects import Valued, subject_of
+from .charts import ActionKey
+from .subjects import Subject, Valued, subject_of
 
 Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain | Runs
 
 _FORMATS = ("png", "svg", "pdf")
 _DPI = 150
+_LARGEST = (16, 11)  # inches
 
 
 def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
@@ -48,18 +53,37 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
     elif isinstance(thing, Simulation):
         page.set_size_inches(natural_size(thing.model.layout))
         results.paths(thing, page.add_subplot(), xy=xy)
-    elif (subject := subject_of(thing)).model.layout or subject.policy is None:
-        page.set_size_inches(natural_size(subject.model.layout))
-        ax = results.values(thing, page.add_subplot(), xy=xy, where=where)
-        if subject.model.layout and subject.model.layout.frame:
+    elif layout := results.map_of((subject := subject_of(thing)).model, where):
+        _draw_slices(page, layout, subject, xy)
+        if layout.frame:
             with suppress(ModelError):  # it may have no start, or no way to the goal
-                results.paths(thing, ax, color=palette.BAD)
+                results.paths(thing, page.axes[0], color=palette.BAD)
+    elif subject.policy is None:
+        page.set_size_inches(CHART_SIZE)
+        results.values(thing, page.add_subplot(), where=where)
     else:
         page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
         left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
         results.values(thing, left, where=where)
         results.policy(thing, right, where=where)
     return page
+
+
+def _draw_slices(page: Figure, layout: Layout, subject: Subject, xy: bool) -> None:
+    """Their values on one scale, over their policies if arrows cannot show those."""
+    slices = [*layout.slices()] if layout.slice_count <= MOST_SLICES else [layout]
+    rows = 1 if subject.policy is None or any(layout.moves) else 2
+    size = np.array(natural_size(layout)) * (len(slices), rows)
+    page.set_size_inches(*(size / max(1, *(size / _LARGEST)) if len(slices) * rows > 1 else size))
+    panels = page.subplots(rows, len(slices), squeeze=False)
+    limits = maps.value_limits(slices, subject)
+    for each, ax in zip(slices, panels[0], strict=True):
+        maps.value_map(each, subject, ax, limits, colorbar=each is slices[-1], xy=xy)
+    if rows == 2:
+        key = ActionKey(subject.model.actions, subject.policy)
+        for each, ax in zip(slices, panels[1], strict=True):
+            maps.action_map(each, subject, key, ax, xy)
+        key.explain(panels[1, -1])
 
 
 def save_figure(thing: Drawable, path: PathLike, *, xy: bool = False, where: Any = None) -> None:

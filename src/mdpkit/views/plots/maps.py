@@ -26,10 +26,12 @@ from .canvas import (
     framed,
     name_ticks,
     natural_size,
+    plain,
     rgba,
     say_what_is_fixed,
     shaded,
 )
+from .charts import ActionKey
 from .overlay import Overlay, Painter, View, to_data
 from .pens import PathPen, drawn_on
 from .subjects import Subject
@@ -79,6 +81,14 @@ def _world_map(layout: Layout, model: Model, ax: Axes | None, agents: Ints, xy: 
     return ax
 
 
+def value_limits(layouts: list[Layout], subject: Subject) -> Limits:
+    """The ends of a scale for the cells that show a value."""
+    shown = [each.floor & ~(each.vacant & marks.hazards(each, subject.model)) for each in layouts]
+    values = np.array([each.by_cell(subject.values) for each in layouts])
+    low, high = finite_range(values, np.array(shown))
+    return low if subject.mistakes is None else max(low, 0.0), high  # no loss is negative
+
+
 def value_map(
     layout: Layout,
     subject: Subject,
@@ -90,9 +100,7 @@ def value_map(
 ) -> Axes:
     values, hazards = layout.by_cell(subject.values), marks.hazards(layout, subject.model)
     floor = layout.floor & ~(hazards & layout.vacant)
-    limits = limits or finite_range(values, floor)
-    if subject.mistakes is not None and limits[0] < 0:  # no loss is
-        limits = 0.0, limits[1]
+    limits = limits or value_limits([layout], subject)
     scale = subject.scale(limits)
     pixels = shaded(scale, values)
     cliffs = _paint_cliffs(layout, subject.model, pixels)
@@ -139,10 +147,8 @@ def amount_map(
 def policy_map(
     layout: Layout, subject: Subject, ax: Axes | None, *, xy: bool, changed: Ints | None = None
 ) -> Axes:
-    pixels, changed = (
-        _floor(layout, subject.model),
-        subject.mistakes if changed is None else changed,
-    )
+    pixels = _floor(layout, subject.model)
+    changed = subject.mistakes if changed is None else changed
     if changed is not None:
         pixels.reshape(-1, 4)[layout.shown(changed)] = rgba(palette.CHANGED)
 
@@ -154,8 +160,16 @@ def policy_map(
     return _draw(layout, subject.model, ax, pixels, paint, xy)
 
 
-def colour_map(layout: Layout, model: Model, pixels: Bytes, ax: Axes | None, *, xy: bool) -> Axes:
-    return _draw(layout, model, ax, pixels, lambda view: marks.rules(view, palette.PAPER), xy)
+def action_map(layout: Layout, subject: Subject, key: ActionKey, ax: Axes | None, xy: bool) -> Axes:
+    """A policy whose actions are not moves, in colours."""
+    pixels = shaded(key.scale, layout.by_cell(key.ranks(subject.policy)))
+
+    def paint(view: View) -> Iterator[Artist]:
+        yield from marks.rules(view, palette.PAPER)
+        if subject.mistakes is not None:
+            yield from marks.frames(view, layout.shown(subject.mistakes), palette.INK)
+
+    return _draw(layout, subject.model, ax, pixels, paint, xy)
 
 
 def q_map(layout: Layout, subject: Subject, table: Floats, ax: Axes | None, *, xy: bool) -> Axes:
@@ -186,7 +200,8 @@ def path_map(
     shifts = np.linspace(-0.22, 0.22, len(paths) + 2)[1:-1] + _NUDGES[drawn_on(ax) % len(_NUDGES)]
     width = 2.5 if len(paths) <= len(palette.PATHS) else 1.0
     halo = withStroke(linewidth=width + 1.2, foreground=palette.PAPER)
-    styles = pen.styles(ax, len(paths), palette.PATHS)
+    # Named paths take the colours of curves, so that a figure with both needs one key.
+    styles = pen.styles(ax, len(paths), palette.PATHS if pen.label is None else palette.SERIES)
     for path, shift, style in zip(paths, shifts, styles, strict=True):
         cells = layout.places(path)
         centres = np.stack(np.divmod(cells[cells >= 0], layout.shape[1])[::-1], axis=1)
@@ -220,10 +235,7 @@ def _rewards(view: View, layout: Layout, cells: Mask, pixels: Bytes) -> list[Art
 
 def _floor(layout: Layout, model: Model) -> Bytes:
     """The floor, tinted where a cell pays more or less than the step reward."""
-    special, pixels = (
-        layout.special_floor,
-        np.tile(rgba(palette.FLOOR), (*layout.shape, 1)),
-    )
+    special, pixels = layout.special_floor, np.tile(rgba(palette.FLOOR), (*layout.shape, 1))
     if layout.rewards is None:
         _paint_cliffs(layout, model, pixels)
         return pixels
@@ -259,6 +271,8 @@ def _draw(
         down, across = layout.ticks(xy=xy)
         name_ticks(ax.xaxis, across, _MOST_TICKS)
         name_ticks(ax.yaxis, down, _MOST_TICKS)
+        if all(layout.axis_names) and not xy:
+            ax.set(ylabel=plain(layout.axis_names[0]), xlabel=plain(layout.axis_names[1]))
     say_what_is_fixed(ax, slice_name(layout))
     Overlay(ax, layout, paint, _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.scenery(view, layout), _UNDER_PATHS)

@@ -16,6 +16,7 @@ from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints, Mask
 from ...model import Model
 from ...model.layout import Layout
+from ..conventions import action_word
 from .canvas import ink_on, plain, rgba, written
 from .overlay import View
 from .subjects import Subject
@@ -192,6 +193,14 @@ def arrows(
     outlines = np.where(steps == 0, dot, outlines * np.sign(steps))
     inks = ink_on(pixels.reshape(-1, 4)[cells[marked]])
     size = _THINNED_ARROW if thinned else view.cell
+    others = chosen[:, steps_of(layout) == 0].sum(axis=1)
+    named = np.flatnonzero((steps[:, 0] == 0) & (others[marked] == 1))  # a name in place of a dot
+    words = [plain(action_word(subject.model, action)) for action in actions[named].tolist()]
+    if not thinned and (fitted := min(type_size(0.9 * size, words), 0.2 * size)) >= _SMALLEST_TYPE:
+        places = view.centres(cells[marked[named]]) + np.array([0, 0.27 * at_edges])
+        for at, word, ink in zip(places, words, inks[named], strict=True):
+            yield view.text(at, word, fitted, ink, fontweight="bold")
+        outlines[named] = 0
     yield view.shapes(cells[marked], points(size * outlines), facecolors=inks, lw=0)
 
 

@@ -15,7 +15,7 @@ from ...model import ModelError
 from ...model.errors import suggestion
 from ...model.inputs import whole
 from ...solvers import Step
-from .canvas import chart_axes, plain, whole_ticks
+from .canvas import chart_axes, legend_above, plain, whole_ticks
 
 _TITLES = {"returns": "Return", "totals": "Total reward", "lengths": "Steps"}
 _MOST_POINTS, _LOG_POINTS, _SMOOTH_SHARE = 1000, 60, 50
@@ -57,7 +57,7 @@ def learning(
     low, high = ax.get_ylim()
     if 0 < (span := max(settled) - min(settled)) < (high - low) / 4:
         ax.set_ylim(max(low, min(settled) - span / 3), min(high, max(settled) + span / 3))
-    return _finished(ax, named.values(), "Mean of {} seeds, with 95% interval")
+    return _finished(ax, named.values(), "mean of {} seeds, 95% interval")
 
 
 def losses(runs: Any, ax: Axes | None = None) -> Axes:
@@ -95,7 +95,7 @@ def losses(runs: Any, ax: Axes | None = None) -> Axes:
     ax.set_ylim(-0.03 * (top := top if ax.dataLim.y1 > 0 else 1.0), top)
     if endless:
         ax.plot([], [], "^", color=palette.MUTED, markersize=4, label="Infinite")
-    _finished(ax, learners.values(), "Median of {} seeds, with middle half")
+    _finished(ax, learners.values(), "median of {} seeds, middle half")
     if mixed:
         ax.set_xscale("log")
     return ax
@@ -177,8 +177,9 @@ def _finished(ax: Axes, learners: Iterable[Runs], bands: str) -> Axes:
     ax.xaxis.set_major_locator(whole_ticks(6))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     seeds = {len(each) for each in learners} - {1}
-    title = bands.format(seeds.pop() if len(seeds) == 1 else "the") if seeds else None
+    if seeds:
+        count = seeds.pop() if len(seeds) == 1 else "the"
+        ax.set_ylabel(f"{ax.get_ylabel()}\n({bands.format(count)})")
     if ax.get_legend_handles_labels()[0]:
-        sizes: dict[str, Any] = {"fontsize": "small", "title_fontsize": "x-small"}
-        ax.legend(loc="best", title=title, alignment="left", edgecolor="none", **sizes)
+        legend_above(ax)
     return ax

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ...analysis import Simulation
 from ...analysis.routes import likeliest_path
-from ...learning import Run
+from ...learning import Run, Runs
 from ...model import Model, ModelError
 from ...model.base import ensure_model
 from ...model.by_variable import as_one_variable, stated_names, variables_of
@@ -15,7 +15,7 @@ from ...model.errors import suggestion
 from ...model.layout import Layout
 from ...solvers import Optimum
 from . import charts, maps, wedges
-from .canvas import Limits, shaded
+from .canvas import Limits
 from .pens import PathPen
 from .slices import slice_of
 from .subjects import read_subject
@@ -51,7 +51,7 @@ def values(
             On a map with several states to a cell, this picks the slice.
     """
     subject = read_subject(result, model, "values", cmap)
-    if not (x or y or by) and (layout := _map_of(subject.model, where)):
+    if not (x or y or by) and (layout := map_of(subject.model, where)):
         return maps.value_map(layout, subject, ax, limits, colorbar=colorbar, xy=xy)
     shown = slice_of(subject.model, x, y, by, where)
     return charts.value_chart(subject, shown, ax, limits, colorbar=colorbar)
@@ -79,12 +79,11 @@ def policy(
     model = subject.model
     if subject.policy is None:
         raise ModelError("This result holds values but no policy. Use plot.values.")
-    if not (x or y or by or action) and (layout := _map_of(model, where)):
+    if not (x or y or by or action) and (layout := map_of(model, where)):
         if any(layout.moves):
             return maps.policy_map(layout, subject, ax, xy=xy)
         key = charts.ActionKey(model.actions, subject.policy, subject.cmap)
-        colours = shaded(key.scale, layout.by_cell(key.ranks(subject.policy)))
-        return key.explain(maps.colour_map(layout, model, colours, ax, xy=xy))
+        return key.explain(maps.action_map(layout, subject, key, ax, xy))
     variables = {each.name: each for each in variables_of(model.actions)}
     if action is None and y in variables and y not in stated_names(model.states):
         action, y = y, None  # the action is what goes up a chart
@@ -131,9 +130,10 @@ def paths(
 
     Args:
         result: A simulation, for its sample paths; a solution or a learner's run, for its likeliest
-            path; or with a `model`, a list of states.
+            path; several runs, for their commonest; or with a `model`, a list of states.
         color, label: For all of this call's paths. By default each takes a colour not yet used.
     """
+    result = result.commonest() if isinstance(result, Runs) else result
     if isinstance(result, Simulation):
         model, walked = model or result.model, result.paths
     elif isinstance(result, Optimum | Run):
@@ -150,7 +150,7 @@ def paths(
     return charts.path_chart(model, walked, ax, PathPen(color, label))
 
 
-def _map_of(model: Model, where: Any) -> Layout | None:
+def map_of(model: Model, where: Any) -> Layout | None:
     """On a map with one state to a cell, a `where` asks for a chart of some of them."""
     if where and not (model.layout and model.layout.fixed):
         return None

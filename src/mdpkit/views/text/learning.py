@@ -45,7 +45,8 @@ def describe_learning(runs: Runs) -> Facts:
     seeds = f"seed {first.seed}" if len(runs) == 1 else f"seeds {first.seed} to {runs[-1].seed}"
     lengths, final = runs.lengths, number(float(np.median(losses)))
     if len(runs) > 1:
-        final += f" in the median, and 0 with {np.count_nonzero(losses == 0)} of the seeds"
+        optimal = np.count_nonzero(losses == 0)
+        final += f" in the median; {optimal:,} of the {len(runs):,} greedy policies are optimal"
     elif losses[0] == np.inf:
         final += ", since the greedy policy may never finish"
     facts = {

@@ -29,6 +29,8 @@ class Page:
 
     def state(self, model: Model, state: int) -> str:
         labels = model.states
+        if isinstance(labels, Cells) and (layout := model.layout) and layout.frame:
+            return "({:g}, {:g}) m".format(*layout.frame.metres(labels[state]))
         return inert(labels.xy(state) if self.xy and isinstance(labels, Cells) else labels[state])
 
     def states(self, model: Model, states: Ints) -> str:

@@ -12,14 +12,13 @@ from ...model import GridWorld, Model
 from ...model.by_variable import LabelVariable, make_a_table, stated_names, variables_of
 from ...model.layout import Layout
 from ...model.policy import Policy
-from ..conventions import slice_name
+from ..conventions import MOST_SLICES, action_word, slice_name
 from ..wording import inert, numbers, short
 from .page import Page
 
 _ASCII_ARROWS = dict(zip(MOVES, ("^", "v", "<", ">", "NW", "NE", "SW", "SE"), strict=True))
 _LONGEST_SIDE = 25
 _MOST_STATES = 128
-_MOST_SLICES = 4
 _MOST_LINES = 64  # of a table of one variable against another
 _LEAST_PROBABILITY = 0.005  # less would round to 0%
 
@@ -107,7 +106,7 @@ def action_name(model: Model, action: int, page: Page) -> str:
         return "."
     if (layout := model.layout) and (move := layout.moves[action]):
         return _ASCII_ARROWS[move] if page.ascii_only else move.arrow
-    return short(model.actions[action])
+    return action_word(model, action)
 
 
 def action_names(model: Model, policy: Choices, page: Page, ties: Mask | None = None) -> list[str]:
@@ -154,13 +153,15 @@ def _against(down: LabelVariable, across: LabelVariable, cells: Sequence[str], p
 
 def _maps(layout: Layout, texts: Mapping[str, Sequence[str]], aligns: str, page: Page) -> str:
     """A row of maps for each slice, or if those are many, for one."""
-    whole, blocks = page.full or layout.slice_count <= _MOST_SLICES, []
+    whole, blocks = page.full or layout.slice_count <= MOST_SLICES, []
     arrays = [*map(np.array, texts.values())]
     for each in layout.slices() if whole else [layout]:
-        pictures = []
+        pictures, idle = [], each.exits | each.vacant
+        idle.flat[each.teleports[:, 0]] = False
         for title, array, align in zip(texts, arrays, aligns, strict=True):
-            cells = each.by_cell(array)
-            cells = np.where(each.exits, ".", cells) if align == "<" else cells
+            cells = (
+                np.where(idle, ".", each.by_cell(array)) if align == "<" else each.by_cell(array)
+            )
             pictures.append(f"{title}\n{_picture(each, cells, align, page)}")
         others = "" if whole else f" (1 of {layout.slice_count:,} slices; --where picks another)"
         heading = f"Where {slice_name(each)}{others}\n" if each.fixed else ""
@@ -172,5 +173,7 @@ def _picture(layout: Layout, cells: NDArray[np.str_], align: str, page: Page) ->
     down, across = layout.ticks(xy=page.xy)
     walled = np.select([layout.closed, layout.walls], ["-", "#"], cells).tolist()
     rows = [[inert(name), *row] for name, row in zip(down, walled, strict=True)]
-    rows = [*rows, ["y/x", *map(inert, across)]] if page.xy else [["", *map(inert, across)], *rows]
+    corner = "/".join(map(inert, filter(None, layout.axis_names)))
+    ticks = ["y/x" if page.xy else corner, *map(inert, across)]
+    rows = [*rows, ticks] if page.xy else [ticks, *rows]
     return page.table(rows, ">" + align * len(across))
