@@ -9,8 +9,8 @@ import numpy as np
 import typer
 
 from .. import learning
-from ..formats.table_writing import check_table_name, save_columns
-from ..formats.traces import learning_table
+from ..formats import save
+from ..formats.table_writing import check_table_name
 from ..model import ModelError
 from ..views.progress import waiting
 from ..views.text.learning import describe_learning, draw_learned, draw_progress
@@ -77,7 +77,7 @@ def learn(
     with waiting("Scoring"):
         blocks = [_as_json(runs)] if json else _as_text(source.name, runs, report)
         if output is not None:
-            save_columns(learning_table(runs), output)
+            save(runs, output)
         write_plot(runs, plot, xy=source.xy)
     report.show(*blocks)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import palette
-from ..kernels.arrays import Bytes, Floats, Mask
+from ..kernels.arrays import Bytes, Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.layout import Layout
@@ -31,7 +31,8 @@ def frame(model: Model, state: int, mode: str) -> str | Bytes:
     if layout and (cell := layout.cells_of(np.array([state])).item()) >= 0:
         if mode == "ansi":
             text = _map_text(_window(layout, cell, _TEXT_CELLS))
-            return f"{text}\n@ is at {reprlib.repr(model.states[state])}\n"
+            fixed = "".join(f", {name} = {reprlib.repr(it)}" for name, it in layout.fixed.items())
+            return f"{text}\n@ is at {reprlib.repr(model.states[state])}{fixed}\n"
         return _map_picture(_window(layout, cell, _PICTURE_CELLS), model.sign)
     return _state_text(model, state) if mode == "ansi" else _state_picture(model, state)
 
@@ -59,6 +60,8 @@ class _Window(NamedTuple):
     teleports: Mask
     rewards: Floats | None
     agent: tuple[int, int]
+    barriers: Ints  # the (row, column) of the cells on both sides of each thin wall
+    names: dict[tuple[int, int], str]
 
 
 def _window(layout: Layout, cell: int, span: int) -> _Window:
@@ -68,20 +71,31 @@ def _window(layout: Layout, cell: int, span: int) -> _Window:
         for at, size in zip((row, column), layout.shape, strict=True)
     )
     part = np.s_[top : top + span, left : left + span]
-    teleports = layout.vacant
     rewards = None if layout.rewards is None else layout.rewards[part]
-    agent = row - top, column - left
-    return _Window(layout.walls[part], layout.exits[part], teleports[part], rewards, agent)
+    masks = layout.walls[part], layout.exits[part], layout.vacant[part]
+    barriers = np.stack(np.divmod(layout.barriers, layout.shape[1]), axis=-1) - np.array(
+        [top, left]
+    )
+    barriers = barriers[((barriers >= 0) & (barriers < span)).all(axis=(1, 2))]
+    named = ((*divmod(at, layout.shape[1]), name) for at, name in layout.names.items())
+    names = {(y - top, x - left): name for y, x, name in named}
+    names = {at: name for at, name in names.items() if min(at) >= 0 and max(at) < span}
+    return _Window(*masks, rewards, (row - top, column - left), barriers, names)
 
 
 def _map_text(window: _Window) -> str:
-    walls, exits, teleports, rewards, agent = window
+    walls, exits, teleports, rewards, agent, barriers, names = window
     tokens = np.select([walls, exits, teleports], ["#", "E", "T"], ".").astype(object)
     if rewards is not None:
         tokens[exits] = [f"{reward:+.3g}" for reward in rewards[exits]]
+    for at, name in names.items():
+        tokens[at] = name
     width = max(map(len, tokens.flat))
     tokens[agent] = "@"
-    return "\n".join(" ".join(token.rjust(width) for token in row) for row in tokens)
+    gaps = np.full(tokens.shape, " ", object)
+    gaps[tuple(barriers[:, 0].T)] = "|"
+    rows = np.vectorize(str.rjust, [object])(tokens, width) + gaps
+    return "\n".join("".join(row).rstrip() for row in rows)
 
 
 def _state_text(model: Model, state: int) -> str:
@@ -93,7 +107,7 @@ def _state_text(model: Model, state: int) -> str:
 def _map_picture(window: _Window, sign: float) -> Bytes:
     from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-    walls, exits, teleports, rewards, agent = window
+    walls, exits, teleports, rewards, agent, barriers, names = window
     size = min(_CELL_PIXELS, _PICTURE_PIXELS // max(walls.shape))
     fills = (palette.FLOOR, palette.WALL, palette.RULE, palette.GOOD, palette.BAD, palette.MUTED)
     paid = 0.0 if rewards is None else sign * rewards
@@ -105,11 +119,16 @@ def _map_picture(window: _Window, sign: float) -> Bytes:
     pixels[size::size] = pixels[:, size::size] = ImageColor.getrgb(palette.RULE)
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
-    if rewards is not None and size >= _CELL_PIXELS // 2:
+    for top, left in (size * barriers[:, 1]).tolist():
+        pen.line((left, top, left, top + size), palette.WALL, max(1, size // 12))
+    if size >= _CELL_PIXELS // 2:
         font = ImageFont.load_default(size * 0.28)
-        for row, column in np.argwhere(exits):
-            centre = (column + 0.5) * size, (row + 0.5) * size
-            pen.text(centre, f"{rewards[row, column]:+.3g}", palette.PAPER, font, anchor="mm")
+        words = [(at, name, palette.INK) for at, name in names.items()]
+        if rewards is not None:
+            cells = zip(*exits.nonzero(), strict=True)
+            words += [(at, f"{rewards[at]:+.3g}", palette.PAPER) for at in cells]
+        for (row, column), word, ink in words:
+            pen.text(((column + 0.5) * size, (row + 0.5) * size), word, ink, font, anchor="mm")
     centre = (agent[1] + 0.5) * size, (agent[0] + 0.5) * size
     pen.circle(centre, max(3.5, size * 0.3), palette.AGENT, palette.INK, max(1, size // 30))
     return np.array(image)

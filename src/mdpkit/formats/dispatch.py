@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..learning import Run, Runs
 from ..model import GridWorld, Model, ModelError
 from ..solvers import Valuation
 from . import (
@@ -17,6 +18,7 @@ from . import (
     table_writing,
     tables,
     toml_world,
+    traces,
     umb,
 )
 from .files import PathLike, as_path, atomic_write, check_readable, naming, read_text
@@ -78,20 +80,24 @@ def read_any_text(path: Path) -> str:
     return tables.read_texts(path)[0]
 
 
-def save(thing: Model | Valuation | Result, path: PathLike) -> None:
+def save(thing: Model | Valuation | Result | Run | Runs, path: PathLike) -> None:
     """Write a model or a solver's answer in the format that the name ends in.
 
     A model goes to `.umb`, `.csv`, `.tsv` or `.parquet`, and a grid world to `.toml` too. An answer
-    goes to `.csv`, `.tsv`, `.parquet`, `.json` or `.npz`. A failed write leaves the old file.
+    goes to `.csv`, `.tsv`, `.parquet`, `.json` or `.npz`. A learner's runs go to a table, with a
+    row for each episode. A failed write leaves the old file.
     """
-    if not isinstance(thing, Model | Valuation | Result):
+    if not isinstance(thing, Model | Valuation | Result | Run | Runs):
         raise ModelError(
             f"Expected a model or a solution to save, not {type(thing).__name__}. "
             "The order is save(thing, path)."
         )
     path = as_path(path)
     suffix = path.suffix.lower()
-    if not isinstance(thing, Model):
+    if isinstance(thing, Run | Runs):
+        runs = thing if isinstance(thing, Runs) else Runs([thing])
+        table_writing.save_columns(traces.learning_table(runs), path)
+    elif not isinstance(thing, Model):
         check_result_name(path)
         _RESULT_WRITERS[suffix](result_of(thing), path)
     elif suffix == ".umb":

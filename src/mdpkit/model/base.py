@@ -13,6 +13,7 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints, Mask, frozen
 from ..kernels.grid.moves import Board
 from ..kernels.sampling import RowArrays, Streams
+from ..upward import upward
 from .amounts import named_measures, read_measure
 from .errors import ModelError, suggestion
 from .inputs import SUM_LEEWAY, held, number
@@ -261,6 +262,12 @@ class Model(ABC):
         if "start" in changes:
             variant._set(start_distribution=self._read_start(changes["start"]))
         return variant
+
+    def __str__(self) -> str:
+        return repr(self) if self.layout is None else str(upward("world_text")(self))
+
+    def _repr_png_(self) -> Any:
+        return None if self.layout is None else upward("as_png")(self)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

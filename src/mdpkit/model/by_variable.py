@@ -73,6 +73,7 @@ def _variable(name: str, parts: Sequence[Any]) -> LabelVariable:
     distinct = [
         each.item() if isinstance(each, np.generic) else each for each in dict.fromkeys(parts)
     ]
-    values = Labels(name, distinct if as_numbers(distinct) is None else sorted(distinct))
+    ordered = as_numbers(distinct) is not None or set(map(type, distinct)) == {bool}
+    values = Labels(name, sorted(distinct) if ordered else distinct)
     position_of = {value: at for at, value in enumerate(values)}
     return LabelVariable(name, values, np.fromiter(map(position_of.__getitem__, parts), np.int64))

@@ -24,7 +24,7 @@ class Layout:
     """
 
     frame: Frame | None = None  # for a map in metres
-    barriers: Ints = np.empty((0, 2), np.int64)  # pairs of neighbours with a thin wall between
+    barriers: Ints = np.empty((0, 2), np.int64)  # left and right cells with a thin wall between
     names: Mapping[int, str] = {}  # of landmarks, by cell
     action_names: Mapping[int, str] = {}  # for actions whose labels are only numbers
 
@@ -96,6 +96,10 @@ class Layout:
         yield self
 
     def slice_with(self, state: int) -> "Layout":
+        return self
+
+    def merged(self) -> "Layout":
+        """A layout with a state in every cell that has one in any slice."""
         return self
 
     def places(self, states: Ints) -> Ints:

@@ -16,6 +16,7 @@ from .errors import ModelError
 from .inputs import SUM_LEEWAY, held, held_integers, whole
 from .portable import Portable
 from .state_functions import called_on
+from .values import by_state
 
 
 class StepTables(Protocol):
@@ -194,7 +195,7 @@ def read_policy(model: Model, given: Any) -> Policy:
     states, actions = len(model.states), len(model.actions)
     if isinstance(given, list | tuple) and len(given) == states and _lists_tuples(model, given):
         return _from_labels(model, dict(enumerate(given)))
-    array = np.asarray(given, object if isinstance(given, list | tuple) else None)
+    array = by_state(model, np.asarray(given, object if isinstance(given, list | tuple) else None))
     shapes = {(states,), getattr(model, "shape", (states,))}
     if array.shape in shapes:
         if isinstance(given, np.ndarray) and array.dtype.kind in "iu":

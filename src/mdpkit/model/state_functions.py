@@ -31,13 +31,13 @@ def called_on(
     if not places or not is_unary:
         return by_name() if places else by_label()
     # `lambda x: x == 0` means the variable x, and `lambda x: x == (0, 0)` the label. The reading
-    # that was not meant fails, or gives every state the same.
+    # that was not meant fails, gives every state the same, or just gives the label back.
     try:
         found = by_label()
     except (TypeError, ValueError, LookupError, AttributeError):
         return by_name()
     with suppress(TypeError, ValueError, LookupError, AttributeError):
-        if all(each == found[0] for each in found):
+        if found == labels or all(each == found[0] for each in found):
             return by_name()
     return found
 

@@ -12,8 +12,10 @@ from ...kernels.arrays import Ints, Mask, frozen
 from ...kernels.grid.moves import MOVES, Move
 from ..by_variable import LabelVariable
 from ..errors import ModelError, suggestion
+from ..inputs import takes
 from ..labels import Labels
 from ..memory import ensure_grid_fits
+from ..state_functions import called_on
 
 _BY_NAME = {name: move for move in MOVES for name in (move.name, move.arrow)}
 BY_STEP = {(move.down, move.right): move for move in MOVES}
@@ -48,10 +50,12 @@ def read_cells(
         return frozen(np.arange(len(states)))
     if not (cell is None or callable(cell)):
         raise ModelError("cell must be a function from a state to its (row, column).")
+    if cell is not None and not takes(cell, 1):
+        cell = dict(zip(states, called_on("cell", cell, states, states), strict=True)).get
     cells = np.full(len(states), -1)
     for state, (label, ends) in enumerate(zip(states, terminal.tolist(), strict=True)):
         try:
-            given = cell(label) if cell else label[:2]
+            given = cell(label) if cell else label[:2] if isinstance(label, tuple) else label
         except (TypeError, ValueError, LookupError, AttributeError) as error:
             if not ends:
                 raise _unplaced(label, f"asking for it fails ({error})") from error
@@ -60,7 +64,9 @@ def read_cells(
         if pair and 0 <= pair[0] < height and 0 <= pair[1] < width:
             cells[state] = pair[0] * width + pair[1]
         elif given is not None and not ends:
-            raise _unplaced(label, f"{given!r} is not from (0, 0) to ({height - 1}, {width - 1})")
+            raise _unplaced(
+                label, f"{given!r} is not a cell from (0, 0) to ({height - 1}, {width - 1})"
+            )
     if (cells < 0).all():
         raise ModelError("cell puts no state on the map. It must return a (row, column).")
     return frozen(cells)

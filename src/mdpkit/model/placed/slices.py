@@ -14,6 +14,7 @@ from ..labels import Labels
 from ..layout import Layout
 from ..rows import Rows
 from ..selection import select
+from ..state_functions import called_on
 from .placement import Placement
 from .survey import Survey
 
@@ -56,9 +57,9 @@ class Slices:
 
     def select(self, where: Any) -> Mask:
         """The states on the map that `where` picks."""
-        labels, picked = self.model.states, np.zeros(len(self.model.states), bool)
+        labels, picked = self._labels, np.zeros(len(self.model.states), bool)
         if callable(where):
-            picked[self._placed] = [bool(where(labels[state])) for state in self._placed.tolist()]
+            picked[self._placed] = [*map(bool, called_on("where", where, labels, labels))]
         else:
             picked[self._placed] = select([*self._variables, *self._dividing], where)
         if not picked.any():
@@ -165,11 +166,17 @@ def _axis(variables: list[LabelVariable], lines: Ints, count: int) -> Axis | Non
 
 
 class Slice(Layout):
-    def __init__(self, slices: Slices, number: int) -> None:
+    """If `filled`, other slices' states stand in the cells for which it has none."""
+
+    def __init__(self, slices: Slices, number: int, *, filled: bool = False) -> None:
         self._slices, self._number, placement = slices, number, slices.placement
         members = np.flatnonzero(slices.numbers == number)
         states = slices.shared_exits.copy()
+        if filled:
+            others = np.flatnonzero((slices.numbers >= 0) & ~slices.ends)
+            states[placement.cells[others]] = others
         states[placement.cells[members]] = members
+        self._filled = filled
         states = states.reshape(placement.shape)
         super().__init__(states < 0, (states >= 0) & slices.ends[states], slices.moves, states)
         self.barriers, self.names = placement.barriers, placement.names
@@ -219,7 +226,7 @@ class Slice(Layout):
 
     @property
     def fixed(self) -> dict[str, Any]:
-        return self._slices.fixed_in(self._number)
+        return {} if self._filled else self._slices.fixed_in(self._number)
 
     @property
     def slice_count(self) -> int:
@@ -240,6 +247,9 @@ class Slice(Layout):
     def slice_with(self, state: int) -> Layout:
         number = int(self._slices.numbers[state])
         return self if number < 0 else self._slices.layout(number)
+
+    def merged(self) -> Layout:
+        return Slice(self._slices, self._number, filled=True)
 
     def places(self, states: Ints) -> Ints:
         return self._slices.placement.cells[states]

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...kernels.arrays import Floats, Ints, Mask, owners_of
-from ...kernels.grid.moves import DOWN, LENGTH, MOVES, RIGHT, Move
+from ...kernels.grid.moves import Move
 from ..rows import Rows
-
-_NEGLIGIBLE = 1e-9
+from .headings import headings
 
 
 class Survey:
@@ -43,29 +40,14 @@ class Survey:
         return (~leaves & ~matters & (reached | marked)) | (marked & ~goes_on)
 
     def moves(self) -> list[Move | None]:
-        """For each action, the way that it points in most states."""
+        """For each action, the way that it points."""
         targets, width = self._cells[self._targets], self._shape[1]
         own = self._cells[self._states]
         steps = (targets // width - own // width) * 1j + (targets % width - own % width)
-        means = np.zeros((len(self._cells), self._action_count), complex)
-        np.add.at(
-            means, (self._states, self._actions), steps * self._probabilities * (targets >= 0)
+        return headings(
+            *(self._states, self._actions, np.where(targets >= 0, steps, 0), self._probabilities),
+            shape=(len(self._cells), self._action_count),
         )
-        counted = np.abs(means) > _NEGLIGIBLE
-        moving = np.count_nonzero(counted, axis=0) > 0
-        if np.count_nonzero(moving) >= 4:  # what all the moves share, such as wind, is not theirs
-            listed = np.zeros(means.shape, bool)
-            listed[self._states, self._actions] = moving[self._actions]
-            shared = means.sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
-            means = np.where(listed, means - shared[:, None], 0)
-            counted &= np.abs(means) > _NEGLIGIBLE
-        compass = (RIGHT + 1j * DOWN)[: len(MOVES)] / LENGTH
-        if not (steps.real * steps.imag)[targets >= 0].any():
-            compass = compass[:4]
-        return [
-            _commonest_heading(means[counted[:, action], action], compass)
-            for action in range(self._action_count)
-        ]
 
     def arrival_rewards(self, ends: Mask) -> Floats:
         """What arriving in each state from another cell pays, or NaN unless that is one amount."""
@@ -104,11 +86,3 @@ class Survey:
 
     def _any(self, states: Ints) -> Mask:
         return np.bincount(states, minlength=len(self._cells)) > 0
-
-
-def _commonest_heading(means: NDArray[Any], compass: NDArray[Any]) -> Move | None:
-    if not len(means):
-        return None
-    agreement = (means[:, None] * compass.conj()).real
-    votes = np.bincount(agreement.argmax(axis=1), minlength=len(compass))
-    return MOVES[int(np.lexsort((agreement.sum(axis=0), votes))[-1])]

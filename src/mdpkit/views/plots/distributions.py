@@ -66,10 +66,13 @@ def draw(
     xy: bool = False,
 ) -> Axes:
     if (layout := model.layout) and not (x or y):
-        most = finite_range(np.append(layout.by_cell(amounts)[layout.floor], 0))[1]
+        layout, places = layout.merged(), layout.places(np.arange(len(amounts)))
+        by_cell = np.zeros(layout.shape)
+        np.add.at(by_cell.reshape(-1), places[places >= 0], amounts[places >= 0])
+        most = finite_range(np.append(by_cell[layout.floor], 0))[1]
         # On a large map a few cells have most, and would leave the rest blank.
         norm = PowerNorm(0.5, 0, most) if amounts.size > _MOST_BARS else Normalize(0, most)
-        ax = maps.amount_map(layout, model, title, amounts, ScalarMappable(norm, AMOUNTS), ax, xy)
+        ax = maps.amount_map(layout, model, title, by_cell, ScalarMappable(norm, AMOUNTS), ax, xy)
         ends = np.flatnonzero(amounts * model.terminal)
         ends = ends[np.argsort(-amounts[ends], kind="stable")].tolist()
         named = [f"{Page(xy=xy).state(model, end)} {amounts[end]:.3g}" for end in ends[:_MOST_ENDS]]

@@ -131,8 +131,7 @@ def amount_map(
     ax: Axes | None,
     xy: bool,
 ) -> Axes:
-    """An amount for each state, such as its visits. A cell with none has no number."""
-    amounts = layout.by_cell(amounts)
+    """An amount for each cell, such as its visits. A cell with none has no number."""
     pixels, digits = shaded(scale, amounts), digits_for(scale.get_clim())
 
     def paint(view: View) -> Iterator[Artist]:
@@ -195,8 +194,7 @@ def path_map(
 ) -> Axes:
     """Each path runs a little off the centres, so that shared stretches stay apart."""
     if ax is None or not ax.images:
-        ax = _world_map(layout, model, ax, np.empty(0, np.int64), xy)
-        ax.set_title("", loc="left")  # a path may pass through every slice
+        ax = _world_map(layout.merged(), model, ax, np.empty(0, np.int64), xy)
     shifts = np.linspace(-0.22, 0.22, len(paths) + 2)[1:-1] + _NUDGES[drawn_on(ax) % len(_NUDGES)]
     width = 2.5 if len(paths) <= len(palette.PATHS) else 1.0
     halo = withStroke(linewidth=width + 1.2, foreground=palette.PAPER)

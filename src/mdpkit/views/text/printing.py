@@ -1,7 +1,8 @@
 """What `print` shows of a world or a solution: a picture if it is small."""
 
-from ...model import GridWorld
+from ...model import Model
 from ...solvers.results import Optimum
+from ..conventions import slice_name
 from .page import Page
 from .solutions import draw_solution
 from .states import draw_world, fits
@@ -10,8 +11,11 @@ from .states import draw_world, fits
 _PAGE = Page(ascii_only=True)
 
 
-def world_text(world: GridWorld) -> str:
-    return draw_world(world, world.layout) if fits(world, _PAGE) else repr(world)
+def world_text(model: Model) -> str:
+    layout = model.layout
+    if layout is None or not any(layout.moves) or not fits(model, _PAGE):
+        return repr(model)
+    return (f"Where {slice_name(layout)}\n" if layout.fixed else "") + draw_world(model, layout)
 
 
 def solution_text(solution: Optimum) -> str:
