@@ -23,6 +23,7 @@ from ..tuning import (
     SETTLED_GROWTH,
     SWEEP_PROGRESS,
 )
+from .anderson import Mixer
 from .dissection import Dissection, Elimination
 from .multigrid import merge_pairs
 
@@ -84,21 +85,12 @@ def has_settled(before: Floats, after: Floats) -> bool:
 def accelerated(
     step: Callable[[Floats], Floats], shares: Floats, keep_positive: bool
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Distributions on the way to a fixed point, each with its image (Anderson, 1965)."""
-    images, changes = np.zeros((2, ANDERSON_MEMORY, len(shares)))
-    products = np.zeros((ANDERSON_MEMORY, ANDERSON_MEMORY))
-    count = 0
+    """Distributions on the way to a fixed point, each with its image."""
+    mixer = Mixer(len(shares), ANDERSON_MEMORY)
     while True:
         image = step(shares)
         yield shares, image
-        slot, count = count % ANDERSON_MEMORY, count + 1
-        images[slot], changes[slot] = image, image - shares
-        products[slot] = products[:, slot] = np.einsum("ij,j", changes, changes[slot])
-        known = min(count, ANDERSON_MEMORY)
-        scales = 1 / np.sqrt(products.diagonal()[:known] + 1e-300)
-        scaled = products[:known, :known] * scales * scales[:, None] + 1e-12 * np.eye(known)
-        weights = scales * np.linalg.solve(scaled, scales / scales.max())
-        shares = np.einsum("i,ij", weights / weights.sum(), images[:known])
+        shares = mixer.mixed(shares, image)
         if keep_positive:
             shares = np.clip(shares, image / 2, 2 * image)
             shares /= shares.sum()

@@ -8,9 +8,8 @@ from collections.abc import Generator
 from itertools import count
 from math import inf
 
-import numpy as np
-
 from ....kernels.arrays import Floats
+from ...linear.anderson import Mixer
 from ...method import Search, Trial
 from ...operators.base import Follower
 from ...tuning import (
@@ -22,8 +21,6 @@ from ...tuning import (
     REVIEW_PROGRESS,
     REVIEW_ROUNDS,
 )
-
-_RIDGE = 1e-12  # the changes soon point almost the same way
 
 
 def sweep_with_extrapolation(
@@ -58,32 +55,12 @@ def _evaluate(
     search: Search, follow: Follower, values: Floats, goal: float
 ) -> tuple[Floats, float]:
     """The policy's values, and the residual that is left in them."""
-    iterates, changes = np.empty((2, ANDERSON_ITERATES, len(values)))
-    products = np.empty((ANDERSON_ITERATES, ANDERSON_ITERATES))
-    for step in range(ANDERSON_STEPS):
+    mixer = Mixer(len(values), ANDERSON_ITERATES)
+    for _ in range(ANDERSON_STEPS):
         swept = values
         for _ in range(ANDERSON_SWEEPS):
             swept, least, most = follow(swept)
             if not goal < (left := search.span(least, most)) < inf:
                 return search.centred(swept, least, most), left
-        slot, kept = step % ANDERSON_ITERATES, min(step + 1, ANDERSON_ITERATES)
-        iterates[slot] = swept
-        change = np.subtract(swept, values, out=changes[slot])
-        if not search.operator.can_end:  # centring removes what all states have in common
-            change -= change.mean()
-        # einsum keeps clear of BLAS, whose threads spin on a busy machine.
-        products[slot, :kept] = products[:kept, slot] = np.einsum("ij,j", changes[:kept], change)
-        values = np.einsum("i,ij", _weights(products[:kept, :kept], slot), iterates[:kept])
+        values = mixer.mixed(values, swept, centred=not search.operator.can_end)
     return search.centred(swept, least, most), left
-
-
-def _weights(products: Floats, latest: int) -> Floats:
-    """Weights that sum to 1 and make the mean change shortest, given the changes' products."""
-    sizes = np.sqrt(products.diagonal())
-    identity = np.eye(len(sizes))
-    with np.errstate(all="ignore"):
-        scaled = np.nan_to_num(products / sizes / sizes[:, None]) + _RIDGE * identity
-        weights = np.linalg.solve(scaled, 1 / sizes) / sizes
-        weights /= weights.sum()
-    usable: Floats = weights if np.isfinite(weights).all() else identity[latest]
-    return usable
