@@ -293,6 +293,36 @@ def test_a_model_with_nothing_to_share_gets_the_solvers_of_sparse_rows():
     assert operator_for(queue(40)).csr is None
 
 
+def test_a_few_states_at_their_level_cost_only_their_own_pairs(monkeypatch):
+    """With nothing left, every action is worth 0, as if a reward might be out of sight."""
+
+    def step(left, take, luck):
+        return {"left": np.maximum(left - take * luck, 0)}, np.sqrt(np.minimum(left, take * luck))
+
+    shocks = {"luck": mk.Shock(range(1, 5), [0.25] * 4)}
+    model = mk.FactoredModel(step, {"left": range(200)}, {"take": range(30)}, shocks, discount=0.9)
+    listed = []
+    monkeypatch.setattr(factored, "ensure_pairs_fit", listed.append)
+    monkeypatch.setattr(factored, "FLAT_TRANSITIONS", -1)
+    assert mk.solve(model).values == pytest.approx(mk.solve(model.build()).values, abs=2e-6)
+    assert 0 < max(listed) <= 300
+
+
+def test_flattened_rows_allow_for_the_rounding_of_many_shocks():
+    shocks = {f"coin{at}": mk.Shock([0, 1], [0.3, 0.7]) for at in range(12)}
+
+    def step(x, **coins):
+        return {"x": np.where(sum(coins.values()) > 7, x, 0)}, x
+
+    model = mk.FactoredModel(step, {"x": range(2)}, {}, shocks, discount=0.5)
+    csr = operator_for(model).tabulated().csr
+    assert (3 * np.diff(csr.row_starts) + 20 >= 3 * len(shocks) + 2).all()
+    stays = stats.binom.sf(7, 12, 0.7)
+    assert mk.evaluate(model, "uniform").values == pytest.approx(
+        [0, 1 / (1 - stays / 2)], rel=1e-13
+    )
+
+
 def test_a_plain_solve_holds_no_number_for_each_pair(monkeypatch):
     monkeypatch.delattr(factored.FactoredOperator, "_listed")
     assert mk.solve(mk.example("perishable", life=3)).error_bound <= 1e-6

@@ -174,6 +174,11 @@ class Operator(ABC):
                 means = np.where(self.expectation(there.astype(float)) > 0, infinity, means)
         return self.rewards + self.discount * np.where(self.rewards > -np.inf, means, 0.0)
 
+    def pairs_of(self, states: Mask) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """`rewards` and `expectation` for just the pairs of these states."""
+        pairs = np.repeat(states, np.diff(self.state_starts))
+        return self.rewards[pairs], lambda values: self.expectation(values)[pairs]
+
     def advantages(self, values: Floats) -> tuple[Floats, Floats]:
         """Each pair's advantage, and the most by which rounding has changed it."""
         here = np.repeat(values, np.diff(self.state_starts))

@@ -1,13 +1,15 @@
 """The Bellman operator over a factored model's stages, which needs no matrix."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.arrays import EPS, Choices, Floats, Ints, frozen, starts_of
+from ...kernels.arrays import EPS, Choices, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.factored import pairs as kernels
 from ...kernels.factored.pairs import PairSums, Rounding, Summed
 from ...kernels.factored.stages import follow, list_means, share_chosen
@@ -16,6 +18,7 @@ from ...kernels.threads import even_cuts, spread
 from ...model.factored.factors import picked
 from ...model.factored.model import FactoredModel
 from ...model.memory import ensure_flattening_fits, ensure_pairs_fit
+from ...model.rows import Rows
 from ..tuning import FLAT_CHAIN_WIDTH, FLAT_MODEL_WIDTH, FLAT_TRANSITIONS, SMALL_TRANSITIONS
 from .backup import NO_CHOICES, NO_VALUES, Backup, combine
 from .base import Follower, Operator
@@ -23,6 +26,8 @@ from .sparse import SparseOperator
 
 # Values and rewards under this size cannot overflow in a backup, whose kernel expects no NaN.
 _LARGEST = 1e305
+# How often the proof for sparse rows allows a probability to have been rounded.
+_FREE_ROUNDINGS, _ROUNDINGS_AN_ENTRY = 20, 3
 
 
 class _Staged(Operator):
@@ -62,6 +67,22 @@ class _Staged(Operator):
             errors = mean_share * sizes + own_share * np.abs(worth) + np.repeat(by_state, counts)
             advantages = worth - np.repeat(centred + decay, counts)
         return advantages, np.where(self.rewards > -np.inf, errors, 0.0)
+
+    def _of_rows(self, rows: Rows) -> SparseOperator:
+        """A sparse row's allowance for rounding grows with its length. One that is too short for a
+        product of so many probabilities has each split into equal parts, which is exact."""
+        needed = (self.factors.probability_roundings - _FREE_ROUNDINGS) / _ROUNDINGS_AN_ENTRY
+        if needed > 1:
+            widths = np.diff(rows.row_starts)
+            parts = 2 ** np.ceil(np.log2(needed / widths.clip(1, needed))).astype(np.int64)
+            starts, by_entry = starts_of(widths * parts), np.repeat(parts, widths)
+            rows = replace(
+                rows,
+                row_starts=frozen(starts.astype(index_type(starts[-1]))),
+                targets=frozen(np.repeat(rows.targets, by_entry)),
+                probabilities=frozen(np.repeat(rows.probabilities / by_entry, by_entry)),
+            )
+        return SparseOperator.of(rows, self.discount, self.model.sign)
 
     def _rounding(self, values: Floats) -> Rounding:
         """The centre is the number nearest 0 in the values' range, so that none grows by it."""
@@ -118,6 +139,11 @@ class FactoredOperator(_Staged):
         parts = spread(kernels.back_up, cuts, *inputs, frozen(incumbent), out, choices)
         return combine(out, choices, parts, self.reward_error)
 
+    def pairs_of(self, states: Mask) -> tuple[Floats, Callable[[Floats], Floats]]:
+        places = self._listed(self._pairs.places, states)
+        rewards = self._listed(self._pairs.rewards, states)
+        return rewards, lambda values: self.stages.onward(values, 0.0).take(places)
+
     def myopic(self) -> tuple[Floats, Choices]:
         return self.factors.best_rewards[self.own].copy(), self.factors.myopic_choices[
             self.own
@@ -143,7 +169,7 @@ class FactoredOperator(_Staged):
 
     @cached_property
     def _tabulated(self) -> SparseOperator:
-        return SparseOperator.of(self.model.rows, self.discount, self.model.sign)
+        return self._of_rows(self.model.rows)
 
     @cached_property
     def transition_count(self) -> int:
@@ -158,10 +184,12 @@ class FactoredOperator(_Staged):
     def _means(self, values: Floats, centre: float) -> Floats:
         return self.stages.onward(values, centre).take(self._listed(self._pairs.places))
 
-    def _listed(self, summed: Summed) -> NDArray[Any]:
-        ensure_pairs_fit(int(self.state_starts[-1]))
-        out = np.empty(self.state_starts[-1], summed.entries.dtype)
-        kernels.list_pairs(summed, self.factors.action_count, self.terminal, out)
+    def _listed(self, summed: Summed, states: Mask | None = None) -> NDArray[Any]:
+        left_out = self.terminal if states is None else frozen(self.terminal | ~states)
+        count = int(np.count_nonzero(~left_out)) * self.factors.action_count
+        ensure_pairs_fit(count)
+        out = np.empty(count, summed.entries.dtype)
+        kernels.list_pairs(summed, self.factors.action_count, left_out, out)
         return out
 
 
@@ -213,7 +241,7 @@ class FactoredChain(_Staged):
         acting = ~self.terminal
         ensure_flattening_fits(self.size, self.size, self.transition_count)
         rows = self.model.rows_of(self._states[acting], self._actions[acting], self.state_starts)
-        return SparseOperator.of(rows, self.discount, self.model.sign)
+        return self._of_rows(rows)
 
     def _means(self, values: Floats, centre: float) -> Floats:
         source, out = self.stages.onward(values, centre, self._stop), np.empty(self.size)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats, Ints, Mask, owners_of
+from ...kernels.arrays import Choices, Floats, Ints, Mask, owners_of, starts_of
 from ...kernels.levels import (
     DEAD_END_STEPS,
     LEAST_CHANGE,
@@ -74,12 +74,17 @@ class ProductResolver(Resolver):
         is_near = (self._drifts(values) <= margins) & (np.diff(operator.state_starts) > 1)
         if not self._any(is_near):
             return False
-        advantages, _ = operator.advantages(values)
-        rivals = advantages >= (self._by_state(advantages) - margins)[self._owners]
+        counts = np.diff(operator.state_starts)[is_near]
+        (rewards, expectation), firsts = operator.pairs_of(is_near), starts_of(counts)[:-1]
+        worth = rewards + operator.discount * expectation(values)
+        rivals = worth >= np.repeat(np.maximum.reduceat(worth, firsts) - margins[is_near], counts)
         # Rivals that lead to the same places are one action under two names.
-        marks = operator.expectation(np.random.default_rng(0).random(operator.size))
-        highest, lowest = (self._by_state(np.where(rivals, s * marks, -1.0)) for s in (1, -1))
-        return self._any(is_near & (highest + lowest > 1e-12))
+        marks = expectation(np.random.default_rng(0).random(operator.size))
+        high, low = (
+            np.maximum.reduceat(np.where(rivals, s * marks, -1.0), firsts) for s in (1, -1)
+        )
+        is_near[is_near] = high + low > 1e-12
+        return self._any(is_near)
 
     def _route(self, tied: Mask, risks: Floats, steps: Choices, choices: Choices) -> None:
         """Breadth first: by safe and likely steps, or failing those by safe ones, or by any."""
