@@ -87,7 +87,10 @@ def branch_count(board: Board) -> int:
 
 @inlined()
 def probability_of(board: Board, branch: int) -> float:
-    return board.probabilities[branch]
+    """Indexing a tuple by a variable may raise, and that would keep loops from vectorising."""
+    each = board.probabilities
+    slip = each[1] if branch < 3 else each[-2] if branch == 3 else each[-1]
+    return slip if branch else each[0]
 
 
 @inlined()
