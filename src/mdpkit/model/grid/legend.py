@@ -57,7 +57,8 @@ STANDARD = {
     }.items()
     for mark in marks
 }
-_TERRAIN = {"portal": "S", "one-way": "right", "slip": "0.5", "wind": "up"}  # with an example each
+# Each with an example of what follows it.
+_TERRAIN = {"portal": "S", "teleport": "S", "one-way": "right", "slip": "0.5", "wind": "up"}
 # These have other uses too, so each counts only in a map with no other mark of its kind.
 STAND_INS = {"X": WALL, "W": WALL, "O": FLOOR, "-": FLOOR}
 

@@ -72,6 +72,8 @@ def read_wind(given: Any, shape: tuple[int, int] = (1, 1)) -> Choices:
 def _wind_from_text(text: str, shape: tuple[int, int]) -> Ints:
     """From a direction, and perhaps one strength, or one for each line that it blows along."""
     word, colon, listed = text.partition(":")
+    if text.strip().lower() in ("0", "none"):
+        return np.zeros(2, np.int64)
     move = MOVES[read_way("wind", word)]
     try:
         strengths = np.array([float(each) for each in listed.split(",")] if colon else [1])
