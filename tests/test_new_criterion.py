@@ -58,9 +58,9 @@ def test_it_is_printed_with_its_own_columns_and_facts():
 
 def test_it_is_plotted():
     assert mk.plot.values(SOFT, Figure().add_subplot()).get_ylabel() == "Soft value"
-    lines = mk.plot.policy(SOFT, Figure().add_subplot()).lines
-    marked = {line.get_label(): line.get_xydata().tolist() for line in lines}
-    assert marked == {"Policy": [[0, 1]], "Also likely": [[0, 0]]}
+    dots = mk.plot.policy(SOFT, Figure().add_subplot()).collections[0]
+    assert dots.get_offsets().tolist() == [[0, 0], [0, 1]]
+    assert dots.get_sizes() / dots.get_sizes().sum() == pytest.approx(SOFT.rule.probabilities[0])
     assert SOFT._repr_png_()[0].startswith(b"\x89PNG")
 
 

@@ -6,7 +6,19 @@ from . import startup  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .analysis import Chain, Simulation, Sweep, Verdict, chain, evaluate, judge, simulate, sweep
+from .analysis import (
+    Chain,
+    Simulation,
+    Sweep,
+    TradeOff,
+    Verdict,
+    chain,
+    evaluate,
+    judge,
+    simulate,
+    sweep,
+    trade_off,
+)
 from .checkpoints import solve_resumable
 from .cluster import open_model, solve_horizon_mpi, solve_mpi
 from .envs import from_gymnasium, make_env
@@ -21,14 +33,16 @@ from .model.policy import Policy
 from .model.sparse.blocks import BlockModel
 from .solvers import (
     AverageSolution,
+    ConstrainedSolution,
     ConvergenceError,
     HorizonSolution,
+    InfeasibleError,
     Interrupted,
     Method,
     ModifiedPolicyIteration,
     Optimum,
     PolicyIteration,
-    SoftSolution,  # noqa: F401
+    SoftSolution,
     Solution,
     Step,
     UnboundedError,
@@ -39,9 +53,10 @@ from .solvers import (
     q_values,
     solve,
     solve_average,
+    solve_constrained,
     solve_horizon,
     solve_reach,
-    solve_soft,  # noqa: F401
+    solve_soft,
 )
 
 if TYPE_CHECKING:
@@ -52,6 +67,7 @@ __all__ = [
     "AverageSolution",
     "BlockModel",
     "Chain",
+    "ConstrainedSolution",
     "Continuous",
     "ConvergenceError",
     "DynaQ",
@@ -60,6 +76,7 @@ __all__ = [
     "FactoredModel",
     "GridWorld",
     "HorizonSolution",
+    "InfeasibleError",
     "Interrupted",
     "Method",
     "Model",
@@ -75,9 +92,11 @@ __all__ = [
     "Sarsa",
     "Shock",
     "Simulation",
+    "SoftSolution",
     "Solution",
     "Step",
     "Sweep",
+    "TradeOff",
     "UnboundedError",
     "Valuation",
     "ValueIteration",
@@ -100,12 +119,15 @@ __all__ = [
     "simulate",
     "solve",
     "solve_average",
+    "solve_constrained",
     "solve_horizon",
     "solve_horizon_mpi",
     "solve_mpi",
     "solve_reach",
     "solve_resumable",
+    "solve_soft",
     "sweep",
+    "trade_off",
 ]
 
 

@@ -18,6 +18,7 @@ FUNCTIONS = {
     "plain_frame": "formats.result_tables:plain_frame",
     "solution_text": "views.text.printing:solution_text",
     "to_frame": "formats.result_tables:to_frame",
+    "trade_off_text": "views.text.trade_offs:trade_off_text",
     "waiting": "views.progress:waiting",
     "world_text": "views.text.printing:world_text",
 }

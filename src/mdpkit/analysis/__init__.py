@@ -6,15 +6,18 @@ from .judging import Verdict, judge
 from .markov import Chain
 from .sensitivity import Sweep, sweep
 from .simulation import Simulation, simulate
+from .trade_offs import TradeOff, trade_off
 
 __all__ = [
     "Chain",
     "Simulation",
     "Sweep",
+    "TradeOff",
     "Verdict",
     "chain",
     "evaluate",
     "judge",
     "simulate",
     "sweep",
+    "trade_off",
 ]

@@ -12,6 +12,7 @@ from ..views.text.chains import describe_outlook, draw_outlook
 from ..views.text.solutions import describe_model
 from ..views.wording import inert
 from .models import POLICY_FORMS, ModelOptions
+from .objectives import ObjectiveOptions
 from .options import given, refuse_with
 from .outputs import Full, Json, Plot, check_plot, write_plot
 from .scoring import ScoringOptions
@@ -21,6 +22,7 @@ from .terminal import Report
 def analyze(
     source: ModelOptions,
     scoring: ScoringOptions,
+    objective: ObjectiveOptions,
     policy: Annotated[
         str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
     ] = None,
@@ -36,7 +38,7 @@ def analyze(
     check_plot(plot)
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Analysing"):
-        followed = scoring.policy(model, policy)
+        followed = scoring.policy(model, policy, objective)
         found = Outlook(analysis.chain(model, followed, steps=scoring.horizon))
         if json:
             blocks = [to_json(found)]

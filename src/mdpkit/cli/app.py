@@ -21,6 +21,7 @@ from .simulate import simulate
 from .solve import solve
 from .sweep import sweep
 from .terminal import complain
+from .trade_off import trade_off
 
 BAD_INPUT, NOT_SOLVED = 2, startup.NOT_SOLVED
 
@@ -72,5 +73,6 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-for _command in (solve, evaluate, analyze, simulate, learn, sweep, animate, explore, examples):
+_STUDIES = evaluate, analyze, simulate, learn, sweep, trade_off
+for _command in (solve, *_STUDIES, animate, explore, examples):
     app.command()(_exit_statuses()(with_groups(_command)))

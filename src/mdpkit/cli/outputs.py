@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from ..analysis import Chain, Sweep, Verdict
+from ..analysis import Chain, Sweep, TradeOff, Verdict
 from ..analysis.markov import Level
 from ..analysis.routes import likeliest_path
-from ..formats.dispatch import check_result_name, save
+from ..formats.dispatch import RESULT_SUFFIXES, check_result_name, save
 from ..formats.results import result_of, to_json
 from ..formats.table_writing import check_table_name, save_columns
 from ..formats.traces import path_table
@@ -50,6 +50,10 @@ class OutputOptions:
         _option(text="Save the likeliest path: .csv, .tsv or .parquet.", metavar="FILE"),
     ] = None
     plot: Plot = None
+
+    @property
+    def saves_a_table(self) -> bool:
+        return self.output is not None and self.output.suffix.lower() not in RESULT_SUFFIXES
 
     def check(self) -> None:
         """Refuse now what would otherwise fail only after the solve."""
@@ -121,7 +125,7 @@ def check_plot(path: Path | None) -> None:
 
 
 def write_plot(
-    subject: Optimum | Verdict | Sweep | Chain | Runs, path: Path | None, *, xy: bool
+    subject: Optimum | Verdict | Sweep | Chain | Runs | TradeOff, path: Path | None, *, xy: bool
 ) -> None:
     if path is not None:
         from ..views.plots import save_figure

@@ -10,6 +10,7 @@ from ..formats import load_model
 from ..model import Model, ModelError
 from ..solvers.driver import finish
 from .models import ModelOptions, read_policy
+from .objectives import ObjectiveOptions
 from .options import given, panel, refuse_with
 from .terminal import complain
 
@@ -36,10 +37,12 @@ class ScoringOptions:
     def asked(self) -> dict[str, Any]:
         return {"steps": self.horizon, "average": self.average}
 
-    def policy(self, model: Model, text: str | None) -> Any:
+    def policy(self, model: Model, text: str | None, objective: ObjectiveOptions) -> Any:
         """The POLICY argument, or without one the best under this criterion."""
         if text is None:
-            return finish(solvers.iterate(model, **self.asked()))
+            objective.check(self.horizon, self.average)
+            return finish(solvers.iterate(model, **self.asked(), **objective.asked()))
+        refuse_with("a policy that is given", objective.given())
         return read_policy(model, text)
 
 

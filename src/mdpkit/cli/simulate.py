@@ -10,6 +10,7 @@ from ..views.text.simulation import describe_simulation, draw_exits, draw_paths
 from ..views.text.solutions import describe_model
 from ..views.wording import inert
 from .models import POLICY_FORMS, ModelOptions
+from .objectives import ObjectiveOptions
 from .outputs import Full
 from .scoring import ScoringOptions
 from .terminal import Report
@@ -18,6 +19,7 @@ from .terminal import Report
 def simulate(
     source: ModelOptions,
     scoring: ScoringOptions,
+    objective: ObjectiveOptions,
     policy: Annotated[
         str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
     ] = None,
@@ -32,7 +34,7 @@ def simulate(
     """Play a policy for many episodes, and compare the mean return with the exact value."""
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Simulating"):
-        played = scoring.policy(model, policy)
+        played = scoring.policy(model, policy, objective)
         run = analysis.simulate(
             model,
             played,

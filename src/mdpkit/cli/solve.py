@@ -20,6 +20,7 @@ from ..views.text.solutions import describe_model, draw_schedule, draw_step
 from ..views.text.states import draw_rewards, fits
 from .methods import CriterionOptions, MethodOptions
 from .models import ModelOptions
+from .objectives import ObjectiveOptions
 from .options import given, refuse_with
 from .outputs import OutputOptions
 from .progress import BoundTracker, HorizonTracker
@@ -32,6 +33,7 @@ def solve(
     source: ModelOptions,
     how: MethodOptions,
     criterion: CriterionOptions,
+    objective: ObjectiveOptions,
     out: OutputOptions,
     scale: ScaleOptions,
 ) -> None:
@@ -44,6 +46,12 @@ def solve(
     if criterion.average:
         refuse_with("--average", given(discount=source.discount) | how.given())
     criterion.check(source)
+    plain = {"rtol": criterion.rtol, "reach": criterion.reach, "mpi": scale.mpi, **how.given()}
+    objective.check(criterion.horizon, criterion.average, **plain)
+    if objective.temperature is not None and criterion.horizon is not None and out.saves_a_table:
+        raise ModelError("A table cannot hold a random policy by step. Save as .npz or .json.")
+    if objective.limit:
+        refuse_with("--limit", given(checkpoint=scale.checkpoint))
     method = how.build()
     scale.check(criterion, trace=out.trace)
     if scale.leads:
@@ -54,7 +62,7 @@ def solve(
     loading = time.perf_counter() - began
     if out.path is not None and model.start_distribution is None:
         raise ModelError("A path needs a start. Give one with --start.")
-    asked = criterion.asked(source, model)
+    asked = criterion.asked(source, model) | objective.asked()
     report = Report(xy=source.xy, full=out.full)
     if scale.leads and not out.json:
         unused = "discount" if criterion.average or criterion.reach else None
@@ -73,7 +81,7 @@ def solve(
     if answer is None:  # it is on rank 0
         return
     # Gymnasium scores an episode by its plain total, so the best within its limit is undiscounted.
-    limit = None if criterion.reach else source.time_limit()
+    limit = None if criterion.reach or objective.given() else source.time_limit()
     limited = None if limit is None else solvers.solve_horizon(model.replace(discount=1), limit)
     try:
         with waiting("Measuring"):
@@ -117,7 +125,8 @@ def _traced(model: Model, method: Method | None, asked: dict[str, Any], report: 
     if small:
         report.show(draw_rewards(model, report.page))
     # The automatic method would solve a small model in a single step.
-    substitute = small and method is None and not asked["average"]
+    has_own_method = asked["average"] or asked.keys() & {"temperature", "limits"}
+    substitute = small and method is None and not has_own_method
     method = solvers.PolicyIteration() if substitute else method
     steps = solvers.iterate(model, method, **asked)
     answer: Optimum = finish(steps, lambda step: report.show(draw_step(step, model, report.page)))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..kernels.arrays import Choices
+from ..model import ModelError
 from .tolerance import bound_text
 
 
@@ -20,6 +21,25 @@ class UnboundedError(ArithmeticError):
     def __init__(self, message: str, loop: list[Any] | None = None) -> None:
         super().__init__(message)
         self.loop = loop or []
+
+
+class InfeasibleError(ModelError):
+    """No policy can be returned that keeps the limits.
+
+    Attributes:
+        best: For each limit in conflict, by name, the best level that the others allow.
+        mixture: If the limits are kept by drawing a policy once at the start, but not by merging
+            those policies into one: each one's probability, and the policy.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        best: dict[str, float] | None = None,
+        mixture: list[tuple[float, Any]] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.best, self.mixture = best or {}, mixture or []
 
 
 class EndlessLoopError(Exception):

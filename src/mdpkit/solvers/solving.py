@@ -1,7 +1,7 @@
 """The calls that solve a model."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,12 @@ from ..model import Model, ModelError
 from ..model.base import watched_throughout, watching
 from ..model.by_step import for_steps
 from ..model.inputs import number, positive, whole
+from ..model.limits import read_limits
 from ..model.policy import read_policy
 from ..model.values import read_values
 from .criteria.average import Average, AverageSolution
 from .criteria.average_in_time import AverageInTime
+from .criteria.constrained import Constrained, ConstrainedSolution
 from .criteria.horizon import Horizon, HorizonSolution, read_final_values
 from .criteria.reach import Reach, ReachSolution, Target
 from .criteria.relative import Relative
@@ -160,6 +162,31 @@ def solve_soft(
     return solution
 
 
+@watching
+def solve_constrained(
+    model: Model,
+    limits: Mapping[str, tuple[float | None, float | None]],
+    *,
+    average: bool = False,
+    tol: float | None = None,
+    on_step: Callable[[Step], object] | None = None,
+) -> ConstrainedSolution:
+    """Maximise the reward from the start, among the random policies that keep some limits.
+
+    Args:
+        limits: A pair (low, high) for each of some of `model.measures`, by name. None leaves a
+            side open. They hold for the expected discounted totals from the start.
+        average: Take long-run means instead, of both the reward and the measures.
+
+    Raises:
+        InfeasibleError: No policy keeps the limits. It names those that conflict.
+    """
+    solution: ConstrainedSolution = finish(
+        iterate(model, limits=read_limits(model, limits), average=average, tol=tol), on_step
+    )
+    return solution
+
+
 def iterate(
     model: Model | Callable[[int], Model],
     method: Method | None = None,
@@ -174,14 +201,15 @@ def iterate(
     must_end: bool | None = None,
     target: Target | None = None,
     temperature: float | None = None,
+    limits: Mapping[str, Any] | None = None,
 ) -> Iterator[Step]:
     """Go step by step through `solve`, or with `steps` through `solve_horizon`, or with `average`
-    through `solve_average`, or with `temperature` through `solve_soft`. The last step holds the
-    solution."""
+    through `solve_average`, with `temperature` through `solve_soft`, or with `limits` through
+    `solve_constrained`. The last step holds the solution."""
     began = time.perf_counter()
     question = Question(
         *(for_steps(model, steps), method, tol, steps, final_values, average),
-        *(rtol, must_end, target, temperature),
+        *(rtol, must_end, target, temperature, limits),
     )
     return drive(question.criterion(values, policy), began)
 
@@ -200,12 +228,16 @@ class Question:
     must_end: bool | None = None
     target: Target | None = None  # of `solve_reach`
     temperature: float | None = None
+    limits: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.method is not None and not isinstance(self.method, Method):
             raise ModelError(
                 f"Expected a method, such as mdpkit.ValueIteration(), not {self.method!r}."
             )
+        if self.limits is not None:
+            _refuse("limits", method=self.method, steps=self.steps, temperature=self.temperature)
+            _refuse("limits", rtol=self.rtol, goal=self.target)
         if self.temperature is not None:
             self.temperature = _read_temperature(self.temperature)
             _refuse("a temperature", method=self.method, average=self.average or None)
@@ -250,6 +282,9 @@ class Question:
         tolerance = Tolerance.of(model, self.tol, self.rtol)
         values = getattr(values, "bias", values)
         first_values = None if values is None else read_values(model, values)
+        if self.limits is not None:
+            _refuse("limits", values=values, policy=policy)
+            return Constrained(model, read_limits(model, self.limits), self.average, tolerance)
         if self.temperature is not None:
             _refuse("a temperature", policy=policy)
             problem = Problem(model, operator_for(model))

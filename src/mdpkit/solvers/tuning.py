@@ -149,6 +149,13 @@ PUSHES_A_STATE = 300  # probability is followed to the way out for so long,
 PUSHING_LEVELS = 4  # by a band that advances so many steps a sweep
 CHAIN_TRANSITIONS = 20_000_000  # past here, a chain with no rows is first tried by products alone
 
+# Limits on measures.
+ROUGH_STATES = 1000  # past here, policies' levels first come from values and not occupancies,
+ROUGHNESS = 1e-5  # to this share of the limits,
+MERGING_TRIALS = 10  # and the weights that mix them may be corrected so many times
+RESTART_CHANGE = 1e-11  # a policy's shares have settled once a step moves less than this,
+RESTART_STEPS, RESTART_PROGRESS = 15, 0.3  # and each so many steps must shrink that by this factor
+
 # Resolution of values near their levels.
 UNDECIDED_BOUNDS = 10  # a drift under so many error bounds may hide the best action
 RESOLUTION_UPDATES = 1000  # for each state; past that, policy iteration is quicker

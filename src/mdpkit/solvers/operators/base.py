@@ -364,7 +364,8 @@ class _Mixture(Operator):
 
 def mixed_rewards(operator: Operator, probabilities: Floats) -> tuple[Floats, Floats, float]:
     """The `rewards`, `reward_sizes` and `reward_error` of a random policy's chain."""
-    starts = frozen(np.unique(operator.state_starts).astype(index_type(len(probabilities))))
+    starts = operator.state_starts[np.append(~operator.terminal, True)]
+    starts = frozen(starts.astype(index_type(len(probabilities))))
 
     def means(numbers: Floats) -> Floats:
         taken = frozen(np.where(probabilities > 0, numbers, 0.0))

@@ -81,7 +81,7 @@ class Flow:
     """A policy's `chain` in `operator`. `start` gives the first distribution."""
 
     def __init__(self, operator: Operator, policy: Policy, start: Callable[[], Floats]) -> None:
-        self._operator, self._policy, self._start = operator, policy, start
+        self._operator, self.policy, self._start = operator, policy, start
         chain = chain_of(operator, policy)
         self._has_rows = chain.csr is not None or (
             chain.can_tabulate and chain.transition_count <= CHAIN_TRANSITIONS
@@ -154,14 +154,14 @@ class Flow:
             return self.chain.csr
         if not self.chain.can_tabulate:
             return self._like_chain(_by_columns(self.chain))
-        if not self._policy.is_random:
+        if not self.policy.is_random:
             return sparse_form(self.chain).csr
         from scipy.sparse import csr_array
 
-        model, left = self._policy.model, self._policy.probabilities.copy()
+        model, left = self.policy.model, self.policy.probabilities.copy()
         total, states = csr_array((len(left),) * 2), np.arange(len(left))
         while left.any():
-            actions = np.where(left.any(axis=1), left.argmax(axis=1), self._policy.actions)
+            actions = np.where(left.any(axis=1), left.argmax(axis=1), self.policy.actions)
             chosen = self._operator.chain(model.pairs.to_choices(actions))
             total = total + _square(sparse_form(chosen).csr).multiply(left[states, actions, None])
             left[states, actions] = 0.0

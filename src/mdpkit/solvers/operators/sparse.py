@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, owners_of, starts_of
+from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.sparse import rows as kernels
 from ...kernels.sparse.packed import Packed, follow_packed, repack
 from ...kernels.sparse.rows import Csr
@@ -154,11 +154,13 @@ class SparseOperator(Operator):
 
     def mixed(self, probabilities: Floats) -> "SparseOperator":
         taken = self.keeping(probabilities > 0).csr
-        weights = probabilities[probabilities > 0][owners_of(taken.row_starts)]
+        weights = probabilities[probabilities > 0].repeat(np.diff(taken.row_starts).astype(int))
         rewards, sizes, error = mixed_rewards(self, probabilities)
         joined = taken._replace(
             state_starts=frozen(starts_of(~self.terminal)),
-            row_starts=frozen(taken.row_starts[np.unique(taken.state_starts)]),
+            row_starts=frozen(
+                taken.row_starts[taken.state_starts[np.append(~self.terminal, True)]]
+            ),
             probabilities=frozen(taken.probabilities * weights),
             rewards=rewards,
         )

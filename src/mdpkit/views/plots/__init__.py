@@ -8,6 +8,7 @@ from .maps import world
 from .progress import learning, losses
 from .results import paths, policy, q_values, values
 from .sweeps import measures, sweep
+from .trade_offs import trade_off
 
 __all__ = [
     "convergence",
@@ -22,6 +23,7 @@ __all__ = [
     "save_animation",
     "save_figure",
     "sweep",
+    "trade_off",
     "values",
     "visits",
     "world",

@@ -36,6 +36,7 @@ from .subjects import Subject
 
 _MOST_BARS, _MOST_MARKED, _MOST_SHAPES = 24, 60, 5000
 _MOST_PAIRS_WITH_TIES = 2_000_000
+_LEAST_DOT, _KEY_SHARES = 0.005, (1.0, 0.5, 0.1)  # probabilities
 _CHARACTERS_ACROSS = 45
 
 
@@ -87,22 +88,41 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
         _series(ax, shown.by, across, np.append(up, np.nan)[policy])
         return ax
     acting, dots = np.flatnonzero(policy >= 0), _dots(len(policy))
-    ax.plot(
-        across[acting], up[policy[acting]], color=palette.GOOD, label="Policy", zorder=3, **dots
-    )
+    if subject.probabilities is None:
+        spots = across[acting], up[policy[acting]]
+        ax.plot(*spots, color=palette.GOOD, label="Policy", zorder=3, **dots)
+    else:
+        _probability_dots(ax, across, up, subject.probabilities[shown.states], action)
     if subject.mistakes is not None and (wrong := np.isin(shown.states, subject.mistakes)).any():
         style: dict[str, Any] = dots | {"color": palette.BAD, "label": "Mistake", "zorder": 4}
         ax.plot(across[wrong], up[policy[wrong]], **style)
         legend_above(ax)
-    if len(model.states) * len(model.actions) <= _MOST_PAIRS_WITH_TIES:
+    few = len(model.states) * len(model.actions) <= _MOST_PAIRS_WITH_TIES
+    if few and subject.probabilities is None:
         places, tied = subject.chosen(shown.states[acting], ties=True).nonzero()
         others = action.positions[tied] != policy[acting[places]]
         if others.any():
-            dots |= {"marker": "D", "markerfacecolor": "none", "label": subject.ties_title}
+            dots |= {"marker": "D", "markerfacecolor": "none", "label": "Just as good"}
             spots = across[acting[places[others]]], up[action.positions[tied[others]]]
             ax.plot(*spots, color=palette.AGENT, **dots)
             legend_above(ax)
     return ax
+
+
+def _probability_dots(
+    ax: Axes, across: Floats, up: Floats, table: Floats, action: LabelVariable
+) -> None:
+    """A dot for each action that a state may take, whose area shows its probability."""
+    summed = np.zeros((len(up), len(table)))
+    np.add.at(summed, action.positions, table.T)
+    values, places = (summed >= _LEAST_DOT).nonzero()
+    area = _dots(len(table))["markersize"] ** 2
+    style: dict[str, Any] = {"color": palette.GOOD, "linewidths": 0, "zorder": 3}
+    sizes = area * summed[values, places]
+    ax.scatter(across[places], up[values], sizes, rasterized=len(sizes) > _MOST_SHAPES, **style)
+    for share in _KEY_SHARES:
+        ax.scatter([], [], area * share, label=f"{share:.0%}", **style)
+    legend_above(ax)
 
 
 def heat_map(shown: Slice, ax: Axes | None, numbers: Floats, scale: ScalarMappable) -> Axes:

@@ -8,19 +8,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ... import palette
-from ...analysis import Chain, Simulation, Sweep
+from ...analysis import Chain, Simulation, Sweep, TradeOff
 from ...analysis.outlook import Outlook
 from ...formats.files import PathLike, atomic_write
 from ...learning import Run, Runs
 from ...model import Model, ModelError
 from ...model.layout import Layout
 from ..conventions import MOST_SLICES
-from . import distributions, maps, progress, results, sweeps
+from . import distributions, maps, progress, results, sweeps, trade_offs
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .charts import ActionKey
 from .subjects import Subject, Valued, subject_of
 
-Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain | Runs
+Drawable: TypeAlias = Valued | Model | Sweep | Simulation | Chain | Runs | TradeOff
 
 _FORMATS = ("png", "svg", "pdf")
 _DPI = 150
@@ -28,7 +28,7 @@ _LARGEST = (16, 11)  # inches
 
 
 def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
-    """The usual picture of a world, a solution, a chain, a sweep, a simulation or learning."""
+    """The usual picture of a world, or of what a solver, an analysis or a learner returns."""
     page = Figure(layout=LAYOUT)
     if isinstance(thing, Chain):
         page.set_size_inches(natural_size(thing.model.layout))
@@ -47,6 +47,9 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
         left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
         progress.learning(thing, left)
         progress.losses(thing, right)
+    elif isinstance(thing, TradeOff):
+        page.set_size_inches(CHART_SIZE)
+        trade_offs.trade_off(thing, page.add_subplot())
     elif isinstance(thing, Model):
         page.set_size_inches(natural_size(thing.layout))
         maps.world(thing, page.add_subplot(), xy=xy, where=where)

@@ -189,6 +189,11 @@ def arrows(
     outlines = _EDGE_POINTER if at_edges else np.where(alone, _WHOLE_ARROW, _HALF_ARROW)
     if at_edges:  # a corner is further away than a side
         outlines = outlines + 0.4 * (abs(steps) - 1)
+    if subject.probabilities is not None:  # an arrow's area shows its probability
+        table = subject.probabilities[layout.states_in(cells)]
+        pivot = outlines.mean(axis=-1, keepdims=True) * at_edges
+        shares = table[marked, actions, None] / table.max(axis=1)[marked, None]
+        outlines = pivot + (outlines - pivot) * np.sqrt(shares)
     dot = _DOT + (0.3j if at_edges else 0)  # below the number
     outlines = np.where(steps == 0, dot, outlines * np.sign(steps))
     inks = ink_on(pixels.reshape(-1, 4)[cells[marked]])

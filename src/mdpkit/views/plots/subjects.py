@@ -31,10 +31,10 @@ class Subject:
     values: Floats
     policy: Choices | None = None
     find_ties: Callable[[], Mask | None] | None = None
-    ties_title: str = "Just as good"
     find_q_values: Callable[[], Floats] | None = None
     mistakes: Ints | None = None  # a verdict's, whose `values` are losses
     cmap: Colormap | None = None
+    probabilities: Floats | None = None  # of a random policy
 
     def chosen(self, states: Ints, *, ties: bool) -> Mask:
         """Which actions to mark in these states, shaped (states, actions)."""
@@ -106,8 +106,9 @@ def subject_of(result: Valued) -> Subject:
 def _following(subject: Subject, policy: Policy) -> Subject:
     if not policy.is_random:
         return replace(subject, policy=policy.actions)
-    likely = partial(_likely, policy.probabilities)
-    return replace(subject, policy=policy.actions, find_ties=likely, ties_title="Also likely")
+    table = policy.probabilities
+    likely = partial(_likely, table)
+    return replace(subject, policy=policy.actions, find_ties=likely, probabilities=table)
 
 
 def _greedy(model: Model, table: Floats) -> Subject:
@@ -119,6 +120,6 @@ def _greedy(model: Model, table: Floats) -> Subject:
 
 
 def _likely(probabilities: Floats) -> Mask:
-    """The actions that are at least half as likely as the likeliest."""
-    likely: Mask = (probabilities > 0) & (2 * probabilities >= probabilities.max(1, keepdims=True))
+    """The actions that are at least a twentieth as likely as the likeliest."""
+    likely: Mask = (probabilities > 0) & (20 * probabilities >= probabilities.max(1, keepdims=True))
     return likely

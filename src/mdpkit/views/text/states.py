@@ -128,9 +128,12 @@ def policy_names(policy: Policy, page: Page, ties: Mask | None = None) -> list[s
 
     def listed(probabilities: Floats) -> str:
         ranked = np.argsort(-probabilities, kind="stable")
+        if probabilities[ranked[0]] == 1:
+            return action_name(policy.model, int(ranked[0]), page)
         count = max(np.count_nonzero(probabilities > _LEAST_PROBABILITY), 1)
         return ", ".join(
-            f"{action_name(policy.model, action, page)} {probabilities[action]:.0%}"
+            f"{action_name(policy.model, action, page)} "
+            + f"{probabilities[action]:.0%}".replace("100%", ">99%")
             for action in ranked[:count].tolist()
         )
 

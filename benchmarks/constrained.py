@@ -1,0 +1,134 @@
+"""Time one limit against a solve with none, and against HiGHS on the full linear program."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import models
+import numpy as np
+
+import mdpkit as mk
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from full_program import full_program
+
+METHODS = "highs-ds", "highs-ipm"
+
+
+def with_noise(rng, source):
+    model = source.build()
+    return model.replace(measures={"use": rng.random((len(model.states), len(model.actions)))})
+
+
+def with_effort(source):
+    """Each action but the first takes effort."""
+    model = source.build()
+    efforts = np.arange(len(model.actions)).clip(0, 1) * np.ones((len(model.states), 1))
+    return model.replace(measures={"use": efforts})
+
+
+def servers(rng, size, discount):
+    """The measure is the number of servers that work fast."""
+    model = models.queue(rng, size, discount).build()
+    return model.replace(measures={"use": np.tile([0.0, 1, 1, 2], (len(model.states), 1))})
+
+
+def risky(rng, size):
+    """The measure is the time spent in a fifth of the cells, in patches."""
+    world = models.rubble(rng, size).build()
+    patches = rng.random(np.add(world.shape, 7) // 8) < 0.2
+    risks = patches.repeat(8, 0).repeat(8, 1)[: world.shape[0], : world.shape[1]]
+    return world.replace(measures={"use": risks.ravel()})
+
+
+def lattice(size, discount):
+    """One server picks among three queues. The measure is the last one's length."""
+    side = round(size ** (1 / 3))
+    lengths = np.indices((side,) * 3).reshape(3, -1).T
+    here, strides = np.arange(side**3)[:, None], side ** np.arange(3)[::-1]
+    joined = np.where(lengths < side - 1, here + strides, here).repeat(3, axis=0)
+    targets = np.column_stack([joined, np.where(lengths > 0, here - strides, here).ravel()])
+    costs = (lengths @ [1.6, 1.3, 1] / side).repeat(3)
+    pairs = models.Pairs.of(targets, [0.16, 0.16, 0.16, 0.52], -costs, here.repeat(3), discount)
+    return pairs.build().replace(measures={"use": lengths[:, -1]})
+
+
+def shop(size):
+    """The measure is the demand that is lost, of two goods that share a delivery."""
+
+    def step(one, two, first, second, demand, other):
+        has = np.minimum(one + first, side - 1), np.minimum(two + second, side - 1)
+        sold = np.minimum(has[0], demand), np.minimum(has[1], other)
+        costs = 0.2 * (one + two) + 2.5 * (first + second) + 5 * (first + second > 0)
+        return (
+            {"one": has[0] - sold[0], "two": has[1] - sold[1]},
+            {"sales": 3 * sold[0], "others": 4 * sold[1], "costs": -costs},
+            {"use": demand - sold[0]},
+        )
+
+    side, demand = round(size**0.5), mk.Shock(range(10), np.full(10, 0.1))
+    states = {"one": range(side), "two": range(side)}
+    actions = {"first": [0, 6, 12], "second": [0, 6, 12]}
+    shocks = {"demand": demand, "other": demand}
+    return mk.FactoredModel(step, states, actions, shocks, discount=0.99, start=(0, 0))
+
+
+# Each gives a model with the measure "use", and whether to take long-run means.
+MODELS = {
+    "random": lambda rng, size: (with_noise(rng, models.random_rows(rng, size, 0.9)), False),
+    "thin": lambda rng, size: (with_noise(rng, models.random_rows(rng, size, 0.99, 3, 3)), False),
+    "random, average": lambda rng, size: (with_noise(rng, models.random_rows(rng, size, 1)), True),
+    "queue": lambda rng, size: (servers(rng, size, 0.999), False),
+    "lattice": lambda rng, size: (lattice(size, 0.999), False),
+    "lattice, average": lambda rng, size: (lattice(size, 1), True),
+    "forest": lambda rng, size: (with_effort(models.forest(rng, size)), False),
+    "grid": lambda rng, size: (risky(rng, size), False),
+    "factored": lambda rng, size: (shop(size), False),
+}
+
+
+def timed(job, *arguments, **settings):
+    times = []
+    while len(times) < 5 and sum(times) < 1:
+        began = time.perf_counter()
+        result = job(*arguments, **settings)
+        times.append(time.perf_counter() - began)
+    return min(times), result
+
+
+def halfway(model, average):
+    """A limit between the best policy's level and the least that can be reached."""
+    solve, level = (mk.solve_average, "mean") if average else (mk.solve, "total")
+    free = getattr(solve(model).chain(), level)("use")
+    try:
+        mk.solve_constrained(model, {"use": (None, -1)}, average=average)
+    except mk.InfeasibleError as error:
+        return {"use": (None, (free + error.best["use"]) / 2)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(MODELS))
+    parser.add_argument("--states", type=int, default=100_000)
+    parser.add_argument("--highs", action="store_true", help="try --states 2000 first")
+    parser.add_argument("--seed", type=int, default=0)
+    asked = parser.parse_args()
+    for name in asked.models:
+        model, average = MODELS[name](np.random.default_rng(asked.seed), asked.states)
+        limits = halfway(model, average)
+        free, _ = timed(mk.solve_average if average else mk.solve, model)
+        ours, found = timed(mk.solve_constrained, model, limits, average=average)
+        line = f"{name:16}{ours:8.3f} s, {found.iterations:2} rounds, {ours / free:5.1f} solves"
+        if asked.highs:
+            theirs, (due, _) = min(
+                (timed(full_program, model, limits, average, method) for method in METHODS),
+                key=lambda timing: timing[0],
+            )
+            line += f", HiGHS {theirs:.2f} s, {theirs / ours:.1f}x"
+            line += f", apart by {abs(found.objective - due):.1g}"
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

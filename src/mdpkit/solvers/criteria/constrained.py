@@ -1,0 +1,274 @@
+"""The most reward from the start, with limits on measures (Altman, 1999)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import Choices, Floats, frozen
+from ...model import Model
+from ...model.limits import Limit
+from ..criterion import Check, Criterion, Record, Snapshot
+from ..errors import ConvergenceError, InfeasibleError
+from ..method import Claim, Method, Search, Trial
+from ..proof.duality import Limits, constrained_bound
+from ..proof.problem import Problem
+from ..proof.proven import Proven
+from ..results import Optimum, q_values
+from ..tolerance import Tolerance, bound_text
+from ..tuning import ROUGH_STATES, ROUGHNESS
+from .average import AverageSolution
+from .generation import Mixture, NoMixtureError, make_feasible, mixtures, sizes_of
+from .merging import Merged, merge, splits
+from .pricing import Pricing
+from .randomized import RandomOptimum
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConstrainedSolution(RandomOptimum):
+    """From the start, the policy keeps the limits and earns at least `objective - error_bound`, and
+    no policy that keeps them earns more than `objective + error_bound`.
+
+    Attributes:
+        values: What this policy earns from each state. From another start, it need not be best.
+        levels: The policy's level of each measure, with an `error_bound` of its own.
+        prices: How fast the objective changes as each limit is raised; 0 for one with room.
+    """
+
+    objective: float = field(kw_only=True)
+    limits: dict[str, Limit] = field(kw_only=True)
+    levels: dict[str, Proven] = field(kw_only=True)
+    prices: dict[str, float] = field(kw_only=True)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        limits = {
+            name: {
+                "low": limit.low if limit.low > -inf else None,
+                "high": limit.high if limit.high < inf else None,
+                "level": float(self.levels[name]),
+                "level_error_bound": min(self.levels[name].error_bound, 1e308),
+                "price": self.prices[name],
+            }
+            for name, limit in self.limits.items()
+        }
+        own = {"criterion": "constrained", "objective": self.objective, "limits": limits}
+        return super().details | own
+
+    @property
+    def facts(self) -> dict[str, str]:
+        facts = {}
+        if self.start_value is None:
+            facts["Objective"] = f"{self.objective:.7g}, from every state equally"
+        for at, (name, limit) in enumerate(self.limits.items(), 1):
+            facts["Limit" if len(self.limits) == 1 else f"Limit {at}"] = (
+                f"{limit.text(name)}: level {self.levels[name]:.6g}, price {self.prices[name]:.6g}"
+            )
+        is_random = np.count_nonzero(self.probabilities, axis=1) > 1
+        facts["Random in"] = f"{np.count_nonzero(is_random):,} of {len(is_random):,} states"
+        return facts | super().facts
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self.values):,} states", f"objective {self.objective:.7g}"]
+        parts += [f"{name!r} at {level:.6g}" for name, level in self.levels.items()]
+        parts += [f"error bound {bound_text(self.error_bound)}"]
+        return f"<ConstrainedSolution: {', '.join(parts)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _AverageSolution(ConstrainedSolution):
+    """`values` are the gains."""
+
+    value_name = "gain"
+    _earned: AverageSolution = field(kw_only=True)  # of a step, with rewards to be maximised
+
+    @cached_property
+    def bias(self) -> Floats:
+        return frozen(self.model.sign * self._earned.bias[: len(self.values)] + 0.0)
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Each action's reward, less the gain, plus the bias that follows."""
+        model = self.model
+        return q_values(model.replace(discount=1), self.bias) - self.values[:, None] / model.rate
+
+    @property
+    def plotted(self) -> tuple[str, Floats]:
+        """The gain is most often one number, which would show nothing."""
+        return "Long-run share", self.chain().long_run()
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return super().details | {"criterion": "constrained average", "discount": None}
+
+
+class _Proof(NamedTuple):
+    bound: float
+    merged: Merged
+    prices: Floats
+
+
+class Constrained(Criterion[_Proof], Method):
+    """Each trial is a mixture of policies that keeps the limits.
+
+    In a large model, the first attempt knows the policies' levels only roughly.
+    """
+
+    name = "column generation"
+
+    def __init__(
+        self,
+        model: Model,
+        limits: dict[str, Limit],
+        average: bool,
+        tolerance: Tolerance,
+        may_be_rough: bool = True,
+    ) -> None:
+        pricing = self._pricing = Pricing(model, list(limits), average)
+        self._stated, self._tolerance = limits, tolerance
+        self._limits = Limits(*np.array([(-inf, inf), *limits.values()]).T)
+        self.problem = Problem(model, self._pricing.operator)
+        self.method, self.search = self, Search(self.problem.operator, None, None, 0.0)
+        self.search.choose(self.name, "there are limits")
+        self._mixtures: list[Mixture] = []
+        sizes = self._limits.sizes
+        # A limit of 0 leaves no room for roughness.
+        is_large = len(model.states) > ROUGH_STATES and pricing.is_always_finite
+        if may_be_rough and is_large and limits and sizes[1:].all():
+            pricing.roughness = ROUGHNESS * np.append(pricing.largest_amounts[0] or 1.0, sizes[1:])
+
+    def run(self, search: Search) -> Iterator[Trial]:
+        reward, tol = np.eye(1, len(self._stated) + 1)[0], 0.75 * self._tolerance.goal
+        try:
+            for mixture in mixtures(self._pricing, reward, self._limits, tol):
+                self._mixtures.append(mixture)
+                trial = Trial(search.first_values(), "pricing", len(self._mixtures), mixture.gap)
+                if mixture.gap > tol:
+                    yield trial
+        except NoMixtureError as error:
+            raise self._conflict(np.flatnonzero(error.prices).tolist()) from None
+        except ConvergenceError:
+            if self._pricing.roughness is None:
+                raise
+            self._pricing.stop_being_rough()
+            yield from self.run(search)
+            return
+        yield trial._replace(claim=Claim.CHECK)
+
+    def check(self, trial: Trial) -> Check[_Proof]:
+        if trial.claim is Claim.NOTHING:
+            return Check()
+        proof, mixture = self.prove(trial), self._mixtures[-1]
+        size = sizes_of(self._pricing, self._limits)[1]
+        loosest = self._tolerance.loosest(
+            abs(proof.merged.levels[0]) + (size * abs(proof.prices)).sum()
+        )
+        is_exact = self._pricing.roughness is None
+        if (
+            is_exact
+            and proof.bound > loosest >= mixture.gap
+            and splits(self._pricing, mixture.columns)
+        ):
+            raise self._not_stationary(mixture)
+        return Check(proof, done=proof.bound <= loosest)
+
+    def prove(self, trial: Trial) -> _Proof:
+        pricing, limits, mixture = self._pricing, self._limits, self._mixtures[trial.iteration - 1]
+        merged = merge(pricing, mixture, limits, self._tolerance.goal / 8)
+        sizes = np.maximum(np.maximum(*sizes_of(pricing, limits)), pricing.largest_amounts)
+        bound = constrained_bound(
+            merged.levels, mixture.most, mixture.prices, limits, mixture.scales, sizes
+        )
+        return _Proof(bound, merged, mixture.prices)
+
+    def values(self, trial: Trial, proof: Callable[[], _Proof]) -> Floats:
+        return self.problem.user_values(self._pricing.rate * proof().merged.earned.values)
+
+    def policy(self, trial: Trial, proof: Callable[[], _Proof]) -> Choices:
+        return proof().merged.rule.actions
+
+    def result(
+        self, values: Floats, policy: Choices, trial: Trial, proof: _Proof, record: Record
+    ) -> ConstrainedSolution:
+        model, names = self.problem.model, self._stated
+        rule, levels, earned = proof.merged
+        kind: Callable[..., ConstrainedSolution] = ConstrainedSolution
+        if self._pricing.average:
+            kind = partial(_AverageSolution, _earned=earned.solution)
+        return kind(
+            *(model, values, proof.bound, rule, *record),
+            objective=model.sign * levels[0] + 0.0,
+            limits=names,
+            levels=dict(zip(names, levels[1:], strict=True)),
+            prices=dict(zip(names, (model.sign * proof.prices[1:] + 0.0).tolist(), strict=True)),
+        )
+
+    def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
+        raise AssertionError("a question with limits takes no checkpoint")
+
+    def successor(self, trial: Trial) -> "Constrained | None":
+        pricing = self._pricing
+        if pricing.roughness is None:
+            return None
+        return Constrained(pricing.model, self._stated, pricing.average, self._tolerance, False)
+
+    def failure(self, best: Optimum) -> str:
+        if best.error_bound == inf and self._pricing.average:
+            return (
+                "No stationary policy was proven to keep the limits: the best mixture shares the "
+                "long run among states that all but never lead to one another. Use a discount."
+            )
+        if best.error_bound == inf:
+            return "The policy is not proven to keep the limits in float64. Use a lower discount."
+        return (
+            f"A tolerance of {self._tolerance.goal:.2g} was not proven within the limits: the best "
+            f"bound is {bound_text(best.error_bound)}. Ask for a tolerance above that."
+        )
+
+    def _conflict(self, at_fault: list[int]) -> InfeasibleError:
+        """Limits are dropped while the rest still conflict, so that each one named is needed."""
+        pricing, limits = self._pricing, self._limits
+        if len(at_fault) > 1:
+            pricing.stop_being_rough()
+        for quantity in list(at_fault):
+            others = [each for each in at_fault if each != quantity]
+            try:
+                make_feasible(pricing, limits.only(others))
+            except NoMixtureError:
+                at_fault = others
+        best, lines = {}, []
+        for quantity in at_fault:
+            name, others = pricing.names[quantity - 1], [it for it in at_fault if it != quantity]
+            kept = make_feasible(pricing, limits.only(others)).weights
+            level = sum(
+                w * it.levels[quantity] for w, it in zip(kept, pricing.columns, strict=True)
+            )
+            sign = -1.0 if level > limits.highs[quantity] else 1.0
+            objective = sign * np.eye(1, len(limits.lows), quantity)[0]
+            *_, last = mixtures(pricing, objective, limits.only(others), 1e-8 * abs(level) or 1e-12)
+            best[name] = sign * (last.most - last.gap) + 0.0
+            extreme = "most" if sign > 0 else "least"
+            lines.append(f"the {extreme} that {name} can be is {best[name]:.7g}")
+        stated = " and ".join(self._stated[name].text(name) for name in best)
+        among = " that ends" * (not pricing.is_always_finite)
+        within = "" if len(best) == 1 else f"within the other limit{'s' * (len(best) > 2)}, "
+        return InfeasibleError(
+            f"No policy{among} keeps {stated}: {within}{', and '.join(lines)}. Loosen a limit.",
+            best,
+        )
+
+    def _not_stationary(self, mixture: Mixture) -> InfeasibleError:
+        drawn = list(
+            zip(mixture.weights.tolist(), (it.policy for it in mixture.columns), strict=True)
+        )
+        worth = self.problem.model.sign * (mixture.most - mixture.gap)
+        return InfeasibleError(
+            f"The best long-run average within the limits is {worth:.7g}, from drawing one of "
+            f"{len(drawn)} policies at the start. They settle in different closed classes, so no "
+            "single stationary policy attains their mixture. Use a discount under 1, or draw from "
+            "this error's `mixture`.",
+            mixture=drawn,
+        )

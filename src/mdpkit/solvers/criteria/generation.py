@@ -1,0 +1,160 @@
+"""Generate policies at ever better prices, and mix them (Dantzig and Wolfe, 1960)."""
+
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.arrays import Floats
+from ..errors import ConvergenceError
+from ..linear.master import Master, Mix
+from ..proof.duality import Limits, ceiling
+from .pricing import Column, Pricing
+
+ROUND_LIMIT = 1000
+IDLE_ROUNDS = 4  # for each quantity, so many rounds in a row may leave the gap as it is
+# Prices that keep the limits are first guessed, since the measures alone are slow to optimise.
+GUESSES, GUESS_GROWTH = 3, 6.0
+PRICING_SHARE = 0.01  # of the gap: how well a priced model is solved
+
+# In units of a limit's scale.
+MARGIN = 1e-9  # a mixture aims so far inside, so that its level is proven to be inside
+_ROUNDING = 1e-10  # and where there is no room, it may be so far outside
+_LEAST_SCALE = 1e-3  # of the levels' size, for a limit near 0
+
+
+class Mixture(NamedTuple):
+    weights: Floats
+    columns: list[Column]
+    prices: Floats  # those that prove `most`
+    most: float  # no policy that keeps the limits gets more
+    gap: float  # between that and the mixture
+    scales: Floats
+    breach: float  # how far outside the limits it is, in units of those scales
+    room: Floats  # how far inside each limit it aims, if it can
+    values: Floats  # of the priced model that proves `most`
+
+
+class _Tried(NamedTuple):
+    prices: Floats
+    levels: Floats  # of the best policy at those
+    values: Floats
+
+
+class NoMixtureError(Exception):
+    """It is proven that no policy keeps all the limits that have `prices`."""
+
+    def __init__(self, prices: Floats) -> None:
+        self.prices = prices
+
+
+def mixtures(pricing: Pricing, objective: Floats, limits: Limits, tol: float) -> Iterator[Mixture]:
+    """Ever better mixtures that keep the limits, until the gap is under `tol` or stops closing.
+
+    `objective` has a weight for each quantity.
+    """
+    trying = proving = prices = np.zeros(len(objective))
+    most, gap, values = inf, inf, np.zeros(pricing.operator.size)
+    tried: list[_Tried] = []
+    breach, idle = inf, 0
+    for _ in range(ROUND_LIMIT):
+        at_stake = gap if gap < inf else PRICING_SHARE * _worth_of_breach(tried, trying, limits)
+        accuracy = max(tol / 5, PRICING_SHARE * at_stake)
+        priced, column = pricing.solve(objective - trying, accuracy, _warm_start(tried, trying))
+        tried.append(_Tried(trying, column.levels, priced.values))
+        if (bound := ceiling(priced.level, trying, limits)) < most:
+            most, proving, values = bound, trying, priced.values
+        if breach > -MARGIN:
+            least = _master(pricing, limits)[0].least_breach()
+            if least.value > _ROUNDING and len(tried) <= GUESSES and pricing.is_always_finite:
+                trying = _guess(pricing, objective, least.prices) * GUESS_GROWTH ** (len(tried) - 1)
+                continue
+            breach = (least if least.value <= _ROUNDING else make_feasible(pricing, limits)).value
+        master, scales = _master(pricing, limits)
+        worth = np.array([(objective * each.levels).sum() for each in pricing.columns])
+        margin = min(MARGIN, tol / 8 / (float((np.abs(prices) * scales).sum()) or 1e-300))
+        aim = max(breach, -margin)
+        mix = master.best(worth, aim) or master.least_breach()
+        prices, weights = mix.prices, mix.weights
+        # A policy that does as well alone spares a mixture whose other weights are mere rounding.
+        alone = np.where((master.breaches <= _ROUNDING / 100).all(axis=0), worth, -inf)
+        if most - alone.max() <= tol:
+            weights = np.eye(1, len(worth), int(alone.argmax()))[0]
+        before, gap, used = gap, most - float((weights * worth).sum()), np.flatnonzero(weights)
+        columns = [pricing.columns[at] for at in used]
+        yield Mixture(
+            weights[used], columns, proving, most, gap, scales, aim, margin * scales, values
+        )
+        idle = 0 if gap < 0.999 * before else idle + 1
+        if gap <= tol or idle > IDLE_ROUNDS * len(objective):
+            return
+        trying = _by_secant(tried, prices, limits) if gap < before / 2 else prices
+
+
+def make_feasible(pricing: Pricing, limits: Limits) -> Mix:
+    """Add policies until some mixture keeps the limits. Or else raises `NoMixtureError`."""
+    for _ in range(ROUND_LIMIT):
+        mix, known = _master(pricing, limits)[0].least_breach(), len(pricing.columns)
+        if mix.value <= _ROUNDING:
+            return mix
+        priced, _ = pricing.solve(0.0 - mix.prices, PRICING_SHARE * mix.value)
+        if ceiling(priced.level, mix.prices, limits) < 0:
+            raise NoMixtureError(mix.prices)
+        if len(pricing.columns) == known:
+            break
+    raise ConvergenceError(
+        "The limits are so near to what can be reached that float64 cannot tell if they can be "
+        "kept. Loosen them a little."
+    )
+
+
+def sizes_of(pricing: Pricing, limits: Limits) -> tuple[Floats, Floats]:
+    """The size of each quantity's limits, and of its levels."""
+    levels = np.abs([column.levels for column in pricing.columns]).max(axis=0)
+    return limits.sizes, levels
+
+
+def _master(pricing: Pricing, limits: Limits) -> tuple[Master, Floats]:
+    stated, found = sizes_of(pricing, limits)
+    scales = np.minimum(stated, found) + _LEAST_SCALE * np.maximum(stated, found)
+    scales[scales == 0] = 1.0
+    levels = np.column_stack([column.levels for column in pricing.columns])
+    return Master(levels, *limits, scales), scales
+
+
+def _worth_of_breach(tried: list[_Tried], prices: Floats, limits: Limits) -> float:
+    return abs(float((prices * (tried[-1].levels - limits.sides(prices))).sum())) if tried else 0.0
+
+
+def _guess(pricing: Pricing, objective: Floats, direction: Floats) -> Floats:
+    """Prices at which the measures vary among the pairs as much as the objective does."""
+    own, priced = ((np.abs(each) * pricing.spreads).sum() for each in (objective, direction))
+    return direction * float(own / priced if own and priced else 1.0)
+
+
+def _by_secant(tried: list[_Tried], prices: Floats, limits: Limits) -> Floats:
+    """The mixture's own prices only halve the range of the best one. With a single limit, the
+    level is a falling function of its price, and in a large model it is nearly smooth."""
+    if len(tried) < 3 or np.count_nonzero(prices) != 1 or len(prices) != 2:
+        return prices
+    points = np.array([(each.prices[1], each.levels[1]) for each in tried])
+    at, over = points[:, 0], points[:, 1] - limits.sides(prices)[1]
+    low, high = at.max(where=over > 0, initial=-inf), at.min(where=over < 0, initial=inf)
+    nearest, second = np.argsort(np.abs(over))[:2]
+    if over[nearest] == over[second] or not -inf < low < high < inf:
+        return prices
+    step = over[nearest] * (at[second] - at[nearest]) / (over[nearest] - over[second])
+    # The gap closes only with a good policy on each side.
+    guess = at[nearest] + step * (1.5 if over[nearest] * over[second] > 0 else 1.0)
+    return np.array([0.0, guess]) if low < guess < high else prices
+
+
+def _warm_start(tried: list[_Tried], prices: Floats) -> Floats | None:
+    """Between the values at the two nearest prices, or beyond them."""
+    if len(tried) < 2:
+        return None
+    one, other = sorted(tried, key=lambda each: np.abs(each.prices - prices).sum())[:2]
+    along = other.prices - one.prices
+    share = float(((prices - one.prices) * along).sum() / ((along * along).sum() or 1.0))
+    return one.values + min(max(share, -1), 1) * (other.values - one.values)
