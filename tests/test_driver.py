@@ -69,8 +69,10 @@ def test_each_step_of_average_reward_keeps_the_promise():
 @pytest.mark.parametrize("model", [QUEUE, WORLD, sparse_model(2, 0.9)], ids=repr)
 def test_average_reward_from_a_warm_start(model):
     cold = mk.solve_average(model)
-    for start in cold, cold.bias:
-        assert mk.solve_average(model, values=start).iterations < cold.iterations
+    assert mk.solve_average(model, values=cold).iterations == 1 < cold.iterations
+    # Where the policy leaves an end component, its bias there says nothing of staying.
+    if np.ptp(cold.gain[~model.terminal]) < 1e-5:
+        assert mk.solve_average(model, values=cold.bias).iterations < cold.iterations
     wild = mk.solve_average(model, values=np.arange(len(model.states)) % 3 * 1e6)
     assert_allclose(wild.gain, cold.gain, atol=2e-6)
 

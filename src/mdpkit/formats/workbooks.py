@@ -106,7 +106,7 @@ def _read(sheet: Any, uncalculated: list[Place], naming: Naming | None) -> _Shee
         table = None
     _fill_merged(rows, sheet.merged_cell_ranges, table)
     if table is not None:  # below the header, a named column with no role is not read
-        names, used = table.header.names, table.header.positions.values()
+        names, used = table.header.names, table.header.used
         unread = {at for at, name in enumerate(names) if name and at not in used}
         faults = {
             (row, column): fault

@@ -280,7 +280,9 @@ class Question:
             return self.resumed(None)
         model = model if self.target is None else self.target.posed(model)
         tolerance = Tolerance.of(model, self.tol, self.rtol)
-        values = getattr(values, "bias", values)
+        if isinstance(values, AverageSolution):
+            values = values.relative_values
+        values = getattr(values, "bias", values)  # as a saved result has
         first_values = None if values is None else read_values(model, values)
         if self.limits is not None:
             _refuse("limits", values=values, policy=policy)

@@ -65,9 +65,14 @@ class Header(NamedTuple):
     def name(self, role: str) -> str:
         return self.names[self.positions[role]]
 
+    @property
+    def used(self) -> set[int]:
+        """The positions of the columns that have a role."""
+        return {at for role, at in self.positions.items() if role not in self.spare}
+
     def others(self) -> list[str]:
         """The names of the columns that have no role."""
-        used = {at for role, at in self.positions.items() if role not in self.spare}
+        used = self.used
         names = (name for at, name in enumerate(self.names) if at not in used)
         return [name for name in names if name and name not in self.skipped]
 

@@ -34,6 +34,8 @@ class AverageSolution(Solution):
     policy earns more than `gain + error_bound`. `values` are the gains."""
 
     value_name = "gain"
+    # What proved the gains. As a warm start it is better than the bias, and is at hand.
+    relative_values: Floats = field(kw_only=True)
     _find_bias: Callable[[], Floats] = field(kw_only=True)
 
     @property
@@ -137,8 +139,9 @@ class Average(Criterion[Gains]):
     ) -> AverageSolution:
         model = self.problem.model
         bias = partial(_users_bias, self.problem, proof, trial.values, self._tolerance.goal)
-        rule = Policy(model, policy)
-        return AverageSolution(model, values, proof.bound, rule, *record, _find_bias=bias)
+        parts = model, values, proof.bound, Policy(model, policy), *record
+        relative = self.snapshot(trial, proof)["values"]
+        return AverageSolution(*parts, relative_values=relative, _find_bias=bias)
 
     def snapshot(self, trial: Trial, proof: Gains | None) -> Snapshot:
         return {"values": self.problem.user_values(trial.values)}

@@ -139,6 +139,8 @@ class Graph:
             return np.full(self._size, -1), inside
         # Dropping dead ends first spares a search for each layer of them, but takes predecessors.
         pruning, moving = not self._prefers_order, 1
+        if self._may_be_one_component(usable) and self.order.sizes.max(initial=0) == self._size:
+            return np.zeros(self._size, np.int64), inside
         if not pruning:
             _, moving = kernels.keep_rows_within(self._csr, self.order.labels, inside)
         labels: Indices = np.arange(self._size)
@@ -176,6 +178,10 @@ class Graph:
         if self.has_order or "predecessors" in self.__dict__:
             return self.has_order
         return self._size > SMALL_STATES and not (self.is_two_way or self.is_certain)
+
+    def _may_be_one_component(self, usable: Mask) -> bool:
+        starts = self._csr.state_starts
+        return bool((starts[1:] > starts[:-1]).all()) and np.array_equal(usable, self.available)
 
     def _prune(
         self, usable: Mask, spared: Mask, steps: Steps = _NO_STEPS, *, staying: bool = False

@@ -40,6 +40,10 @@ class Portfolio:
         self._handicaps: dict[Solver, float] = {}  # each one's real cost, over its estimate
         self.spent = 0.0
 
+    def __reduce__(self) -> tuple[type["Portfolio"], tuple[object, ...]]:
+        """Factors are not worth pickling with a result."""
+        return Portfolio, (self._kinds,)
+
     def solve(self, links: Links, b: Floats, factor: float) -> Floats:
         """A solution whose residual is `factor` times `b`, or the best to be had."""
 

@@ -45,7 +45,7 @@ def improve(
         patience = POLICY_ROUND_LIMIT if backup.changed else 2
         if not residual < backup.excess < np.inf or idle > patience:
             return
-        if operator.size > SMALL_STATES and operator.can_sweep and backup.changed:
+        if operator.size > SMALL_STATES and operator.can_sweep and backup.changed and (fall > 0.1):
             # A round carries a change one step; a sweep carries it along a whole chain of states.
             values = values.copy()
             operator.sweep(values)

@@ -10,7 +10,7 @@ from math import inf
 
 import numpy as np
 
-from ...kernels.arrays import Floats
+from ...kernels.arrays import Choices, Floats
 from ..method import Claim, Method, Search, Trial
 from ..operators import Operator
 from ..proof.gains import Bracket, EndComponents
@@ -58,7 +58,8 @@ class VanishingDiscount(Method):
             before = bracket.bound
             if not 0 < before < inf or idle == 2:
                 return
-            change = self._by_solves(bracket, leak, max(search.allowed, before * share) / 4)
+            shaped = self._shaped(relative, bracket, leak)
+            change = _solved(shaped, bracket.choices, max(search.allowed, before * share) / 4)
             trial = self._moved(relative, change)
             found = components.bracket(trial, search.allowed / 4)
             if found.bound < before:
@@ -74,11 +75,11 @@ class VanishingDiscount(Method):
             )
             leak, share = max(leak * fall, LEAST_LEAK), min(left * fall, 0.01)
 
-    def _shaped(self, bracket: Bracket, leak: float) -> Operator:
+    def _shaped(self, relative: Floats, bracket: Bracket, leak: float) -> Operator:
         inner, components = self._components.inner, self._components
         counts = np.diff(inner.state_starts)[components.members]
         gains = np.repeat(bracket.gains[components.labels], counts)
-        return inner.with_rewards(bracket.advantages - gains, 1 - leak)
+        return inner.with_rewards(inner.advantages(inner.pinned(relative))[0] - gains, 1 - leak)
 
     def _by_sweeps(self, relative: Floats, bracket: Bracket, allowed: float) -> Floats:
         """Relative modified policy iteration, for as long as it converges quickly."""
@@ -100,13 +101,6 @@ class VanishingDiscount(Method):
                 break
         return self._moved(0.0, relative)
 
-    def _by_solves(self, bracket: Bracket, leak: float, residual: float) -> Floats:
-        shaped = self._shaped(bracket, leak)
-        if shaped.size <= SMALL_STATES:
-            return approximate(shaped, residual)
-        rounds = improve(shaped, shaped.pinned(0.0), bracket.choices, residual, exact=False)
-        return deque(rounds, maxlen=1)[0][0]
-
     def _moved(self, relative: Floats | float, change: Floats) -> Floats:
         """Each component's first state keeps its value."""
         components, change = self._components, change.copy()
@@ -114,6 +108,13 @@ class VanishingDiscount(Method):
             own = change[components.members]
             change[components.members] = own - own[components.leaders][components.labels]
         return relative + change
+
+
+def _solved(shaped: Operator, choices: Choices, residual: float) -> Floats:
+    if shaped.size <= SMALL_STATES:
+        return approximate(shaped, residual)
+    rounds = improve(shaped, shaped.pinned(0.0), choices, residual, exact=False)
+    return deque(rounds, maxlen=1)[0][0]
 
 
 def relative_values(

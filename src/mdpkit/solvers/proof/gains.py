@@ -13,7 +13,7 @@ import numpy as np
 
 from ...kernels.arrays import EPS, Choices, Floats, Mask
 from ...kernels.rounding import UNDERFLOW
-from ..operators import Operator
+from ..operators import Backup, Operator
 from ..operators.sparse import sparse_form
 from .bound import ROUND_UP
 from .quotient import merge
@@ -28,7 +28,6 @@ class Bracket(NamedTuple):
     gains: Floats
     bound: float
     choices: Choices  # among the pairs that stay inside
-    advantages: Floats  # of those pairs
 
 
 class Gains(NamedTuple):
@@ -58,24 +57,18 @@ class EndComponents:
 
     def bracket(self, relative: Floats, window: float) -> Bracket:
         """`window` is how much worse than the best a chosen pair may be."""
-        inner, count = self.inner, len(self.leaders)
-        relative = inner.pinned(relative)
-        advantages, errors = inner.advantages(relative)
-        choices = inner.backup(relative, window, with_values=False).choices
-        firsts = inner.state_starts[:-1][self.members]
-        # A policy that may end gains an average of its advantages and of 0.
-        highs, lows = np.full((2, count), [[0.0], [0.0]] if self.may_end else [[-inf], [inf]])
+        relative = self.inner.pinned(relative)
+        backup = self.inner.backup(relative, window, with_values=False)
         with np.errstate(over="ignore", invalid="ignore"):
-            np.maximum.at(highs, self.labels, np.maximum.reduceat(advantages + errors, firsts))
-            np.minimum.at(lows, self.labels, (advantages - errors)[inner.chosen_pairs(choices)])
+            highs, lows = self._extremes(relative, backup)
             widths = (highs - lows) / 2 + 2 * EPS * (np.abs(highs) + np.abs(lows))
             gains = (highs + lows) / 2
-        if self.may_end:
-            gains, widths = np.zeros(count), np.maximum(highs, -lows) * ROUND_UP
+        if self.may_end:  # a policy then gains an average of its advantages and of 0
+            gains, widths = np.zeros(len(highs)), np.maximum(highs, -lows) * ROUND_UP
         bound = float(widths.max(initial=0))
         if bound < UNDERFLOW and (highs.any() or lows.any() or relative.any()):
             bound = UNDERFLOW
-        return Bracket(gains, bound if bound < inf else inf, choices, advantages)
+        return Bracket(gains, bound if bound < inf else inf, backup.choices)
 
     def prove(self, bracket: Bracket, solve: TotalSolver) -> Gains:
         """The best gain of every state, and a policy, both within the bound."""
@@ -96,6 +89,18 @@ class EndComponents:
         choices = np.where(staying, choices, quotient.lift_choices(heading))
         # Staying in a near tie may lose twice the bound more.
         return Gains((bound + 3 * heading_bound) * ROUND_UP, choices, gains, staying)
+
+    def _extremes(self, relative: Floats, backup: Backup) -> tuple[Floats, Floats]:
+        """In each component, the greatest advantage, and the least of those chosen."""
+        inner, count = self.inner, len(self.leaders)
+        if count == 1:
+            return np.array([backup.high]), np.array([backup.low])
+        advantages, errors = inner.advantages(relative)
+        firsts, chosen = inner.state_starts[:-1][self.members], inner.chosen_pairs(backup.choices)
+        highs, lows = np.full((2, count), [[-inf], [inf]])
+        np.maximum.at(highs, self.labels, np.maximum.reduceat(advantages + errors, firsts))
+        np.minimum.at(lows, self.labels, (advantages - errors)[chosen])
+        return highs, lows
 
     def _lifted(self, inner_choices: Choices) -> Choices:
         """The same choices among all pairs. A state in no component takes its first."""
