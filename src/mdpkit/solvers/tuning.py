@@ -129,7 +129,7 @@ FACTOR_ENTRIES = 400_000_000
 
 # Average reward.
 AVERAGE_ROUND_BUDGET = 25  # sweeps are given up when more rounds than this would still be needed
-FIRST_LEAK = 1e-3  # 1 - discount, in the first of the problems that give relative values
+FIRST_LEAK = 1e-5  # 1 - discount, in the first of the problems that give relative values
 LEAST_LEAK = 1e-13
 LEAK_ROUNDS = 30
 
