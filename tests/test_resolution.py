@@ -341,3 +341,19 @@ def test_walking_into_a_wall_far_from_the_goal_is_a_mistake(form, cost, slip):
     assert not len(mk.judge(model, policy).mistakes)
     policy[[3, 100]] = UP, LEFT
     assert sorted(mk.judge(model, policy).mistakes) == [3, 100]
+
+
+@pytest.mark.parametrize("method", [None, mk.ModifiedPolicyIteration()], ids=repr)
+def test_near_ties_do_not_keep_the_residual_up(method):
+    """Far from the goal many actions tie within the tolerance, and following one loses as much."""
+    for seed in range(3):
+        lots = np.random.default_rng(seed).random((70, 70))
+        rewards = np.select([lots < 0.0005, lots < 0.03], [1.0, -1.0], -0.01)
+        cells = {"walls": lots > 0.9, "terminals": lots < 0.03}
+        for discount in 0.7, 0.8:
+            model = as_matrix(mk.GridWorld(rewards, **cells, slip=0.2, discount=discount))
+            solution = mk.solve(model, method, values=np.zeros(len(model.states)))
+            assert (solution.method, solution.iterations < 40) == (
+                "modified policy iteration",
+                True,
+            )

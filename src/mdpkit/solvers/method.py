@@ -10,6 +10,8 @@ from ..kernels.arrays import Choices, Floats
 from .operators import Backup, Operator
 from .tolerance import Tolerance
 
+_NEAR_THE_END = 8
+
 
 class Claim(Enum):
     """What a method says of the values that it offers."""
@@ -66,6 +68,13 @@ class Search:
                 # The proof may reuse this one, so it gets copies that the method never sees.
                 self._sealed = values.copy(), backup._replace(choices=backup.choices.copy())
         return self._latest[1]
+
+    def choices_to_follow(self, values: Floats) -> Choices:
+        """The greedy choices. Near the end no tie is allowed, as its loss would stay a residual."""
+        backup = self.backup(values)
+        if backup.delta > _NEAR_THE_END * self.allowed:
+            return backup.choices
+        return self.operator.backup(values, with_values=False).choices
 
     def take_sealed(self, values: Floats) -> Backup | None:
         """For the proof: the backup of exactly these values, if one was put aside."""

@@ -158,6 +158,7 @@ RESTART_STEPS, RESTART_PROGRESS = 15, 0.3  # and each so many steps must shrink 
 
 # Resolution of values near their levels.
 UNDECIDED_BOUNDS = 10  # a drift under so many error bounds may hide the best action
+RESOLVED_BOUNDS = 1000  # a value that is so many from its level has three digits already
 RESOLUTION_UPDATES = 1000  # for each state; past that, policy iteration is quicker
 RESOLUTION_TRANSITIONS_A_CALL = 100_000_000  # after which Ctrl-C is heard
 UNDISCOUNTED_RESOLUTION_SHARE = 0.1  # of those, at discount 1

@@ -20,6 +20,11 @@ class Sources(NamedTuple):
     states: Indices
 
 
+class Accuracy(NamedTuple):
+    allowed: float  # the most residual in any state
+    decided: float = 1e300  # a state that drifts by more needs no less
+
+
 class Band(NamedTuple):
     """States in the order that a change first came near them."""
 
@@ -101,7 +106,7 @@ def restart_at_levels(
 
 
 @inlined(FAST)
-def _due_change(csr: Csr, state: int, values: Floats, reward: float, allowed: float) -> float:
+def _due_change(csr: Csr, state: int, values: Floats, reward: float, accuracy: Accuracy) -> float:
     """What would make a state's residual 0, self-loops and all, or 0 if it is small enough."""
     begin, end = rows_of(csr, state)
     here, discount = values[state], csr.discount
@@ -116,8 +121,9 @@ def _due_change(csr: Csr, state: int, values: Floats, reward: float, allowed: fl
         its_moving = 1 - discount + discount * leaving
         if worth * moving > best * its_moving and its_moving > 0:
             best, moving = worth, its_moving
-    least = LEAST_CHANGE + 2 * EPS * abs(here)
-    enough = max(residual_allowed(allowed, least, drift_of(discount, reward, here)), least)
+    least, drift = LEAST_CHANGE + 2 * EPS * abs(here), drift_of(discount, reward, here)
+    enough = residual_allowed(accuracy.allowed, least, drift)
+    enough = max(accuracy.allowed if drift > accuracy.decided else enough, least)
     return best / moving if abs(best) > enough * moving and best > -1e308 else 0.0
 
 
@@ -127,12 +133,12 @@ def find_unsettled(
     stop: int,
     csr: Csr,
     best_rewards: Floats,
-    allowed: float,
+    accuracy: Accuracy,
     values: Floats,
     unsettled: Mask,
 ) -> None:
     for state in range(first, stop):
-        unsettled[state] = _due_change(csr, state, values, best_rewards[state], allowed) != 0
+        unsettled[state] = _due_change(csr, state, values, best_rewards[state], accuracy) != 0
 
 
 @kernel(FAST)
@@ -140,7 +146,7 @@ def relax(
     csr: Csr,
     sources: Sources,
     best_rewards: Floats,
-    allowed: float,
+    accuracy: Accuracy,
     band: Band,
     values: Floats,
     most_updates: int,
@@ -166,7 +172,7 @@ def relax(
                 begin, end = rows_of(csr, order[place + AHEAD])
                 prefetch_rows(csr, begin, end)
             state, unsettled[at], updates = unsigned(order[at]), False, updates + 1
-            change = _due_change(csr, state, values, best_rewards[state], allowed)
+            change = _due_change(csr, state, values, best_rewards[state], accuracy)
             if change != 0:
                 values[state] += change
                 changed += 1

@@ -35,5 +35,5 @@ class ModifiedPolicyIteration(Method):
 
             old, greedy = values, search.backup(values)
             yield Trial(values, "improvement", round_, greedy.delta, search.claim(greedy.excess))
-            values, choices = greedy.values, greedy.choices
-            values = yield from extrapolate(search, values, greedy, round_)
+            choices = search.choices_to_follow(values)
+            values = yield from extrapolate(search, greedy.values, greedy, round_)

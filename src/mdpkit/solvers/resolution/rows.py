@@ -6,8 +6,9 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type
 from ...kernels.levels import UNROUTED, flat_drift
+from ...kernels.linear.wavefront import find_sinks
 from ...kernels.sparse import relaxation, routes
-from ...kernels.sparse.relaxation import FRONT, LISTED, REAR, UPDATES, Band, Sources
+from ...kernels.sparse.relaxation import FRONT, LISTED, REAR, UPDATES, Accuracy, Band, Sources
 from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from .. import tuning
@@ -41,22 +42,28 @@ class RowResolver(Resolver):
         return bool(not (is_good & leaves).any() and (rewards == rewards[:1]).all())
 
     def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
-        values = values.copy()
-        if not self.unsettled(values, allowed).any():  # as after exact policy iteration
+        values, leak = values.copy(), 1 - self.operator.discount
+        decided = error * max(tuning.UNDECIDED_BOUNDS, tuning.RESOLVED_BOUNDS * leak)
+        accuracy = Accuracy(allowed, decided) if error and leak else Accuracy(allowed)
+        if not self.unsettled(values, accuracy).any():  # as after exact policy iteration
             return values, True
+        if leak and not self.operator.can_end and self.sinks.any():
+            # Sweeps leave all values off by one amount, which a state that stays put shows.
+            sink = self.sinks.argmax()
+            values += self.best_rewards[sink] / leak - values[sink]
         inputs = (self._csr, self.best_rewards, 2 * error)
         spread(relaxation.restart_at_levels, self._cuts, *inputs, values)
-        unsettled = self.unsettled(values, allowed)
+        unsettled = self.unsettled(values, accuracy)
         # At discount 1 sweeps may never settle, and serve only to give every state a direction.
         share = 1 if self.operator.discount < 1 else tuning.UNDISCOUNTED_RESOLUTION_SHARE
-        return values, self.relax(values, unsettled, allowed, share * tuning.RESOLUTION_UPDATES)
+        return values, self.relax(values, unsettled, accuracy, share * tuning.RESOLUTION_UPDATES)
 
-    def unsettled(self, values: Floats, allowed: float) -> Mask:
-        states, inputs = np.empty(len(values), bool), (self._csr, self.best_rewards, allowed)
+    def unsettled(self, values: Floats, accuracy: Accuracy) -> Mask:
+        states, inputs = np.empty(len(values), bool), (self._csr, self.best_rewards, accuracy)
         spread(relaxation.find_unsettled, self._cuts, *inputs, values, states)
         return states
 
-    def relax(self, values: Floats, unsettled: Mask, allowed: float, updates: float) -> bool:
+    def relax(self, values: Floats, unsettled: Mask, accuracy: Accuracy, updates: float) -> bool:
         """Resolve `values` in place. Returns whether so many `updates` a state were enough."""
         operator, band = self.operator, self._band(np.flatnonzero(unsettled))
         at_once = tuning.RESOLUTION_TRANSITIONS_A_CALL * operator.size // operator.work + 1
@@ -64,7 +71,7 @@ class RowResolver(Resolver):
         while band.ends[REAR] < band.ends[LISTED]:
             if band.ends[UPDATES] >= budget:
                 return False
-            inputs = (self._csr, self._sources, self.best_rewards, allowed, band)
+            inputs = (self._csr, self._sources, self.best_rewards, accuracy, band)
             relaxation.relax(*inputs, values, min(int(band.ends[UPDATES]) + at_once, budget))
         return True
 
@@ -91,6 +98,13 @@ class RowResolver(Resolver):
     @cached_property
     def best_rewards(self) -> Floats:
         return frozen(self.operator.myopic()[0])
+
+    @cached_property
+    def sinks(self) -> Mask:
+        """The states that lead nowhere else."""
+        sinks = np.empty(self.operator.size, bool)
+        find_sinks(self._csr, sinks)
+        return sinks
 
     @cached_property
     def _sources(self) -> Sources:

@@ -43,7 +43,7 @@ def sweep_with_extrapolation(
             failures = failures + 1 if not left <= max(goal, span * ANDERSON_FORCING) else 0
         backup = search.backup(values)
         yield Trial(values, "improvement", round_, backup.delta, search.claim(backup.excess))
-        values, choices = backup.values, backup.choices
+        values, choices = backup.values, search.choices_to_follow(values)
         span, review = search.span(backup.least, backup.most), round_ % REVIEW_ROUNDS == 0
         if failures == ANDERSON_FAILURES or (review and not span < REVIEW_PROGRESS * reviewed):
             break

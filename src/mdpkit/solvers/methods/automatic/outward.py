@@ -5,7 +5,7 @@ from collections.abc import Generator
 import numpy as np
 
 from ....kernels.arrays import Floats
-from ....kernels.linear.wavefront import find_sinks
+from ....kernels.sparse.relaxation import Accuracy
 from ... import tuning
 from ...method import Claim, Search, Trial
 from ...operators.sparse import sparse_form
@@ -24,14 +24,14 @@ def relax_outward(search: Search, values: Floats | None) -> Generator[Trial, Non
     is_uniform = np.count_nonzero(sample == typical) > tuning.OUTWARD_SHARE * len(sample)
     if not (is_uniform and typical > -np.inf and operator.graph.sample.one_way <= _ONE_WAY):
         return None
-    resolver, sinks = RowResolver(operator, operator.csr), np.empty(operator.size, bool)
-    find_sinks(operator.csr, sinks)
-    rewards = resolver.best_rewards
+    resolver = RowResolver(operator, operator.csr)
+    sinks, rewards = resolver.sinks, resolver.best_rewards
     start = operator.pinned(np.where(sinks, rewards, typical) / (1 - operator.discount))
-    unsettled = resolver.unsettled(start, search.allowed / 4)
+    accuracy = Accuracy(search.allowed / 4)
+    unsettled = resolver.unsettled(start, accuracy)
     if np.count_nonzero(unsettled & (rewards >= typical)) > tuning.OUTWARD_SOURCES:
         return None
-    if not resolver.relax(start, unsettled, search.allowed / 4, tuning.OUTWARD_UPDATES):
+    if not resolver.relax(start, unsettled, accuracy, tuning.OUTWARD_UPDATES):
         return None
     yield Trial(start, "outward", 1, search.allowed / 4, Claim.CHECK)
     return start

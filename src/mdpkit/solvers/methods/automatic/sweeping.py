@@ -63,7 +63,8 @@ def _sweep_adaptively(
         else:
             backup = search.backup(values)
             yield Trial(values, "improvement", round_, backup.delta, search.claim(backup.excess))
-            values, choices, least, most = backup.values, backup.choices, backup.least, backup.most
+            values, choices = backup.values, search.choices_to_follow(values)
+            least, most = backup.least, backup.most
         span = search.span(least, most)
         if review and most_sweeps < inf:
             if span > REVIEW_PROGRESS * reviewed:
