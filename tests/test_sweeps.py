@@ -89,3 +89,10 @@ def test_a_discount_rate_can_be_swept():
         lambda state, action: [(4, "end", 2)] if action == "take" else [(1, "end", 3)],
     )
     assert mk.sweep(model, "discount_rate", 0.1, 2).breaks == pytest.approx([0.8], abs=1e-5)
+
+
+def test_a_small_grid_with_no_exit_is_not_left_to_slow_sweeps():
+    world = mk.GridWorld(np.random.default_rng(0).normal(size=(20, 20)), slip=0.2, discount=0.9)
+    for each in mk.sweep(world, "discount", 0.98, 0.981).ranges:
+        assert each.solution.method == "policy iteration"
+        assert not len(mk.judge(each.solution.model, each.solution).mistakes)

@@ -10,7 +10,14 @@ from typing import NamedTuple
 from ....kernels.arrays import Floats
 from ...method import Claim, Method, Search, Trial
 from ...operators import Operator
-from ...tuning import HUGE_TRANSITIONS, OUTWARD_DISCOUNT, SMALL_STATES, UNCHECKED_STEP_LIMIT
+from ...tuning import (
+    HUGE_TRANSITIONS,
+    OUTWARD_DISCOUNT,
+    SMALL_STATES,
+    UNCHECKED_STEP_LIMIT,
+    UNTILED_CELLS,
+    UNTILED_CELLS_A_CUBED_STEP,
+)
 from .anderson import sweep_with_extrapolation
 from .by_value import is_nearly_certain, settle_by_value
 from .components import has_components, is_worth_ordering, solve_by_components
@@ -34,6 +41,12 @@ class Tool(NamedTuple):
 
 def _is_grid(operator: Operator) -> bool:
     return operator.board is not None
+
+
+def _suits_tiles(operator: Operator) -> bool:
+    """With no exit, sweeps converge only as fast as the discount falls."""
+    few = min(UNTILED_CELLS, UNTILED_CELLS_A_CUBED_STEP * operator.likely_steps**3)
+    return _is_grid(operator) and (operator.can_end or operator.size > few)
 
 
 def _is_small(operator: Operator) -> bool:
@@ -106,7 +119,7 @@ _COMPONENTS = "value iteration by components", "its parts can be solved in turn"
 # Each tool that suits the operator runs in turn. `tuning.py` has their thresholds.
 TOOLS = (
     Tool("policy iteration", "a small model is quickest solved exactly", _is_small, eliminate),
-    Tool("tiled value iteration", "a grid needs no matrix", _is_grid, relax_tiles),
+    Tool("tiled value iteration", "a grid needs no matrix", _suits_tiles, relax_tiles),
     Tool(_MODIFIED, "it needs the least memory", _is_huge, sweep_to_the_end),
     Tool("Dijkstra's algorithm", "moves are certain, or nearly", _has_routes, settle_by_value),
     Tool(
