@@ -64,3 +64,12 @@ def test_a_saved_plan_is_a_policy(suffix, tmp_path):
     best = solved("machine --horizon 3 --output", plan)["start_value"]
     found = json.loads(run("evaluate machine --json", plan).stdout)
     assert (found["start_value"], found["mistakes"]) == (pytest.approx(best), [])
+
+
+def test_a_long_list_leaves_out_the_states_that_are_never_reached():
+    lines = squeezed(run("analyze gambler --start 25"))
+    assert "State Expected visits 25 1 50 0.4  Exit" in " ".join(lines)
+
+
+def test_a_verdict_names_its_horizon():
+    assert fact(run("evaluate machine uniform --horizon 3"), "Horizon") == "3 steps"

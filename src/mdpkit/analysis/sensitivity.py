@@ -25,7 +25,7 @@ from .chains import chain
 from .evaluation import evaluate
 from .judging import shortfall
 
-SETTINGS = ("discount", "step_reward", "slip", "theta")
+SETTINGS = ("discount", "discount_rate", "step_reward", "slip", "theta")
 MOST_RANGES = 1000
 _SAMPLES = 100
 
@@ -148,13 +148,15 @@ def sweep(
 
 def _setting(model: Model, over: str, average: bool, measures: list[str]) -> str:
     over = str(over).replace("-", "_")
-    if over not in (*SETTINGS, *["discount_rate"] * model.continuous_time):
+    if over not in SETTINGS:
         raise ModelError(
             f"Cannot sweep over {over!r}. {suggestion(over, SETTINGS)} For a number of your own, "
             "pass a function that builds the model from it."
         )
     if over in ("step_reward", "slip") and not isinstance(model, GridWorld):
         raise ModelError(f"Only a grid world has a {over}. Sweep over discount or theta.")
+    if over == "discount_rate" and not model.continuous_time:
+        raise ModelError("Only a model built from rates has a discount_rate. Sweep over discount.")
     if average and over in ("discount", "discount_rate", "theta"):
         raise ModelError(f"Average reward does not depend on {over}. Leave average out.")
     if measures and over == "theta":

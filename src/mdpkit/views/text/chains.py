@@ -25,7 +25,8 @@ def draw_outlook(found: Outlook, page: Page, *, totals: bool = True) -> Iterator
     """Where the time goes, where episodes end, and the measures."""
     model = found.chain.model
     title, amounts = found.plotted
-    if fits(model, page):
+    is_mostly_zero = len(amounts) > 4 * max(int(np.count_nonzero(amounts)), _MOST_STATES)
+    if fits(model, page) and (model.layout or page.full or not is_mostly_zero):
         yield draw_states(model, {title: amounts}, page)
     else:
         yield _largest(model, ("State", title), amounts - found.exits, page)

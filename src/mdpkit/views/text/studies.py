@@ -100,7 +100,9 @@ def draw_verdict(verdict: Verdict, page: Page) -> Iterator[str]:
 
 def describe_verdict(verdict: Verdict, page: Page) -> Facts:
     valuation, optimum, model = verdict.valuation, verdict.optimum, verdict.optimum.model
-    facts = describe_values(valuation, page)
+    steps = optimum.rule.steps
+    facts = {} if steps is None else {"Horizon": counted(steps, "step")}
+    facts |= describe_values(valuation, page)
     if optimum.start_value is not None and verdict.start_loss is not None:
         facts["Start optimum"] = number(optimum.start_value)
         lost = verdict.start_loss if verdict.start_loss > verdict.error_bound else 0
