@@ -86,6 +86,17 @@ def test_a_learning_curve_is_the_mean_in_students_interval(walks):
     assert sorted(outline[outline[:, 0] == 100, 1]) == pytest.approx(interval)
 
 
+def test_an_infinite_loss_stays_at_its_own_tick(walks):
+    ax = axes()
+    for each in walks[::-1]:
+        mk.plot.losses(each[0], ax)
+    assert ax.get_yticklabels()[-1].get_text() == "∞"
+    curves, marks = ax.lines[::2], ax.lines[1::2]
+    assert np.nanmax(curves[1].get_ydata()) < ax.get_yticks()[-1]
+    for line in marks:
+        assert line.get_ydata() == pytest.approx(ax.get_yticks()[-1], rel=0.03)
+
+
 def test_solvers_and_learners_share_a_chart_of_losses():
     lake = mk.from_gymnasium("FrozenLake-v1", discount=0.9)
     steps = [*mk.iterate(lake, mk.ValueIteration(theta=1e-2))]

@@ -18,6 +18,8 @@ from ..state_functions import called_on
 from .placement import Placement
 from .survey import Survey
 
+_MOST_SURVEYED = 20_000_000  # transitions, at about 130 bytes each
+
 Axis = tuple[str, Sequence[Any]]  # a variable, and its value in each row or column
 
 
@@ -150,7 +152,7 @@ class Slices:
         """None for a model that has no list of transitions, or too long a one."""
         model, placement = self.model, self.placement
         with suppress(ModelError):
-            if model.sampler() is None:
+            if model.sampler() is None and len(model.rows.targets) <= _MOST_SURVEYED:
                 return Survey(model.rows, placement.cells, placement.shape, len(model.actions))
         return None
 

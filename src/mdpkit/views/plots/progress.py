@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from ... import palette
 from ...kernels.arrays import Floats, Ints
@@ -21,7 +21,9 @@ _TITLES = {"returns": "Return", "totals": "Total reward", "lengths": "Steps"}
 _MOST_POINTS, _LOG_POINTS, _SMOOTH_SHARE = 1000, 60, 50
 _LONGEST_NAME = 48
 _FIRST_SHARE = 20  # the first twentieth of a run may leave the chart
-_CURVE = "curve"
+_CURVE, _ENDLESS = "curve", "endless"
+_QUARTILES = [0.25, 0.5, 0.75]
+_INFINITY = 1.25  # where an infinite loss is drawn, as a multiple of the largest finite one
 
 
 def learning(
@@ -73,7 +75,7 @@ def losses(runs: Any, ax: Axes | None = None) -> Axes:
     learners = {name: _seeds(it) for name, it in named.items() if isinstance(it, Run | Runs)}
     mixed = len(learners) < len(named)
     ax = chart_axes(ax, "Sweeps, rounds or episodes" if mixed else "Episode", "Exact loss")
-    endless = False
+    curves = {}
     for name, each in named.items():
         if name not in learners:
             counts, table = _solver_losses(each)
@@ -82,19 +84,26 @@ def losses(runs: Any, ax: Axes | None = None) -> Axes:
             table = np.array([run.losses_at(counts) for run in learners[name]])
         else:
             counts, table = learners[name].loss_episodes, learners[name].losses
-        low, middle, high = np.quantile(table, [0.25, 0.5, 0.75], axis=0, method="inverted_cdf")
-        colour = _curve(ax, name, counts, low, middle, high, marked=name not in learners)
+        curves[name] = counts, np.quantile(table, _QUARTILES, axis=0, method="inverted_cdf")
+    heights = np.hstack([quartiles for _, quartiles in curves.values()])
+    earlier = [line for line in ax.lines if line.get_gid() == _ENDLESS]  # from another call
+    drawn = ax.get_yticks()[-1] / _INFINITY if earlier else max(ax.dataLim.y1, 0)
+    most = heights.max(where=np.isfinite(heights), initial=drawn) or 1.0
+    ceiling = _INFINITY * most
+    for line in earlier:
+        line.set_ydata(np.multiply(line.get_ydata(), most / drawn))
+    for name, (counts, (low, middle, high)) in curves.items():
+        band = np.minimum([low, high], ceiling)
+        colour = _curve(ax, name, counts, band[0], middle, band[1], marked=name not in learners)
         if len(off := counts[middle == np.inf]):
-            height = 1 - 0.025 * (_curve_count(ax) - 1)
-            style: dict[str, Any] = {"color": colour, "markersize": 4, "clip_on": False}
-            ax.plot(
-                off, np.full(len(off), height), "^", transform=ax.get_xaxis_transform(), **style
-            )
-            endless = True
-    top = max(ax.get_ylim()[1], 0) * (1.15 if endless else 1)
-    ax.set_ylim(-0.03 * (top := top if ax.dataLim.y1 > 0 else 1.0), top)
-    if endless:
-        ax.plot([], [], "^", color=palette.MUTED, markersize=4, label="Infinite")
+            height = ceiling + 0.03 * most * (_curve_count(ax) - 1)
+            ax.plot(off, np.full(len(off), height), "^", color=colour, markersize=4, gid=_ENDLESS)
+    if endless := earlier or np.isinf(heights).any():
+        ticks = [
+            it for it in MaxNLocator(steps=[1, 2, 5]).tick_values(0, most) if it <= 1.05 * most
+        ]
+        ax.set_yticks([*ticks, ceiling], [*(f"{each:g}" for each in ticks), "∞"])
+    ax.set_ylim(-0.03 * most, 1.1 * ceiling if endless else 1.04 * most)
     _finished(ax, learners.values(), "median of {} seeds, middle half")
     if mixed:
         ax.set_xscale("log")
@@ -167,9 +176,7 @@ def _curve(
     label = None if name is None else plain(name, _LONGEST_NAME)
     ax.plot(across, np.where(np.isfinite(middle), middle, np.nan), label=label, **style)
     if np.any(high > low):
-        finite = np.concatenate([each[np.isfinite(each)] for each in (low, middle, high)])
-        low, high = (np.minimum(each, finite.max(initial=0)) for each in (low, high))
-        ax.fill_between(across, low, high, np.isfinite(middle), color=colour, alpha=0.2, lw=0)
+        ax.fill_between(across, low, high, color=colour, alpha=0.2, lw=0)
     return colour
 
 

@@ -103,7 +103,8 @@ def describe_values(result: Valuation, page: Page) -> Facts:
             counts[layout.wall_states] = False
         if counts.any():
             least, most = number(values[counts].min()), number(values[counts].max())
-            facts[f"All {noun}s"] = f"from {least} to {most} (--full lists them)"
+            nouns = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+            facts[f"All {nouns}"] = f"from {least} to {most} (--full lists them)"
     return facts
 
 
