@@ -26,10 +26,11 @@ class Resolver(ABC):
 
     def is_undecided(self, values: Floats, error: float) -> bool:
         """Whether values that are within `error` of the truth may hide the way to a reward."""
-        discount = self.operator.discount
-        if discount == 0 or (discount == 1 and self.operator.step_cost is not None):
+        discount, margin = self.operator.discount, UNDECIDED_BOUNDS * error
+        if discount == 0 or not self._may_be_near_level(values, margin):
             return False
-        return self._has_choice_near_level(values, UNDECIDED_BOUNDS * error)
+        steps_cost = discount == 1 and self.operator.step_cost is not None
+        return not steps_cost and self._has_choice_near_level(values, margin)
 
     @abstractmethod
     def resolved(self, values: Floats, error: float, allowed: float) -> tuple[Floats, bool]:
@@ -62,6 +63,10 @@ class Resolver(ABC):
                 progress < self._by_state(progress)[owners] - _TIED_STEPS
             )
         return worse
+
+    def _may_be_near_level(self, values: Floats, margin: float) -> bool:
+        """A quick test that may spare the next."""
+        return True
 
     @abstractmethod
     def _has_choice_near_level(self, values: Floats, margin: float) -> bool:

@@ -24,9 +24,11 @@ class RowResolver(Resolver):
         super().__init__(operator)
         self._csr = csr
 
+    def _may_be_near_level(self, values: Floats, margin: float) -> bool:
+        return relaxation.is_undecided(self._csr, frozen(values), margin)
+
     def _has_choice_near_level(self, values: Floats, margin: float) -> bool:
-        found = relaxation.is_undecided(self._csr, frozen(values), margin)
-        return found and not self._are_only_pockets(values, margin)
+        return not self._are_only_pockets(values, margin)
 
     def _are_only_pockets(self, values: Floats, margin: float) -> bool:
         """Whether the states near their levels are few, and no good row leads out of them."""
