@@ -6,6 +6,8 @@ from enum import Enum, auto
 from math import inf
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from ..kernels.arrays import Choices, Floats
 from .operators import Backup, Operator
 from .tolerance import Tolerance
@@ -96,8 +98,9 @@ class Search:
         discount = self.operator.discount
         if self._cannot_centre or not -inf < least <= most < inf:
             return values
-        shift = discount / (1 - discount) * (least + most) / 2
-        return self.operator.pinned(values + shift, in_place=True)
+        with np.errstate(over="ignore", invalid="ignore"):  # the proof will say so
+            moved = values + discount / (1 - discount) * (least + most) / 2
+        return self.operator.pinned(moved, in_place=True)
 
     @property
     def _cannot_centre(self) -> bool:
