@@ -13,11 +13,16 @@ from ..kernels.arrays import Bytes, Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.layout import Layout
+from ..model.signs import Signs
 
 RENDER_FPS = 4
 
 _TEXT_CELLS, _PICTURE_CELLS = 21, 64
 _PICTURE_PIXELS, _CELL_PIXELS = 512, 64
+_FILLS = (
+    *(palette.FLOOR, palette.WALL, palette.HAZARD, palette.RULE),
+    *(palette.GOOD, palette.BAD, palette.MUTED),
+)
 
 
 def checked_mode(mode: str | None, known: Sequence[str]) -> str | None:
@@ -33,7 +38,8 @@ def frame(model: Model, state: int, mode: str) -> str | Bytes:
             text = _map_text(_window(layout, cell, _TEXT_CELLS))
             fixed = "".join(f", {name} = {reprlib.repr(it)}" for name, it in layout.fixed.items())
             return f"{text}\n@ is at {reprlib.repr(model.states[state])}{fixed}\n"
-        return _map_picture(_window(layout, cell, _PICTURE_CELLS), model.sign)
+        window = _window(layout, cell, _PICTURE_CELLS)
+        return _map_picture(window, _fills(layout, window, model.sign))
     return _state_text(model, state) if mode == "ansi" else _state_picture(model, state)
 
 
@@ -62,6 +68,9 @@ class _Window(NamedTuple):
     agent: tuple[int, int]
     barriers: Ints  # the (row, column) of the cells on both sides of each thin wall
     names: dict[tuple[int, int], str]
+    signs: Signs | None
+    signed: dict[tuple[int, int], int]  # the cells that have a sign, by their place in the window
+    part: tuple[slice, slice]  # of the whole map
 
 
 def _window(layout: Layout, cell: int, span: int) -> _Window:
@@ -80,16 +89,22 @@ def _window(layout: Layout, cell: int, span: int) -> _Window:
     named = ((*divmod(at, layout.shape[1]), name) for at, name in layout.names.items())
     names = {(y - top, x - left): name for y, x, name in named}
     names = {at: name for at, name in names.items() if min(at) >= 0 and max(at) < span}
-    return _Window(*masks, rewards, (row - top, column - left), barriers, names)
+    places = np.argwhere(layout.signs.marked[part]).tolist() if layout.signs else []
+    signed = {(y, x): (top + y) * layout.shape[1] + left + x for y, x in places}
+    agent = row - top, column - left
+    return _Window(*masks, rewards, agent, barriers, names, layout.signs, signed, part)
 
 
 def _map_text(window: _Window) -> str:
-    walls, exits, teleports, rewards, agent, barriers, names = window
+    walls, exits, teleports, rewards, agent, barriers, names, signs, signed, _ = window
     tokens = np.select([walls, exits, teleports], ["#", "E", "T"], ".").astype(object)
     if rewards is not None:
         tokens[exits] = [f"{reward:+.3g}" for reward in rewards[exits]]
     for at, name in names.items():
         tokens[at] = name
+    if signs:
+        for at, cell in signed.items():
+            tokens[at] = tokens[at].removeprefix(".") + signs.text(cell)
     width = max(map(len, tokens.flat))
     tokens[agent] = "@"
     gaps = np.full(tokens.shape, " ", object)
@@ -104,23 +119,31 @@ def _state_text(model: Model, state: int) -> str:
     return f"State {reprlib.repr(model.states[state])}\n{offer}\n"
 
 
-def _map_picture(window: _Window, sign: float) -> Bytes:
+def _fills(layout: Layout, window: _Window, sign: float) -> Ints:
+    """Each cell's place in `_FILLS`."""
+    exits, rewards = layout.exit_signs(sign)[window.part], window.rewards
+    costly = rewards is not None and sign * (rewards - layout.step_reward) < 0
+    kinds = [window.walls, window.teleports & costly, window.teleports, exits > 0, exits < 0]
+    return np.select([*kinds, window.exits], [*range(1, len(_FILLS))])
+
+
+def _map_picture(window: _Window, fills: Ints) -> Bytes:
     from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-    walls, exits, teleports, rewards, agent, barriers, names = window
+    walls, exits, _, rewards, agent, barriers, names, signs, signed, _ = window
     size = min(_CELL_PIXELS, _PICTURE_PIXELS // max(walls.shape))
-    fills = (palette.FLOOR, palette.WALL, palette.RULE, palette.GOOD, palette.BAD, palette.MUTED)
-    paid = 0.0 if rewards is None else sign * rewards
-    fill = np.select(
-        [walls, teleports, exits & (paid > 0), exits & (paid < 0), exits], [1, 2, 3, 4, 5]
-    )
-    colours = np.array([ImageColor.getrgb(each) for each in fills], np.uint8)
-    pixels = colours[fill].repeat(size, axis=0).repeat(size, axis=1)
+    colours = np.array([ImageColor.getrgb(each) for each in _FILLS], np.uint8)
+    pixels = colours[fills].repeat(size, axis=0).repeat(size, axis=1)
     pixels[size::size] = pixels[:, size::size] = ImageColor.getrgb(palette.RULE)
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
     for top, left in (size * barriers[:, 1]).tolist():
         pen.line((left, top, left, top + size), palette.WALL, max(1, size // 12))
+    if signs and size >= _CELL_PIXELS // 4:
+        for (row, column), cell in signed.items():
+            for line in signs.lines(cell):
+                ends = size * (line + complex(column + 0.5, row + 0.5))
+                pen.line(ends.view(float).tolist(), palette.MUTED, max(1, size // 24))
     if size >= _CELL_PIXELS // 2:
         font = ImageFont.load_default(size * 0.28)
         words = [(at, name, palette.INK) for at, name in names.items()]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Floats, Ints, Mask
 from ..kernels.grid.moves import Move
 from .frame import Frame
+from .signs import Signs
 
 
 class Layout:
@@ -66,6 +67,16 @@ class Layout:
         return np.empty((0, 2), np.int64)
 
     @property
+    def portals(self) -> Ints:
+        """Likewise for each portal, which sends a step on as soon as it enters."""
+        return np.empty((0, 2), np.int64)
+
+    @property
+    def signs(self) -> Signs | None:
+        """For ice, wind and one-way cells, if there may be any."""
+        return None
+
+    @property
     def vacant(self) -> Mask:
         """The floor cells that send the agent elsewhere, whatever it does."""
         vacant = np.zeros(self.shape, bool)
@@ -110,6 +121,20 @@ class Layout:
     def axis_names(self) -> tuple[str, str]:
         """The variables of the states that the rows and the columns stand for, if they have any."""
         return "", ""
+
+    def exit_signs(self, sign: float) -> NDArray[np.int8]:
+        """By cell, 1 for a good exit, -1 for a bad one and 0 for any other, given the model's sign.
+
+        The best exits are goals even if they pay nothing, or cost what any other step does.
+        """
+        signs = np.zeros(self.shape, np.int8)
+        if (rewards := self.rewards) is not None:
+            paid = sign * rewards[self.exits]
+            is_goal = (paid == paid.max(initial=-np.inf)) & (
+                paid >= min(sign * self.step_reward, 0)
+            )
+            signs[self.exits] = np.where(is_goal, 1, np.sign(paid))
+        return signs
 
     def ticks(self, *, xy: bool = False) -> tuple[Sequence[Any], Sequence[Any]]:
         """The names of the rows and of the columns. `xy` counts from 1 at the bottom left."""

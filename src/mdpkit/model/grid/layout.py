@@ -1,20 +1,27 @@
 """A grid world's layout."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
-from ...kernels.grid.moves import MOVES, Board
+from ...kernels.grid.moves import MOVES, Board, Terrain
+from ..base import Start
+from ..features import Features
 from ..frame import Frame
 from ..layout import Layout
+from ..signs import Signs
 
 
 class World(Protocol):
     walls: Mask
     terminals: Mask
     rewards: Floats
+    features: Features
     board: Board
+    terrain: Terrain | None
+    start_distribution: Start | None
     frame: Frame | None
     margin: Mask | None
 
@@ -52,3 +59,21 @@ class GridLayout(Layout):
     def teleports(self) -> Ints:
         board = self._world.board
         return np.stack([board.teleports, board.arrivals], axis=1)
+
+    @property
+    def portals(self) -> Ints:
+        return self._world.features.portals.T
+
+    @cached_property
+    def signs(self) -> Signs | None:
+        return None if self._world.terrain is None else Signs(self._world.features, self.floor)
+
+    @property
+    def vacant(self) -> Mask:
+        """A portal is so too, unless an episode starts on it or another portal leads to it."""
+        vacant, (cells, arrivals) = super().vacant, self._world.features.portals
+        start = self._world.start_distribution
+        if len(cells):
+            stood_on = np.append(arrivals, arrivals[:0] if start is None else start.states)
+            vacant.flat[np.setdiff1d(cells, stood_on)] = True
+        return vacant

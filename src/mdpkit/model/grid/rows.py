@@ -31,7 +31,7 @@ def row_widths(board: Board, terrain: Terrain | None, first: int, stop: int) -> 
 
 def board_rows(board: Board, first: int, stop: int, choices: Choices = _EVERY_ACTION) -> Rows:
     """The rows of cells `first` up to `stop`: all of them, or one for each cell's choice."""
-    branches, kinds = np.flatnonzero(board.probabilities), board.kinds[first:stop]
+    branches, kinds = np.array(board.probabilities).nonzero()[0], board.kinds[first:stop]
     rows_a_cell = 1 if len(choices) else board.moves
     state_starts = frozen(starts_of((kinds != WALL) & (kinds != EXIT)) * rows_a_cell)
     count = int(state_starts[-1]) * len(branches)

@@ -13,7 +13,6 @@ from .inputs import row_numbers
 
 PARTS = ("side", "back", "stay")
 
-_AS_MEANT, _ASIDE = np.array([[1, 0, 0], [-1, 0.5, 0.5]])
 _FORMS = "slip must be a number from 0 to 1, or name its parts, as in side=0.2,back=0.1,stay=0.1"
 
 
@@ -73,12 +72,14 @@ def scaled(slips: Floats, total: float) -> Any:
 
 def branch_probabilities(slips: Floats) -> Floats:
     """A row a cell, as `DIRECTIONS` lists the branches, without the last two if none has them."""
+    if slips.size == len(PARTS) and not (slips.item(1) or slips.item(2)):  # for a tiny solve's sake
+        half = slips.item(0) / 2
+        return frozen(np.array([[1 - slips.item(0), half, half]]))
     side, back, stay = slips.reshape(-1, len(PARTS)).T
-    if not np.count_nonzero(slips[..., 1:]):
-        return frozen(side[:, None] * _ASIDE + _AS_MEANT)
     meant = 1 - side - back - stay
     meant[(meant < 2 * EPS) & (back + stay > 0)] = 0.0  # 1 - 0.7 - 0.2 - 0.1 is not quite 0
-    return frozen(np.column_stack([meant, side / 2, side / 2, back, stay]))
+    others = [back, stay] if back.any() or stay.any() else []
+    return frozen(np.column_stack([meant, side / 2, side / 2, *others]))
 
 
 def _read_part(name: str, given: Any, shape: tuple[int, int]) -> Floats:

@@ -100,6 +100,8 @@ def wind_setting(wind: Choices) -> str | None:
 
 def read_jumps(world: World, kind: str, given: Any) -> Ints:
     """The cells of the teleports or portals, in order, above the cells that they lead to."""
+    if given is None:
+        return _NO_CELLS
     name, cells = f"{kind}s", world.states
     jumps = {
         read_cell(cells, name, cell): read_cell(cells, name, arrival)
@@ -116,6 +118,8 @@ def read_jumps(world: World, kind: str, given: Any) -> Ints:
 
 def read_one_way(world: World, given: Any) -> Ints:
     """The one-way cells, in order, above the moves that they point along."""
+    if given is None:
+        return _NO_CELLS
     ways = {
         read_cell(world.states, "one_way", cell): read_way(f"one_way at {cell}", way)
         for cell, way in read_dict("one_way", given).items()

@@ -37,9 +37,9 @@ from .pens import PathPen, drawn_on
 from .subjects import Subject
 from .wedges import wedges
 
-_HAZARD = "#eb9a5c"
 _NUDGES = (0, 0.16, -0.16)  # for the paths of later calls
-_TINTS = LinearSegmentedColormap.from_list("tints", [_HAZARD, palette.FLOOR, "#6fb3dc"])
+_TINTS = LinearSegmentedColormap.from_list("tints", [palette.HAZARD, palette.FLOOR, "#6fb3dc"])
+_FROST = LinearSegmentedColormap.from_list("frost", [palette.FLOOR, palette.ICE])
 # Cells are stretched if the grid is longer than this many times its breadth, and they are tiny.
 _THINNEST, _MOST_SQUARE_CELLS = 8, 40
 _MOST_TICKS = 12
@@ -49,7 +49,7 @@ _UNDER_PATHS, _OVER_PATHS = 1, 3
 def world(
     model: Model, ax: Axes | None = None, *, agent: Any = None, xy: bool = False, where: Any = None
 ) -> Axes:
-    """Walls, exits, teleports, the start, and the cells that pay other than the step reward.
+    """Walls, exits, the start, and the cells that pay or move other than plain floor does.
 
     Args:
         agent: The cell, or the state's number, to draw the agent in.
@@ -76,7 +76,7 @@ def _world_map(layout: Layout, model: Model, ax: Axes | None, agents: Ints, xy: 
         yield from _rewards(view, layout, special, pixels)
         yield from marks.teleports(view, layout)
 
-    ax = _draw(layout, model, ax, pixels, paint, xy)
+    ax = _draw(layout, model, ax, pixels, paint, xy, bare=True)
     Overlay(ax, layout, lambda view: marks.agent(view, agents), _OVER_PATHS)
     return ax
 
@@ -107,7 +107,7 @@ def value_map(
 
     def paint(view: View) -> Iterator[Artist]:
         yield from marks.rules(view, (1, 1, 1, 0.55))
-        yield from marks.frames(view, view.cells(hazards & floor), _HAZARD)
+        yield from marks.frames(view, view.cells(hazards & floor), palette.HAZARD)
         if subject.mistakes is not None:
             yield from marks.frames(view, layout.shown(subject.mistakes), palette.BAD)
         yield from _rewards(view, layout, cliffs, pixels)
@@ -221,7 +221,7 @@ def _paint_cliffs(layout: Layout, model: Model, pixels: Bytes) -> Mask:
     cliffs = layout.vacant
     if cliffs.any():
         cliffs = cliffs & marks.hazards(layout, model)
-        pixels[cliffs] = rgba(_HAZARD)
+        pixels[cliffs] = rgba(palette.HAZARD)
     return cliffs
 
 
@@ -232,11 +232,13 @@ def _rewards(view: View, layout: Layout, cells: Mask, pixels: Bytes) -> list[Art
 
 
 def _floor(layout: Layout, model: Model) -> Bytes:
-    """The floor, tinted where a cell pays more or less than the step reward."""
+    """The floor, tinted where a cell is icy, or pays more or less than the step reward."""
     special, pixels = layout.special_floor, np.tile(rgba(palette.FLOOR), (*layout.shape, 1))
     if layout.rewards is None:
         _paint_cliffs(layout, model, pixels)
         return pixels
+    if layout.signs and layout.signs.ice.any():
+        pixels = shaded(ScalarMappable(Normalize(0, 1), _FROST), layout.signs.ice)
     extra = model.sign * (layout.rewards[special] - layout.step_reward)
     reach = np.abs(extra).max(initial=0) or 1.0
     pixels[special] = shaded(ScalarMappable(Normalize(-reach, reach), _TINTS), extra)
@@ -244,9 +246,19 @@ def _floor(layout: Layout, model: Model) -> Bytes:
 
 
 def _draw(
-    layout: Layout, model: Model, ax: Axes | None, pixels: Bytes, paint: Painter, xy: bool
+    layout: Layout,
+    model: Model,
+    ax: Axes | None,
+    pixels: Bytes,
+    paint: Painter,
+    xy: bool,
+    *,
+    bare: bool = False,
 ) -> Axes:
-    """Show `pixels`, one a cell, with the walls, exits and start on top."""
+    """Show `pixels`, one a cell, with the walls, exits and start on top.
+
+    A `bare` map has no arrows or colours for the signs to be lost among.
+    """
     ax = axes_for(ax, natural_size(layout))
     pixels[layout.walls] = rgba(palette.WALL)
     pixels[layout.closed] = rgba(palette.MUTED)
@@ -274,6 +286,7 @@ def _draw(
     say_what_is_fixed(ax, slice_name(layout))
     Overlay(ax, layout, paint, _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.scenery(view, layout), _UNDER_PATHS)
+    Overlay(ax, layout, lambda view: marks.signs(view, layout, pixels, alone=bare), _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.start(view, layout, model), _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.exits(view, layout, model), _OVER_PATHS)
     return ax

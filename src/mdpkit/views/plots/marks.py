@@ -25,7 +25,7 @@ _SMALLEST_TYPE, _LARGEST_TYPE = 6.0, 13.0
 _DIGIT_WIDTH = 0.64  # as a share of the type's size
 _WIDTHS = {".": 0.32, "+": 0.84, "\N{MINUS SIGN}": 0.84}
 _MOST_HAZARD_KINDS = 3
-_SMALLEST_RULED_CELL = 7.0
+_SMALLEST_RULED_CELL, _SMALLEST_SIGN = 7.0, 15.0
 _SMALLEST_ARROW, _THINNED_ARROW = 8.0, 15.0
 # Exits and starts are enlarged to this size on a large map, unless there are too many.
 _LANDMARK, _MOST_LANDMARKS = 10.0, 60
@@ -55,21 +55,15 @@ def rules(view: View, colour: Any) -> Iterator[Artist]:
 
 
 def exit_colours(layout: Layout, model: Model, cells: Ints) -> Bytes:
-    """The best exits are goals even if they pay nothing, or cost what any other step does."""
     colours = np.array([*map(rgba, (palette.MUTED, palette.GOOD, palette.BAD))])
-    if layout.rewards is None:
-        return colours[:1].repeat(len(cells), axis=0)
-    rewards = model.sign * layout.rewards.flat[cells]
-    best = (model.sign * layout.rewards[layout.exits]).max(initial=-np.inf)
-    goals = (rewards == best) & (best >= min(model.sign * layout.step_reward, 0))
-    return colours.take(np.where(goals, 1, np.sign(rewards)).astype(int), axis=0)
+    return colours.take(layout.exit_signs(model.sign).flat[cells], axis=0)
 
 
 def hazards(layout: Layout, model: Model) -> Mask:
     """The floor that pays less than a plain step, unless that is a gradual cost."""
     costly = layout.special_floor
     if layout.rewards is None or not costly.any():
-        return layout.vacant & (len(layout.teleports) == 0)
+        return layout.vacant & (len(layout.teleports) + len(layout.portals) == 0)
     costly = costly & (model.sign * (layout.rewards - layout.step_reward) < 0)
     if len(np.unique(layout.rewards[costly])) > _MOST_HAZARD_KINDS:
         return costly & layout.vacant
@@ -144,10 +138,16 @@ def agent(view: View, cells: Ints) -> Iterator[Artist]:
 
 
 def teleports(view: View, layout: Layout) -> Iterator[Artist]:
-    if len(layout.teleports) > _MOST_LANDMARKS:
+    """And portals, with one link to each destination, or a cliff would be lost under them."""
+    portals = np.zeros(layout.shape, bool)
+    portals.flat[layout.portals[:, 0]] = True
+    yield from frames(view, view.cells(portals), palette.TELEPORT)
+    _, firsts = np.unique(layout.portals[:, 1], return_index=True)
+    links = np.concatenate([layout.teleports, layout.portals[firsts]])
+    if len(links) > _MOST_LANDMARKS:
         return
     gap = 0.3 * view.cell
-    for source, arrival in view.centres(layout.teleports):
+    for source, arrival in view.centres(links):
         yield FancyArrowPatch(
             source,
             arrival,
@@ -160,6 +160,28 @@ def teleports(view: View, layout: Layout) -> Iterator[Artist]:
             linewidth=1.6,
             transform=view.transform,
         )
+
+
+def signs(view: View, layout: Layout, pixels: Bytes, *, alone: bool) -> Iterator[Artist]:
+    """Ice, wind and one-way cells. A large map has them here and there, if they are `alone`."""
+    thinned = view.cell < _SMALLEST_SIGN
+    if (each := layout.signs) is None or (thinned and not alone):
+        return
+    size = max(view.cell, _SMALLEST_SIGN)
+    cells = view.sample(each.marked, view.strides(_SMALLEST_SIGN)).tolist()
+    lines = [(cell, line) for cell in cells for line in each.lines(cell, alone=thinned)]
+    owners = np.array([cell for cell, _ in lines], np.int64)
+    scale = size / view.width, size / view.height
+    yield LineCollection(
+        [
+            at + points(line) * scale
+            for at, (_, line) in zip(view.centres(owners), lines, strict=True)
+        ],
+        colors=ink_on(pixels.reshape(-1, 4)[owners]) * (1, 1, 1, 0.7),
+        linewidths=np.clip(size / 32, 0.7, 1.6),
+        capstyle="round",
+        transform=view.transform,
+    )
 
 
 def numbers(view: View, values: Floats, where: Mask, digits: str, pixels: Bytes) -> list[Artist]:

@@ -28,6 +28,7 @@ def draw_world(model: Model, layout: Layout) -> str:
 
     `#` is a wall, `S` a start, `T` a teleport and a number an exit. Floor is `.`, or its reward in
     brackets where that is not the step reward. If cells have no rewards, an exit is `E`.
+    `P` is a portal, and `Signs.text` adds ice, wind and one-way cells.
     """
     tokens = np.select([layout.walls, layout.exits], ["#", "E"], ".").astype(object)
     if (rewards := layout.rewards) is not None:
@@ -37,6 +38,11 @@ def draw_world(model: Model, layout: Layout) -> str:
     if model.start_distribution is not None:
         starts = layout.shown(model.start_distribution.states)
         tokens.flat[starts[~layout.exits.take(starts)]] = "S"
+    for cell in layout.portals[:, 0].tolist():
+        tokens.flat[cell] = "P" + tokens.flat[cell].removeprefix(".")
+    if signs := layout.signs:
+        for cell in np.flatnonzero(signs.marked).tolist():
+            tokens.flat[cell] = tokens.flat[cell].removeprefix(".") + signs.text(cell)
     tokens.flat[layout.teleports[:, 0]] = "T"
     width = max(map(len, tokens.flat))
     return "\n".join(" ".join([token.rjust(width) for token in row]) for row in tokens.tolist())
