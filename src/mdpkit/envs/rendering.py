@@ -124,7 +124,7 @@ def _fills(layout: Layout, window: _Window, sign: float) -> Ints:
     exits, rewards = layout.exit_signs(sign)[window.part], window.rewards
     costly = rewards is not None and sign * (rewards - layout.step_reward) < 0
     kinds = [window.walls, window.teleports & costly, window.teleports, exits > 0, exits < 0]
-    return np.select([*kinds, window.exits], [*range(1, len(_FILLS))])
+    return np.asarray(np.select([*kinds, window.exits], [*range(1, len(_FILLS))]))
 
 
 def _map_picture(window: _Window, fills: Ints) -> Bytes:

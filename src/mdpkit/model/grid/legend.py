@@ -58,7 +58,8 @@ STANDARD = {
     for mark in marks
 }
 # Each with an example of what follows it.
-_TERRAIN = {"portal": "S", "teleport": "S", "one-way": "right", "slip": "0.5", "wind": "up"}
+_TERRAIN = {"portal": "S", "teleport": "S", "one-way": "right", "wind": "up"}
+_TERRAIN |= {"slip": "0.5", "back": "0.1", "stay": "0.1"}
 # These have other uses too, so each counts only in a map with no other mark of its kind.
 STAND_INS = {"X": WALL, "W": WALL, "O": FLOOR, "-": FLOOR}
 
@@ -167,6 +168,9 @@ def _read_words(name: str, token: str, text: str) -> Symbol:
             terrain[kind.replace("-", "_")] = detail
     if not terrain:
         return _read_meaning(name, token, text)
+    parts = {"side": "slip", "back": "back", "stay": "stay"}
+    if slips := [f"{part}={terrain.pop(word)}" for part, word in parts.items() if word in terrain]:
+        terrain["slip"] = ",".join(slips)
     meaning = _read_meaning(name, token, " ".join(others) or "floor")
     return _read_symbol(token, meaning._asdict() | terrain)
 
