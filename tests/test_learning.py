@@ -246,6 +246,7 @@ def test_a_task_with_no_end_has_short_episodes(monkeypatch):
         (lambda m: mk.learn(m, mk.ValueIteration()), "Expected a learner"),
         (lambda m: mk.QLearning(alpha=2), "alpha must be a number from 0 to 1"),
         (lambda m: mk.Sarsa(epsilon="1/n"), "a function of the episode"),
+        (lambda m: mk.DynaQ(planning=10**30), "at most 100,000"),
         (lambda m: mk.DynaQ(planning=-1), "planning must be a whole number"),
         (lambda m: mk.learn(m, mk.Sarsa(alpha=lambda k: 1 / k)), "counted from 0"),
         (lambda m: mk.learn(m, mk.Sarsa(epsilon=lambda k: 1 - k)), r"epsilon\(2\)"),

@@ -1,6 +1,7 @@
 """A table on a map is read, shown and followed as the grid world with its transitions is."""
 
 import pickle
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import gymnasium
@@ -122,6 +123,19 @@ def test_the_cliff_is_found(slippery):
     assert np.flatnonzero(layout.vacant).tolist() == [*range(37, 47)]
     assert np.flatnonzero(layout.exits).tolist() == [47]
     assert (layout.rewards[layout.vacant] == -100).all()
+
+
+@pytest.mark.parametrize("told", [{"desc": ["S.", "#G"]}, {"shape": np.array([2, 2])}])
+@pytest.mark.parametrize("last", [3, 4])
+def test_any_environment_with_a_desc_or_a_shape_has_a_map(told, last):
+    following = [(1, 0), (1, 3), (2, 2), (last, last), (4, 4)][: last + 1]
+    table = {
+        state: {action: [(1.0, to, -1.0, state >= 3)] for action, to in enumerate(row)}
+        for state, row in enumerate(following)
+    }
+    model = mk.from_gymnasium(SimpleNamespace(P=table, **told), discount=0.9)
+    assert ways(model) == ["right", "down"]
+    assert model.layout.states_in(np.arange(4)).tolist() == [0, 1, -1 if "desc" in told else 2, 3]
 
 
 def test_a_lake_prints_as_its_map(lake):

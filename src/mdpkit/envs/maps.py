@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Mask, frozen, owners_of
+from ..kernels.arrays import Ints, Mask, frozen, owners_of
 from ..model import MDP
 from ..model.by_variable import LabelVariable
 from ..model.labels import Labels
@@ -20,19 +20,34 @@ def on_its_map(model: MDP, env: Any) -> MDP:
     count, letters = len(model.states), _letters(getattr(env, "desc", None))
     if not model.states.plain:
         return model
-    if letters.size == count:
-        cells = np.arange(count)
-        if (walls := np.isin(letters.ravel(), _WALLS)).any():
-            walls &= ~_entered(model)
+    if _has_cells(model, letters.size):
+        cells = _in_order(count, letters.size)
+        if len(walls := np.flatnonzero(np.isin(letters, _WALLS))):
+            cells[walls[~_entered(model)[walls]]] = -1
         height, width = letters.shape
-        return model.placed(Placement((height, width), frozen(np.where(walls, -1, cells))))
-    match getattr(env, "shape", None):
+        return model.placed(Placement((height, width), frozen(cells)))
+    shape = getattr(env, "shape", None)
+    match shape.tolist() if isinstance(shape, np.ndarray) else shape:
         case [int() | np.integer() as height, int() | np.integer() as width]:
-            if height > 0 and height * width == count:
-                return model.on_grid((height, width))
+            if height > 0 and _has_cells(model, height * width):
+                cells = _in_order(count, height * width)
+                return model.placed(Placement((int(height), int(width)), frozen(cells)))
     if letters.size and hasattr(env, "locs") and hasattr(env, "decode"):
         return model.placed(_taxi(env, letters, count))
     return model
+
+
+def _has_cells(model: MDP, cells: int) -> bool:
+    """Whether each state has one, except perhaps a last state for episodes that are over."""
+    last = len(model.states) - 1
+    if cells != last or cells == 0:
+        return cells == last + 1
+    outcomes = (each for action in model.actions_of(last) for each in model.outcomes(last, action))
+    return all(each.target == last for each in outcomes)
+
+
+def _in_order(states: int, cells: int) -> Ints:
+    return np.append(np.arange(cells), np.full(states - cells, -1))
 
 
 def _letters(desc: Any) -> NDArray[np.str_]:

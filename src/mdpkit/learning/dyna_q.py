@@ -8,10 +8,12 @@ import numpy as np
 from ..kernels import learning as steps
 from ..kernels.arrays import Floats, Ints
 from ..kernels.jit import inlined, kernel
+from ..model import ModelError
 from ..model.inputs import whole
 from .learner import Learner
 
 _UNTRIED, _DONE = -2, -1
+_MOST_PLANNING = 100_000
 
 
 class _Experience(NamedTuple):
@@ -76,7 +78,8 @@ class DynaQ(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole("planning", self.planning)
+        if whole("planning", self.planning) > _MOST_PLANNING:
+            raise ModelError(f"planning can be at most {_MOST_PLANNING:,}, not {self.planning:,}.")
 
     @property
     def updates_a_step(self) -> int:
