@@ -13,16 +13,20 @@ from typer.testing import CliRunner
 
 import mdpkit as mk
 from mdpkit.cli.app import app
-from mdpkit.explorer import history, pictures, server
+from mdpkit.explorer import history, server, walks
+from mdpkit.explorer.catalogue import describe
 from mdpkit.explorer.export import export_html
-from mdpkit.explorer.history import History
+from mdpkit.explorer.methods import SOLVERS
 from mdpkit.explorer.packets import pack, unpack
-from mdpkit.explorer.runs import METHODS, Run, StaleError
+from mdpkit.explorer.runs import Run, StaleError
 from mdpkit.explorer.service import MOST_REQUEST_BYTES, Service
-from mdpkit.explorer.worlds import describe, read_world
+from mdpkit.explorer.solving import Solving
+from mdpkit.explorer.sums import outcome_table
+from mdpkit.explorer.worlds import read_world
 from mdpkit.formats import toml_world
 
 CLASSIC = mk.example("classic")
+TERRAIN = {"I": "slip:0.7", "W": "wind:up:2", "O": "one-way:left", "P": "-9 portal:U"}
 PACKET = {"content-type": "application/octet-stream"}
 
 
@@ -34,7 +38,8 @@ def open_field(side, **changes):
 def solving(world, ticket=1, method="value", page="one"):
     lanes = [{"method": method, "discount": world.discount, "theta": 1e-9}]
     world = describe(world, "a world")
-    return {"ask": "solve", "page": page, "ticket": ticket, "world": world, "lanes": lanes}
+    asking = {"ask": "solve", "page": page, "ticket": ticket}
+    return asking | {"world": world, "lanes": lanes, "pin": inf}
 
 
 @pytest.fixture
@@ -51,12 +56,12 @@ def client():
 @settings(max_examples=25)
 @given(st.data())
 def test_a_world_survives_the_trip_to_the_page_and_back(data):
-    row = st.lists(st.sampled_from([*"..#GSR", "-3"]), min_size=3, max_size=3).map(" ".join)
+    row = st.lists(st.sampled_from([*"..#GSRIWOP", "-3"]), min_size=3, max_size=3).map(" ".join)
     world = mk.GridWorld.from_text(
         ["T . U", *data.draw(st.lists(row, max_size=3))],
-        legend={"T": {"teleport": "U"}, "U": {}, "R": {"reward": 0.25}},
+        legend={"T": {"teleport": "U"}, "U": {}, "R": {"reward": 0.25}} | TERRAIN,
         discount=data.draw(st.floats(0, 1)),
-        slip=data.draw(st.floats(0, 1)),
+        slip=data.draw(st.floats(0, 1) | st.just({"side": 0.1, "back": 0.2, "stay": 0.3})),
         step_reward=data.draw(st.floats(-5, 5)),
         moves=data.draw(st.sampled_from([4, 8])),
         reward_on=data.draw(st.sampled_from(["enter", "leave"])),
@@ -72,13 +77,13 @@ def test_a_world_survives_the_trip_to_the_page_and_back(data):
             assert back.outcomes(state, action) == world.outcomes(state, action)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SOLVERS)
 def test_every_picture_is_the_librarys_step(ask, name):
     reply = ask(solving(CLASSIC, method=name))
-    asking = {"page": "one", "ticket": 1, "lane": 0}
+    asking = {"page": "one", "ticket": 1, "lane": 0, "view": "values", "pin": False}
     while not reply["lanes"][0]["finished"]:
         reply = ask(asking, ask="advance")
-    steps = list(mk.iterate(CLASSIC, METHODS[name](1e-9)))
+    steps = list(mk.iterate(CLASSIC, SOLVERS[name](1e-9)))
     assert reply["lanes"][0]["numbers"].tolist() == list(range(len(steps) + 1))
     for number, step in enumerate(steps, 1):
         picture = ask(asking, ask="picture", number=number)
@@ -98,13 +103,13 @@ def test_the_optimal_answer_stands_in_until_a_long_recording_ends(ask):
 @pytest.mark.parametrize("method", [mk.ValueIteration(), mk.ModifiedPolicyIteration(sweeps=1)])
 def test_a_long_history_is_thinned_but_keeps_its_ends_and_whole_rounds(method):
     world = mk.example("teleport")
-    steps, recorded = list(mk.iterate(world, method)), History(world, method, most_frames=16)
+    steps, recorded = list(mk.iterate(world, method)), Solving(world, method, most_frames=16)
     recorded.advance()
     numbers = [frame.number for frame in recorded.frames]
     assert len(numbers) <= 16 < len(steps)
     assert (numbers[:3], numbers[-1]) == ([0, 1, 2], len(steps))
     for frame in recorded.frames[1:]:
-        assert frame.solution.values.tolist() == steps[frame.number - 1].values.tolist()
+        assert frame.shot.solution.values.tolist() == steps[frame.number - 1].values.tolist()
         assert frame.phase != "evaluation" or frame.number + 1 in numbers
 
 
@@ -113,10 +118,10 @@ def test_a_history_stays_within_its_memory_even_when_looked_at(monkeypatch):
     world, method = open_field(60), mk.ValueIteration()
     mk.solve(world, method).ties()  # loads the kernels
     tracemalloc.start()
-    recorded = History(world, method)
+    recorded = Solving(world, method)
     recorded.advance()
     for frame in recorded.frames:
-        pictures.picture_at(recorded, frame.number)
+        recorded.picture(frame), recorded.q_values(frame)
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert recorded.taken * world.rewards.nbytes > 2 * history.MEMORY
@@ -149,9 +154,9 @@ def test_only_the_latest_pages_are_remembered(ask):
 
 def test_walks_average_to_the_start_value_and_slip_as_often_as_they_should():
     solution, rng = mk.solve(CLASSIC), np.random.default_rng(0)
-    walks = [pictures.walk(CLASSIC, solution.policy, rng)["moves"] for _ in range(600)]
-    assert np.mean([moves[-1]["earned"] for moves in walks]) == pytest.approx(0.780261, abs=0.03)
-    slipped = [move["slipped"] for moves in walks for move in moves]
+    walked = [walks.walk(CLASSIC, solution.policy, rng)["moves"] for _ in range(600)]
+    assert np.mean([moves[-1]["earned"] for moves in walked]) == pytest.approx(0.780261, abs=0.03)
+    slipped = [move["slipped"] for moves in walked for move in moves]
     assert np.mean(slipped) == pytest.approx(0.2, abs=0.02)
 
 
@@ -199,9 +204,16 @@ JUNK = st.recursive(
 def test_any_broken_request_gets_a_reply(data):
     service, request = Service(CLASSIC, ""), solving(CLASSIC)
     service.answer(pack(request))
-    request |= {"lane": 0, "number": inf, "state": 0, "name": "a.txt", "contents": None}
+    request |= {
+        "lane": 0,
+        "number": inf,
+        "state": 0,
+        "name": "a.txt",
+        "contents": None,
+        "view": "q",
+    }
     request["ask"] = data.draw(
-        st.sampled_from(["solve", "save", "open", "example", "picture", "choices", "walk"])
+        st.sampled_from(["solve", "open", "example", "picture", "read", "state", "walk"])
     )
     parts = [request, request["world"], request["world"]["settings"], request["lanes"][0]]
     part = data.draw(st.sampled_from(parts))
@@ -224,7 +236,7 @@ def test_any_broken_request_gets_a_reply(data):
     ],
 )
 def test_only_the_servers_own_page_is_answered(client, headers, status):
-    hello = pack({"ask": "hello"})
+    hello = pack({"ask": "hello", "latest": False})
     assert client.post("/ask", content=hello, headers=PACKET | headers).status_code == status
     assert client.get("/", headers=headers).status_code == status
 
@@ -245,10 +257,49 @@ def test_the_command_listens_on_loopback_and_names_a_port_in_use():
     assert f"Cannot listen on port {port}" in result.output
 
 
-def test_the_command_sends_other_models_to_animate():
-    result = CliRunner().invoke(app, ["explore", "gambler", "--no-browser"])
-    assert result.exit_code == 2
-    assert "mdpkit animate" in result.output
+def test_a_restarted_server_gets_the_same_port_unless_it_is_taken(monkeypatch):
+    with server.listen(0) as free:
+        usual = free.getsockname()[1]
+    monkeypatch.setattr(server, "USUAL_PORTS", [usual])
+    with server.listen(None) as first, server.listen(None) as second:
+        assert first.getsockname()[1] == usual != second.getsockname()[1]
+
+
+def test_a_watched_model_is_found_again_after_a_restart_or_else_named():
+    own = mk.MDP.from_table({"a": {"go": [(1, "a", 1)]}}, discount=0.5)
+    for model, title, expected in [
+        (mk.example("machine"), "machine", "lanes"),
+        (own, "a", "error"),
+    ]:
+        hello = unpack(Service(model, title).answer(pack({"ask": "hello", "latest": False})))
+        request = pack(solving(CLASSIC) | hello)
+        assert "lanes" in unpack(Service(model, title).answer(request))
+        assert expected in unpack(Service(CLASSIC, "classic").answer(request))
+
+
+@pytest.mark.parametrize("name", ["machine", "savings", "blackjack", "windy"])
+def test_the_table_of_outcomes_gives_the_librarys_q_values(name):
+    model = mk.example(name)
+    values = np.random.default_rng(0).random(len(model.states))
+    table, expected = outcome_table(model, 0, len(values)), mk.q_values(model, values)
+    onward = np.where(table["done"], 0, model.discount * values[table["targets"]])
+    rows = np.add.reduceat(
+        table["probabilities"] * (table["rewards"] + onward), table["rowStarts"][:-1]
+    )
+    actions, shared, numbers = table["pairs"].T
+    states = np.repeat(np.arange(len(values)), np.diff(table["stateStarts"]))
+    assert len(states) == np.isfinite(expected).sum()
+    assert shared + rows[numbers.astype(int)] == pytest.approx(
+        expected[states, actions.astype(int)]
+    )
+
+
+def test_a_pinned_step_outlives_thinning():
+    recorded = Solving(mk.example("teleport"), mk.ValueIteration(), most_frames=16)
+    recorded.pinned = 37
+    recorded.advance()
+    assert recorded.stride > 1
+    assert (recorded.at(37).number, recorded.at(39).number) == (37, 37)
 
 
 def test_a_failed_export_leaves_the_old_file(tmp_path):

@@ -19,20 +19,22 @@ _WARM_UP_SECONDS = 5
 class WorldOptions(ModelOptions):
     name: Annotated[
         str,
-        typer.Argument(metavar="MODEL", help="A grid world's file, or a built-in one's name."),
+        typer.Argument(
+            metavar="MODEL", help="Any model that solve takes. A grid world can be painted."
+        ),
     ] = "classic"
 
 
 def explore(
     source: WorldOptions,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="By default, any free one.", show_default=False)
-    ] = 0,
+        int | None, typer.Option(min=0, max=65535, help="By default, the first free from 8642.")
+    ] = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Just print the address.")
     ] = False,
 ) -> None:
-    """Paint a grid world and watch it being solved, on a local page."""
+    """Paint a grid world, and watch a model being solved, on a local page."""
     import webbrowser
 
     try:

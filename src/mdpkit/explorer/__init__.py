@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from ..model import GridWorld
+from ..model import Model
 
 if TYPE_CHECKING:
     from .widget import Explorer
 
 
-def explore(world: GridWorld | None = None) -> "Explorer":
+def explore(world: Model | None = None) -> "Explorer":
     """The explorer as a notebook widget, showing `world` or else the classic example."""
     try:
         from .widget import Explorer

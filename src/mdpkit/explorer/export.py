@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from ..formats.files import PathLike, atomic_write
-from ..model import GridWorld, Model, ModelError
+from ..model import Model, ModelError
 from ..solvers import Method, ValueIteration
-from ..views.conventions import slice_name
-from . import assets, pictures
-from .history import History
+from . import assets, pictures, walks
+from .catalogue import describe
+from .history import Message
 from .packets import pack
-from .placed import Renumbering
-from .worlds import describe
+from .solving import Solving
+from .sums import outcome_table
 
 _MOST_FRAMES = 500
 _MOST_STATES = 2_000_000
 # Larger models are stored in single precision, and without each state's backup.
-_MOST_DETAILED_STATES, _MOST_OUTCOMES = 10_000, 150_000
+_MOST_DETAILED_STATES, _MOST_TRANSITIONS, _MOST_STORED_OUTCOMES = 10_000, 5_000_000, 500_000
+_MOST_IN_VIEWS = 1_000_000  # the numbers of one view, over all the steps
 _WALKS = 8
 
 
@@ -33,7 +34,7 @@ def export_html(
 ) -> None:
     """Record `method`, by default value iteration. The title defaults to the file's name.
 
-    `where` picks the slice of a map that has several states to a cell.
+    `where` picks the slices of a map that has several states to a cell.
     """
     if len(model.states) > _MOST_STATES:
         raise ModelError(
@@ -47,42 +48,59 @@ def export_html(
         temporary.write_text(assets.page("start-recording.js", title, recording), encoding="utf-8")
 
 
-def _record(model: Model, method: Method, title: str) -> dict[str, Any]:
-    history = History(model, method, _MOST_FRAMES)
+def _record(model: Model, method: Method, title: str) -> Message:
+    history, optimum = Solving(model, method, _MOST_FRAMES), Solving(model, None, most_frames=0)
     history.advance()
     if history.error is not None:
         raise history.error
-    detailed = len(model.states) <= _MOST_DETAILED_STATES
-    shown = [pictures.picture_at(history, frame.number) for frame in history.frames]
-    if not detailed:
-        shown = [each | {"values": _single(each["values"])} for each in shown]
-    solution, walks = history.frames[-1].solution, []
-    if isinstance(model, GridWorld) and model.start_distribution is not None:
-        rng = np.random.default_rng(0)
-        walks = [pictures.walk(model, solution.policy, rng) for _ in range(_WALKS)]
+    optimum.advance()
+    world, table = describe(model, title), _table(model)
+    has_moves = max(world.get("directions", ()), default=-1) >= 0
+    views = _views(history, has_moves)
+    shown = [history.picture(frame) for frame in history.frames]
+    visits: dict[bytes, Message] = {}  # by policy, which seldom changes
+    for frame, picture in zip(history.frames, shown, strict=True):
+        policy = history.policy(frame)
+        if table is not None:
+            picture["read"] = history.read(frame)
+        picture["views"] = {"q": pictures.view(history, frame, "q")} if "q" in views else {}
+        if "visits" in views:
+            if (key := policy.tobytes()) not in visits:
+                visits[key] = pictures.visits(model, policy)
+            picture["views"]["visits"] = visits[key]
+        if len(model.states) > _MOST_DETAILED_STATES:
+            picture["values"] = _single(picture["values"])
+    rng, walking = np.random.default_rng(0), has_moves and model.start_distribution is not None
     about = {"name": method.name, "theta": getattr(method, "theta", None)}
-    world, choices = describe(model, title), _all_backup_terms(model) if detailed else None
-    if (layout := model.layout) and not isinstance(model, GridWorld) and any(layout.moves):
-        board = Renumbering(model, layout)
-        title += f", where {slice_name(layout)}" if layout.fixed else ""
-        world = board.world(title, labelled=detailed)
-        shown, choices = [*map(board.picture, shown)], choices and board.choices(choices)
     return {
         "world": world,
-        "lane": pictures.progress(history) | about,
+        "lane": pictures.progress(history) | about | {"optimum": optimum.answer()},
         "pictures": shown,
-        "choices": choices,
-        "walks": walks,
+        "views": views,
+        "table": table,
+        "optimum": None if table is None else optimum.frames[-1].shot.solution.values,
+        "walks": [walks.walk(model, policy, rng) for _ in range(_WALKS if walking else 0)],
     }
+
+
+def _views(history: Solving, has_moves: bool) -> list[str]:
+    model = history.model
+    if len(model.states) > _MOST_DETAILED_STATES:
+        return []
+    values = len(history.frames) * len(model.states)
+    sizes = {"q": values * len(model.actions) if has_moves else np.inf, "visits": values}
+    return [name for name, size in sizes.items() if size <= _MOST_IN_VIEWS]
+
+
+def _table(model: Model) -> Message | None:
+    count = len(model.states)
+    if count > _MOST_DETAILED_STATES or model.transitions_before(count) > _MOST_TRANSITIONS:
+        return None
+    table = outcome_table(model, 0, count)
+    return table if len(table["targets"]) <= _MOST_STORED_OUTCOMES else None
 
 
 def _single(values: Any) -> Any:
     """In single precision, unless a value would overflow it."""
     largest = np.abs(values).max(where=np.isfinite(values), initial=0)
     return values.astype(np.float32) if largest < np.finfo(np.float32).max else values
-
-
-def _all_backup_terms(model: Model) -> list[Any] | None:
-    if len(model.rows.targets) > _MOST_OUTCOMES:
-        return None
-    return [pictures.backup_terms(model, state) for state in range(len(model.states))]

@@ -1,82 +1,101 @@
-"""Record the steps of a solve, a little at a time and in bounded memory."""
+"""Record the steps of a method, a little at a time and in bounded memory."""
 
 import time
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from math import inf, nan
-from typing import NamedTuple
+from math import inf
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
-
+from ..kernels.arrays import Choices, Floats
 from ..model import Model
-from ..model.policy import Policy
-from ..solvers import ConvergenceError, Method, Solution, Step, UnboundedError, iterate
+from ..solvers import ConvergenceError, UnboundedError
 
-MEMORY = 96 << 20
-_BYTES_PER_STATE = 12  # a value and an action
+MEMORY, MOST_FRAMES = 96 << 20, 2000
 _FEWEST_FRAMES = 8
+# The other half of a round is the step after an evaluation, or before an improvement.
+_PARTNER = {"evaluation": 1, "improvement": -1}
+
+Message = dict[str, Any]
+Shot = TypeVar("Shot")
 
 
-class Frame(NamedTuple):
+class Frame(NamedTuple, Generic[Shot]):
     number: int  # 0 before the first step
     phase: str
-    iteration: int
-    delta: float
-    solution: Solution
-
-    @classmethod
-    def of(cls, number: int, step: Step) -> "Frame":
-        return cls(number, step.phase, step.iteration, step.delta, step.solution)
+    shot: Shot
 
 
-class History:
-    """A solve's steps. If they outgrow `most_frames` or `MEMORY`, it keeps the first few, the
-    last, a reduction and every `stride`th iteration. An evaluation stays with its improvement."""
+class History(ABC, Generic[Shot]):
+    """If the steps outgrow `most_frames` or `MEMORY`, it keeps the first few, the last, the
+    `pinned` one and every `stride`th, each with the other half of its round.
 
-    def __init__(self, model: Model, method: Method | None, most_frames: int = 2000) -> None:
-        self.model, self.method = model, method
-        fitting = MEMORY // (_BYTES_PER_STATE * len(model.states))
-        self.capacity = max(min(fitting, most_frames), _FEWEST_FRAMES)
-        self.frames = [] if method and method.random_start is not None else [_first_frame(model)]
+    Strides are powers of two, so two histories always have steps in common.
+    """
+
+    def __init__(
+        self, model: Model, first: Shot | None, frame_bytes: int, most_frames: int
+    ) -> None:
+        self.model = model
+        self.capacity = max(min(MEMORY // frame_bytes, most_frames), _FEWEST_FRAMES)
+        self.frames = [] if first is None else [Frame(0, "start", first)]
         self.stride, self.taken = 1, 0
+        self.pinned: float = inf  # the step that a page is showing
         self.finished = False
         self.error: ConvergenceError | UnboundedError | None = None
         self._recording = self._record()
 
+    @abstractmethod
+    def _steps(self) -> Iterator[tuple[str, Callable[[], Shot]]]:
+        """Each step's phase, and a way to take its shot, which holds until the next step."""
+
+    @abstractmethod
+    def picture(self, frame: Frame[Shot]) -> Message:
+        """What a board and its figures show."""
+
+    @abstractmethod
+    def curves(self, frames: list[Frame[Shot]]) -> dict[str, Floats]:
+        """What the chart shows, by name."""
+
+    @abstractmethod
+    def policy(self, frame: Frame[Shot]) -> Choices: ...
+
+    @abstractmethod
+    def q_values(self, frame: Frame[Shot]) -> Floats: ...
+
     def advance(self, seconds: float = inf, wanted: Callable[[], bool] = lambda: True) -> None:
-        """Take steps until the solve ends, the time is up or it is no longer `wanted`."""
+        """Take steps until the method ends, the time is up or it is no longer `wanted`."""
         deadline = time.perf_counter() + seconds
         while not self.finished and wanted() and time.perf_counter() < deadline:
             next(self._recording, None)
 
-    def up_to(self, number: float) -> list[Frame]:
-        """The frames that were kept as far as step `number`."""
+    def at(self, number: float) -> Frame[Shot]:
+        """The latest step that was kept as far as `number`."""
         frames = self.frames
-        return frames[: max(bisect_right(frames, number, key=lambda frame: frame.number), 1)]
+        return frames[max(bisect_right(frames, number, key=lambda frame: frame.number) - 1, 0)]
+
+    def is_last(self, frame: Frame[Shot]) -> bool:
+        return self.finished and self.error is None and frame is self.frames[-1]
 
     def _record(self) -> Iterator[None]:
-        step = None
+        shoot = None
         try:
-            for step in iterate(self.model, self.method):
+            for phase, shoot in self._steps():
                 self.taken += 1
-                if self._keeps(step):
-                    self.frames.append(Frame.of(self.taken, step))
-                while len(self.frames) >= self.capacity:
+                if self._keeps(self.taken, phase):
+                    self.frames.append(Frame(self.taken, phase, shoot()))
+                while len(self.frames) > self.capacity:
                     self.stride *= 2
-                    self.frames = [each for each in self.frames if self._keeps(each)]
+                    self.frames = [it for it in self.frames if self._keeps(it.number, it.phase)]
                 yield
         except (ConvergenceError, UnboundedError) as error:
             self.error = error
-        if step is not None and self.frames[-1].number != self.taken:
-            self.frames.append(Frame.of(self.taken, step))
+        if shoot is not None and self.frames[-1].number != self.taken:
+            self.frames.append(Frame(self.taken, phase, shoot()))
         self.finished = True
 
-    def _keeps(self, step: Step | Frame) -> bool:
-        is_early = step.iteration <= self.capacity // 8
-        return is_early or step.iteration % self.stride == 0 or step.phase == "reduction"
-
-
-def _first_frame(model: Model) -> Frame:
-    values = model.terminal_values()
-    undecided = np.full(len(values), -1, np.int32)
-    return Frame(0, "start", 0, nan, Solution(model, values, inf, Policy(model, undecided)))
+    def _keeps(self, number: int, phase: str) -> bool:
+        return phase == "reduction" or any(
+            each <= self.capacity // 8 or each % self.stride == 0 or each == self.pinned
+            for each in (number, number + _PARTNER.get(phase, 0))
+        )

@@ -19,6 +19,7 @@ _TYPES = {name: np.dtype(name) for name in ("uint8", "int8", "int32", "float32",
 
 def pack(message: dict[str, Any]) -> bytes:
     body = bytearray()
+    places: dict[int, dict[str, Any]] = {}  # by identity, so that an array is sent only once
 
     def plain(item: Any) -> Any:
         if isinstance(item, dict):
@@ -29,9 +30,10 @@ def pack(message: dict[str, Any]) -> bytes:
             return {"$number": json.dumps(item)}
         if isinstance(item, np.ndarray):
             place = {"$array": item.dtype.name, "offset": len(body), "length": item.size}
-            body.extend(item.tobytes())
-            body.extend(bytes(-len(body) % _ALIGNMENT))
-            return place
+            if places.setdefault(id(item), place) is place:
+                body.extend(item.tobytes())
+                body.extend(bytes(-len(body) % _ALIGNMENT))
+            return places[id(item)]
         return item
 
     header = json.dumps(plain(message), separators=(",", ":")).encode()

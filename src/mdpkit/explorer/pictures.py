@@ -1,96 +1,74 @@
-"""What the front end draws of a solve: its steps, one step's arrays, a state's backup, a walk."""
+"""What the front end draws of any history: its progress, a step's arrays and its other views."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Choices
-from ..model import GridWorld, Model, ModelError
+from ..analysis import chain
+from ..kernels.arrays import Bytes, Choices, Floats, Mask
+from ..model import Model
 from ..solvers import UnboundedError
-from .history import History
+from ..solvers.results import at_start
+from .history import Frame, History, Message
 
 # Ties need every Q-value, which on a larger world would slow the sliders.
-_MOST_CELLS_WITH_TIES = 10_000
-_LONGEST_WALK = 5000
+_MOST_STATES_WITH_TIES = 10_000
 
 
-def progress(history: History) -> dict[str, Any]:
+def progress(history: History[Any]) -> Message:
     """The numbers for the scrubber and the chart."""
-    frames = list(history.frames)
+    # In this order, as the recording may go on meanwhile.
+    finished, frames = history.finished, list(history.frames)
     return {
         "discount": history.model.discount,
         "numbers": np.array([frame.number for frame in frames], np.int32),
-        "deltas": np.array([frame.delta for frame in frames]),
-        "bounds": np.array([frame.solution.error_bound for frame in frames]),
+        "curves": history.curves(frames),
         "stride": history.stride,
-        "finished": history.finished,
-        "problem": problem(history),
+        "finished": finished,
     }
 
 
-def problem(history: History) -> dict[str, Any] | None:
+def problem(history: History[Any]) -> Message | None:
     error = history.error
     if error is None:
         return None
     if isinstance(error, UnboundedError):
-        loop = np.array([history.model.states.number(state) for state in error.loop], np.int32)
-        return {"kind": "unbounded", "loop": loop}
-    return {"kind": "unproven", "message": str(error)}
+        return {"loop": np.array([*map(history.model.states.number, error.loop)], np.int32)}
+    return {"message": str(error)}
 
 
-def picture_at(history: History, number: float) -> dict[str, Any]:
-    """The latest step that was kept as far as `number`."""
-    frames = history.up_to(number)
-    frame = frames[-1]
-    last = history.finished and history.error is None and frame is history.frames[-1]
-    # Any other step's bound may be so loose that all actions would tie within it.
-    proven = last and not (history.method and history.method.has_own_stop)
-    solution, model = frame.solution, frame.solution.model
-    result = {
+def common(frame: Frame[Any], model: Model, values: Floats, policy: Choices) -> Message:
+    """What every picture has."""
+    return {
         "number": frame.number,
         "phase": frame.phase,
-        "iteration": frame.iteration,
-        "delta": frame.delta,
-        "bound": solution.error_bound,
-        "startValue": solution.start_value,
-        "values": solution.values,
-        "policy": solution.policy.astype(np.int8 if len(model.actions) < 128 else np.int32),
+        "startValue": at_start(model, values),
+        "values": values,
+        "policy": policy.astype(np.int8 if len(model.actions) < 128 else np.int32),
     }
-    if not last and [each.phase for each in frames[-2:]] == ["evaluation", "improvement"]:
-        changed = np.flatnonzero(solution.policy != frames[-2].solution.policy)
-        result["changed"] = changed.astype(np.int32)
-    small = model.layout is not None and len(model.states) <= _MOST_CELLS_WITH_TIES
-    if small and (proven or frame.phase == "sweep"):
-        # A copy, because a solution keeps its Q-values, and the history has no room for them.
-        ties = replace(solution).ties(None if proven else 0.0)
-        result["ties"] = np.packbits(ties, axis=1, bitorder="little")
-    return result
 
 
-def backup_terms(model: Model, state: int) -> list[tuple[int, list[Any]]]:
-    """Each action and its outcomes, which are the terms of the state's Bellman backup."""
-    return [(action, model.outcomes(state, action)) for action in model.actions_of(state)]
+def shows_ties(model: Model) -> bool:
+    small = len(model.states) <= _MOST_STATES_WITH_TIES and len(model.actions) <= 8
+    return small and model.layout is not None
 
 
-def walk(world: GridWorld, policy: Choices, rng: np.random.Generator) -> dict[str, Any]:
-    """An episode from the world's start. Unlike `simulate`, it tells which moves slipped."""
-    if world.start_distribution is None:
-        raise ModelError("The agent needs somewhere to begin. Choose a cell, or paint a start.")
-    first = state = int(
-        rng.choice(world.start_distribution.states, p=world.start_distribution.probabilities)
-    )
-    moves: list[dict[str, Any]] = []
-    earned = 0.0
-    while policy[state] >= 0 and len(moves) < _LONGEST_WALK:
-        action = int(policy[state])
-        outcomes = world.outcomes(state, action)
-        branch = int(rng.choice(len(outcomes), p=[outcome.chance for outcome in outcomes]))
-        # The move as meant is listed first, unless it has no probability.
-        slipped = branch > 0 or (world.slip == 1 and len(outcomes) > 1)
-        _, state, reward, _ = outcomes[branch]
-        if world.terminal[state]:
-            reward += world.discount * world.terminal_values()[state]
-        earned += world.discount ** len(moves) * reward
-        moves.append({"action": action, "to": state, "slipped": slipped, "earned": earned})
-    return {"from": first, "moves": moves, "ended": bool(world.terminal[state])}
+def bits(ties: Mask) -> Bytes:
+    return np.packbits(ties, axis=1, bitorder="little")
+
+
+def view(history: History[Any], frame: Frame[Any], name: str) -> Message:
+    """What a picture needs besides, for the view "q" or "visits"."""
+    if name == "q":
+        return {"q": history.q_values(frame)}
+    return visits(history.model, history.policy(frame)) if name == "visits" else {}
+
+
+def visits(model: Model, policy: Choices) -> Message:
+    """Where a policy spends its time: the visits of an episode, unless one may never end."""
+    if (policy < 0).all():
+        return {}
+    followed = chain(model, policy)
+    expected = followed.visits()
+    endless = bool(np.isinf(expected).any())
+    return {"visits": followed.long_run() if endless else expected, "endless": endless}

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
@@ -18,6 +19,8 @@ from . import assets
 from .service import MOST_REQUEST_BYTES, Service
 
 LOOPBACK = "127.0.0.1"
+# A browser keeps a page's work by its address, so a server that restarts must get the same one.
+USUAL_PORTS = range(8642, 8652)
 _PACKET = "application/octet-stream"
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -49,8 +52,13 @@ def make_app(service: Service) -> Starlette:
     )
 
 
-def listen(port: int) -> socket.socket:
-    """A socket on loopback. Port 0 stands for any free one."""
+def listen(port: int | None) -> socket.socket:
+    """A socket on loopback. Port 0 stands for any free one, and None for a usual one if it can."""
+    if port is None:
+        for usual in USUAL_PORTS:
+            with suppress(ModelError):
+                return listen(usual)
+        return listen(0)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:

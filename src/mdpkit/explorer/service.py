@@ -3,33 +3,32 @@
 import functools
 import threading
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 
 from .. import examples
-from ..formats import toml_world
 from ..model import GridWorld, Model, ModelError
 from ..model.inputs import whole
-from . import pictures
-from .history import History
+from .catalogue import Catalogue
+from .history import Message
+from .methods import SOLVERS
 from .packets import pack, unpack
-from .runs import METHODS, Run, StaleError
+from .runs import MOST_STATES_IN_VIEWS, Lane, Run, StaleError
+from .sums import outcome_table
 from .uploads import SUFFIXES, read_upload
-from .worlds import LONGEST_SIDE, MOST_CELLS, describe, editable, read_world
+from .worlds import LONGEST_SIDE, MOST_CELLS
 
-MOST_REQUEST_BYTES = 16 << 20
+MOST_REQUEST_BYTES = 64 << 20
 _MOST_PAGES = 4
-_GRID_EXAMPLES = [name for name in examples.NAMES if hasattr(examples.grids, name)]
-
-Message = dict[str, Any]
 
 
 class Service:
     """Keeps the world that was last edited, and the latest run of each open page."""
 
     def __init__(self, world: Model, title: str) -> None:
-        self.world, self._title = editable(world), title
+        self._catalogue = Catalogue()
+        self._opened = self._catalogue.offer(world, title)
+        self.world, self._described = world, self._opened
         self._runs: dict[str, Run] = {}
         self._lock = threading.Lock()
 
@@ -46,43 +45,49 @@ class Service:
     def _answer(self, request: Message) -> Message:
         match request["ask"]:
             case "hello":
-                return self._hello()
+                return self._hello(latest=request["latest"])
+            case "ping":
+                return {"alive": True}
             case "example":
-                world = editable(examples.example(request["name"]))
-                return {"world": describe(world, request["name"])}
+                name = request["name"]
+                return {"world": self._catalogue.offer(examples.example(name), name)}
             case "open":
                 name, contents = request["name"], np.ravel(request["contents"]).tobytes()
-                world = editable(read_upload(name, contents))
-                return {"world": describe(world, PurePath(name).stem)}
-            case "save":
-                return {"text": toml_world.dumps(read_world(request["world"]))}
+                world = read_upload(name, contents)
+                return {"world": self._catalogue.offer(world, PurePath(name).stem)}
             case "solve":
                 return self._solve(request)
             case "advance":
                 return self._run(request).advance()
             case "picture":
-                return self._run(request).lanes[request["lane"]].picture(request["number"])
-            case "choices":
-                world = self._run(request).world
-                return {
-                    "choices": pictures.backup_terms(world, world.states.number(request["state"]))
-                }
+                if request["pin"]:
+                    self._run(request).pin(request["number"])
+                return self._lane(request).picture(request["number"], request["view"])
+            case "read":
+                return self._lane(request).read(request["number"])
+            case "state":
+                run, state = self._run(request), whole("The state", request["state"])
+                optima = [lane.optimal_value(state) for lane in run.lanes]
+                return {"table": outcome_table(run.model, state, state + 1), "optima": optima}
             case "walk":
-                return self._walk(request)
+                return self._lane(request).walk(request["number"], request["state"])
             case other:
                 raise ModelError(f"The explorer cannot {other!r}. Reload the page.")
 
-    def _hello(self) -> Message:
+    def _hello(self, *, latest: bool) -> Message:
+        """A page that cannot keep its own work goes on from the `latest` edit."""
+        limits = {"cells": MOST_CELLS, "side": LONGEST_SIDE, "bytes": MOST_REQUEST_BYTES}
         return {
-            "world": describe(self.world, self._title),
-            "examples": {name: examples.SUMMARIES[name] for name in _GRID_EXAMPLES},
-            "limits": {"cells": MOST_CELLS, "side": LONGEST_SIDE, "bytes": MOST_REQUEST_BYTES},
+            "world": self._described if latest else self._opened,
+            "examples": examples.SUMMARIES,
+            "limits": limits | {"views": MOST_STATES_IN_VIEWS},
             "suffixes": SUFFIXES,
         }
 
     def _solve(self, request: Message) -> Message:
-        page, world = str(request["page"]), read_world(request["world"])
+        page, world = str(request["page"]), self._catalogue.read(request["world"])
         run = Run(whole("The ticket", request["ticket"]), world, request["lanes"])
+        run.pin(request["pin"])
         with self._lock:
             if page in self._runs:
                 if self._runs[page].ticket > run.ticket:
@@ -91,7 +96,7 @@ class Service:
             if len(self._runs) == _MOST_PAGES:
                 self._runs.pop(next(iter(self._runs))).wanted = False
             self._runs[page] = run
-            self.world, self._title = world, str(request["world"]["title"])
+            self.world, self._described = world, request["world"]
         return run.begin()
 
     def _run(self, request: Message) -> Run:
@@ -100,13 +105,8 @@ class Service:
             raise StaleError
         return run
 
-    def _walk(self, request: Message) -> Message:
-        lane, number = self._run(request).lanes[request["lane"]], request["number"]
-        policy = lane.showing(number).up_to(number)[-1].solution.policy
-        world = lane.world
-        if request["state"] is not None:
-            world = world.replace(start=request["state"])
-        return pictures.walk(world, policy, np.random.default_rng())
+    def _lane(self, request: Message) -> Lane:
+        return self._run(request).lanes[request["lane"]]
 
 
 @functools.cache
@@ -116,12 +116,13 @@ def warm_up() -> threading.Thread:
     def solve_samples() -> None:
         for side, discount in ((4, 0.9), (48, 0.9), (48, 1.0)):
             rewards = np.full((side, side), -1.0)
-            world = GridWorld(rewards, terminals=[(0, 0)], slip=0.2, discount=discount)
-            for method in METHODS:
+            world = GridWorld(
+                rewards, terminals=[(0, 0)], start=(1, 1), slip=0.2, discount=discount
+            )
+            for method in SOLVERS:
                 run = Run(0, world, [{"method": method, "discount": discount, "theta": 0.01}])
                 run.begin()
                 run.advance()
-            History(world, None).advance()
 
     thread = threading.Thread(target=solve_samples, name="mdpkit-warm-up", daemon=True)
     thread.start()

@@ -5,7 +5,7 @@ from typing import Any
 import anywidget
 
 from ..examples import grids
-from ..model import GridWorld
+from ..model import Model
 from . import assets
 from .service import Service, warm_up
 
@@ -13,7 +13,7 @@ from .service import Service, warm_up
 class Explorer(anywidget.AnyWidget):
     _esm = assets.widget_script("start-widget.js")
 
-    def __init__(self, world: GridWorld | None = None) -> None:
+    def __init__(self, world: Model | None = None) -> None:
         service = Service(grids.classic(), "classic") if world is None else Service(world, "world")
         super().__init__()
         self._service = service
@@ -21,7 +21,7 @@ class Explorer(anywidget.AnyWidget):
         warm_up()
 
     @property
-    def world(self) -> GridWorld:
+    def world(self) -> Model:
         """The world as it has been edited."""
         return self._service.world
 

@@ -1,84 +1,92 @@
-"""Models as the front end sees them, and the way back from an edited world."""
+"""A grid world as the front end edits it, and the way back. `static/world.js` is the other end."""
 
 from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import frozen
+from ..kernels.arrays import Choices, Ints
 from ..kernels.grid.moves import MOVES
-from ..model import GridWorld, Model, ModelError
-from ..model.inputs import number, whole
+from ..model import GridWorld, ModelError
+from ..model.grid.slips import PARTS, commonest
+from ..model.inputs import whole
+from .history import Message
 
 MOST_CELLS = 1024 * 1024
 LONGEST_SIDE = 4096
-_MOST_LABELS = 20_000
 
-# A cell's kind, as in `static/world.js`. A plain cell pays the step reward.
+# A cell's kind. A plain cell pays the step reward.
 PLAIN, WALL, EXIT, PAYING = range(4)
-_SETTINGS = ("discount", "slip", "moves", "reward_on", "bump_reward", "minimize")
+_SETTINGS = ("discount", "moves", "reward_on", "step_reward", "bump_reward", "minimize")
+_SLIPS = ("slip", "slip_back", "slip_stay")  # the parts of the slip of a cell that is not ice
 
 
-def editable(model: Model) -> GridWorld:
-    """The model, if the explorer can edit it."""
-    if not isinstance(model, GridWorld):
-        raise ModelError(
-            "The explorer edits grid worlds, and this model is not one. To watch it being solved, "
-            "run: mdpkit animate MODEL --output solve.html"
-        )
-    _check_size(*model.shape)
-    return model
-
-
-def describe(model: Model, title: str) -> dict[str, Any]:
-    shared = {"title": title, "size": len(model.states), "settings": model.settings}
-    if not isinstance(model, GridWorld):
-        labelled = not model.states.plain and len(model.states) <= _MOST_LABELS
-        return shared | {
-            "actions": [str(action) for action in model.actions],
-            "labels": [str(label) for label in model.states] if labelled else None,
-        }
-    kinds = np.select([model.walls, model.terminals, model.plain], [WALL, EXIT, PLAIN], PAYING)
-    start = model.start_distribution
-    return shared | {
-        "actions": [move.name for move in MOVES],  # all eight, since the page may switch to them
-        "height": model.shape[0],
-        "width": model.shape[1],
+def describe_world(world: GridWorld) -> Message:
+    kinds = np.select([world.walls, world.terminals, world.plain], [WALL, EXIT, PLAIN], PAYING)
+    start, size = world.start_distribution, len(world.states)
+    features, usual = world.features, commonest(world.features.slips)
+    is_usual = (features.slips == usual).all(axis=-1, keepdims=True)
+    settings = {name: getattr(world, name) for name in (*_SETTINGS, "must_end")}
+    return {
+        "size": size,
+        "settings": settings | dict(zip(_SLIPS, usual.tolist(), strict=True)),
+        # All eight, since the page may switch to them.
+        "actions": [move.name for move in MOVES],
+        "directions": [*range(len(MOVES))],
+        "height": world.shape[0],
+        "width": world.shape[1],
         "kinds": kinds.astype(np.uint8),
-        "rewards": model.rewards,
-        "starts": [] if start is None else _pairs(start.states, start.probabilities),
-        "teleports": model.layout.teleports.tolist(),
+        "rewards": np.where((kinds == EXIT) | (kinds == PAYING), world.rewards, 0.0),
+        "starts": [] if start is None else [*zip(*(it.tolist() for it in start), strict=True)],
+        "teleports": _layer(world.layout.teleports.T, size),
+        "portals": _layer(features.portals, size),
+        "oneWay": _layer(features.one_way, size),
+        "ice": None if is_usual.all() else np.where(is_usual, np.nan, features.slips),
+        "wind": np.ascontiguousarray(world.wind) if features.wind.any() else None,
     }
 
 
-def read_world(described: dict[str, Any]) -> GridWorld:
-    """The reverse of `describe`."""
+def read_world(described: Message) -> GridWorld:
+    """The reverse of `describe_world`."""
     shape = whole("The height", described["height"], 1), whole("The width", described["width"], 1)
-    _check_size(*shape)
+    check_size(*shape)
     kinds, settings = np.reshape(described["kinds"], shape), described["settings"]
-    step_reward = number("The step reward", settings["step_reward"])
-    starts = dict(described["starts"])
-    total = sum(starts.values())
+    slips, wind = [settings[name] for name in _SLIPS], described["wind"]
+    if described["ice"] is not None:
+        ice = np.reshape(described["ice"], (*shape, len(PARTS)))
+        slips = [*np.moveaxis(np.where(np.isnan(ice), slips, ice), -1, 0)]
     world = GridWorld(
-        np.where(kinds == PLAIN, step_reward, np.reshape(described["rewards"], shape)),
+        np.reshape(described["rewards"], shape),
+        plain=kinds == PLAIN,
         walls=kinds == WALL,
         terminals=kinds == EXIT,
-        start={state: probability / total for state, probability in starts.items()}
-        if total
-        else None,
-        teleports=dict(described["teleports"]),
+        start=dict(described["starts"]) or None,
+        teleports=_marked(described["teleports"]),
+        portals=_marked(described["portals"]),
+        one_way={cell: MOVES[way].name for cell, way in _marked(described["oneWay"]).items()},
+        slip=dict(zip(PARTS, slips, strict=True)),
+        wind=None if wind is None else np.reshape(wind, (*shape, 2)),
         **{name: settings[name] for name in _SETTINGS},
     )
-    world._set(plain=frozen(kinds == PLAIN))  # which need not be the commonest floor
-    return world
+    return world.replace(must_end=settings["must_end"])
 
 
-def _pairs(firsts: Any, seconds: Any) -> list[tuple[Any, Any]]:
-    return list(zip(firsts.tolist(), seconds.tolist(), strict=True))
-
-
-def _check_size(height: int, width: int) -> None:
+def check_size(height: int, width: int) -> None:
     if height * width > MOST_CELLS or max(height, width) > LONGEST_SIDE:
         raise ModelError(
             f"This world is {height:,} x {width:,}, and the explorer takes up to {MOST_CELLS:,} "
             f"cells and {LONGEST_SIDE:,} a side. Make it smaller, or use mdpkit solve --plot."
         )
+
+
+def _layer(marks: Ints, size: int) -> Choices | None:
+    """From cells above their marks, to each cell's mark or -1. None if no cell has one."""
+    if not marks.size:
+        return None
+    layer = np.full(size, -1, np.int32)
+    layer[marks[0]] = marks[1]
+    return layer
+
+
+def _marked(layer: Any) -> dict[int, int]:
+    cells = np.flatnonzero(np.greater_equal([] if layer is None else layer, 0))
+    return {cell: int(layer[cell]) for cell in cells.tolist()}

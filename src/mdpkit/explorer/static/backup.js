@@ -1,113 +1,116 @@
-// One state's Bellman backup, written out: the library's outcomes, with the values on the board.
+// The panel for one state: the sum that made its value, and the one that comes next.
 
-import { fill, html, panel } from "./dom.js";
-import { brief } from "./format.js";
-import { EXIT, WALL, isGrid, labelOf } from "./world.js";
-
-const MOST_TERMS = 8;
-const TIE = 1e-12;
-
-const hint = (text) => html("p", { class: "hint" }, text);
-const bracketed = (number) => (number < 0 ? `(${brief(number)})` : brief(number));
-
-function writtenOut(action, outcomes, values, discount) {
-  const terms = outcomes.map(([probability, target, reward, done]) => {
-    const next = done ? 0 : values[target];
-    return { probability, target, reward, next, done };
-  });
-  const share = ({ probability, reward, next }) =>
-    probability ? probability * (reward + discount * next) : 0;
-  terms.sort((one, other) => other.probability - one.probability);
-  return { action, terms, worth: terms.reduce((total, term) => total + share(term), 0) };
-}
-
-function termRows(world, terms, discount) {
-  const rows = terms.slice(0, MOST_TERMS).map((term, index) => {
-    const { probability, target, reward, next, done } = term;
-    const earned = `${brief(reward)} + ${brief(discount, 8)} × ${bracketed(next)}`;
-    const sum = `${brief(probability)} × (${earned})`;
-    return html(
-      "li",
-      {},
-      html("span", {}, index ? `+ ${sum}` : `= ${sum}`),
-      html("span", { class: "target" }, done ? "ends" : labelOf(world, target)),
-    );
-  });
-  const more = terms.length - rows.length;
-  return html("ul", {}, rows, more > 0 && html("li", {}, `+ ${more} less likely outcomes`));
-}
+import { fill, hint, html, laneBadge, panel } from "./dom.js";
+import { brief, exact } from "./format.js";
+import { stepName } from "./steps.js";
+import { choicesIn } from "./sums.js";
+import { Updates } from "./updates.js";
+import { resultRow, workings } from "./workings.js";
+import { EXIT, WALL, hasMap, isEditable, labelOf } from "./world.js";
 
 function withoutActions(world, state, value) {
-  if (world.kinds?.[state] === WALL) return "A wall. A move into it stays where it was.";
-  if (world.kinds?.[state] === EXIT && world.settings.reward_on === "enter") {
-    const reward = brief(world.rewards[state]);
+  const kind = isEditable(world) && world.kinds[state];
+  if (kind === WALL) return "A wall. A move into it stays where it was.";
+  if (kind === EXIT && world.settings.reward_on === "enter") {
+    const reward = exact(world.rewards[state]);
     return `An exit. The move into it pays ${reward}, and nothing follows, so its own value is 0.`;
   }
-  return `The episode ends here, so the value is fixed at ${brief(value, 6)}.`;
+  return `The episode ends here, so the value is fixed at ${exact(value)}.`;
 }
 
 export class Backup {
-  #body = html("div", { class: "backup" });
-  #subject = html("p", { role: "status" });
+  #title;
+  #updates = new Updates();
+  #subject = html("p", { class: "subject", role: "status" });
+  #body = html("div", { class: "backup", onclick: (event) => this.#remember(event) });
+  // The parts that the user has opened or closed stay so from step to step.
   #toggled = new Map();
 
-  constructor() {
+  constructor(viewer) {
+    this.viewer = viewer;
     this.element = panel("Bellman backup", this.#subject, this.#body);
+    this.#title = this.element.firstChild;
   }
 
-  #explain(text) {
-    fill(this.#body, hint(text));
-  }
-
-  clear(invitation) {
-    fill(this.#subject);
-    this.#explain(invitation);
-  }
-
-  /** `choices` is null if the model's outcomes are not at hand. */
-  show(world, state, choices, { picture, solve }, laneIndex) {
+  async show(lane, state) {
+    const { world, source } = this.viewer;
+    const { picture, solve, index } = lane;
+    this.#title.textContent = picture?.episode ? "Learning update" : "Bellman backup";
+    if (picture?.episode) {
+      fill(this.#subject);
+      return fill(this.#body, this.#updates.show(world, lane, state));
+    }
+    if (state === null || !picture) {
+      fill(this.#subject);
+      const noun = hasMap(world) ? "cell" : "state";
+      return fill(this.#body, hint(`Click a ${noun} to see the sum that made its value.`));
+    }
+    const [about, steps] = await Promise.all([source.about(state), this.#stepsAround(lane)]);
+    if (about === undefined || steps.includes(undefined)) return;
+    const choices = about ? choicesIn(about.table, state) : [];
+    const subject = { world, state, choices, discount: solve.discount };
+    const sections = choices.length ? steps.map((step) => this.#section(subject, step)) : [];
+    const digits = Math.max(6, ...sections.map((section) => section.digits));
     const value = picture.values[state];
-    this.#subject.className = `subject lane-${laneIndex}`;
     fill(
       this.#subject,
-      html("span", {}, `${isGrid(world) ? "Cell" : "State"} ${labelOf(world, state)}`),
-      html("span", {}, "V = ", html("b", { "data-figure": "value" }, brief(value, 6))),
+      html(
+        "span",
+        {},
+        laneBadge(index),
+        `${isEditable(world) ? "Cell" : "State"} ${labelOf(world, state)}`,
+      ),
+      html("span", {}, "V = ", html("b", { "data-figure": "value" }, brief(value, digits))),
     );
-    if (!choices) return this.#explain("This model is too large to store its backups in a page.");
-    if (!choices.length) return this.#explain(withoutActions(world, state, value));
-
-    const sums = choices.map((choice) => writtenOut(...choice, picture.values, solve.discount));
-    const extreme = world.settings.minimize ? "min" : "max";
-    const best = Math[extreme](...sums.map((sum) => sum.worth));
-    const isBest = ({ worth }) => worth === best || Math.abs(worth - best) <= TIE * Math.abs(best);
-    const followed = picture.phase === "evaluation" ? picture.policy[state] : null;
-    const rows = sums.map((sum) => {
-      const tags = [isBest(sum) && "best", sum.action === followed && "policy"];
-      const open = this.#toggled.get(sum.action) ?? sum === sums.find(isBest);
-      return this.#row(world, sum, solve.discount, tags, open);
-    });
+    if (!about)
+      return fill(this.#body, hint("This model is too large to store its backups in a page."));
+    if (!choices.length) return fill(this.#body, hint(withoutActions(world, state, value)));
+    const optimum = resultRow("Proven optimum", "optimal", brief(about.optima[index], 6));
     fill(
       this.#body,
-      hint("Q = Σ chance × (reward + γ × next V), with the values on show."),
-      rows,
-      html(
-        "p",
-        { class: "result" },
-        html("span", {}, `A backup sets V to ${extreme} Q`),
-        html("b", { "data-figure": "backup" }, brief(best, 6)),
-      ),
+      sections.map((section) => section.element),
+      optimum,
     );
+    for (const details of this.#body.querySelectorAll("details")) {
+      details.open = this.#toggled.get(this.#nameOf(details)) ?? details.open;
+    }
   }
 
-  #row(world, { action, terms, worth }, discount, tags, open) {
-    const summary = html(
-      "summary",
-      { onclick: () => this.#toggled.set(action, !row.open) },
-      html("span", { class: "action" }, `Q(${world.actions[action]})`),
-      tags.map((tag) => tag && html("span", { class: `tag ${tag}` }, tag)),
-      html("b", { "data-figure": "q" }, brief(worth, 6)),
-    );
-    const row = html("details", { open }, summary, termRows(world, terms, discount));
-    return row;
+  /** The step that made the values on show, an improvement that has left them so, and the next. */
+  async #stepsAround({ picture, solve, index }) {
+    const { source } = this.viewer;
+    const further = { role: "next", picture: { ...picture, phase: "further", rule: "new" } };
+    if (picture.standIn) return [further];
+    const step = async (role, number) => {
+      const its = number === picture.number ? picture : await source.picture(index, number);
+      const old = its && (its.rule === "new" ? null : await source.read(index, number));
+      return old === undefined ? undefined : { role, picture: its, old };
+    };
+    const { number, phase } = picture;
+    const kept = (each) => solve.numbers.includes(each);
+    const improving = phase === "improvement";
+    return Promise.all([
+      ...(improving && kept(number - 1) ? [step("made", number - 1)] : []),
+      step(improving ? "chose" : "made", number),
+      kept(number + 1) ? step("next", number + 1) : further,
+    ]);
+  }
+
+  #section(subject, { role, picture, old }) {
+    const { parts, digits } = workings(subject, picture, old);
+    const name = picture.phase === "further" ? "a backup of these values" : stepName(picture);
+    const title = role === "next" ? `Next: ${name[0].toLowerCase()}${name.slice(1)}` : name;
+    const attributes = { class: `sum ${role}`, open: role !== "next", "data-name": role };
+    const element = html("details", attributes, html("summary", {}, html("h3", {}, title)), parts);
+    return { element, digits: role === "made" ? digits : 6 };
+  }
+
+  #nameOf(details) {
+    return `${details.closest(".sum").dataset.name} ${details.dataset.name}`;
+  }
+
+  #remember({ target }) {
+    const details = target.closest(".sum summary")?.parentElement;
+    if (details) this.#toggled.set(this.#nameOf(details), !details.open);
   }
 }

@@ -1,6 +1,6 @@
 // The colours of a canvas: blue above 0 and orange below, which colour-blind eyes tell apart.
 
-import { EXIT, WALL } from "./world.js";
+import { WALL, cellOf, isPassedThrough, isShown, stateIn } from "./world.js";
 
 export const PALETTES = {
   light: {
@@ -33,20 +33,12 @@ function blend(stops, share) {
   return from.map((channel, at) => Math.round(channel + (to[at] - channel) * (place - index)));
 }
 
-/** Maps values to shades. It is fitted to the final values, so that it holds still during play. */
-export class Scale {
-  constructor(world, picture, palette) {
-    this.low = 0;
-    this.high = 0;
-    this.sign = world.settings.minimize ? -1 : 1;
-    // Exits are left out: one large penalty would wash out all the other cells.
-    picture?.values.forEach((value, state) => {
-      if (picture.policy[state] < 0 || !Number.isFinite(value)) return;
-      this.low = Math.min(this.low, value);
-      this.high = Math.max(this.high, value);
-    });
-    this.largest = Math.max(-this.low, this.high) || 1;
-    const share = (shade) => 0.5 + (this.sign * (shade - MIDDLE)) / (SHADES - 1);
+/** Maps numbers to shades. With a `sign` of -1, lower is better. */
+class Scale {
+  constructor([low, high], sign, palette) {
+    Object.assign(this, { low, high, sign });
+    this.largest = Math.max(-low, high) || 1;
+    const share = (shade) => 0.5 + (sign * (shade - MIDDLE)) / (SHADES - 1);
     this.shades = Array.from({ length: SHADES }, (_, shade) => blend(palette.ramp, share(shade)));
   }
 
@@ -67,9 +59,38 @@ export class Scale {
   }
 }
 
-/** The number that a cell is coloured by: an exit's reward, or else its value. */
-export function shadeOf({ world, picture }, state) {
-  return world.kinds[state] === EXIT ? world.rewards[state] : (picture?.values[state] ?? 0);
+export const numbersOf = (picture) => picture.visits ?? picture.values;
+
+const ranges = new WeakMap();
+
+function rangeOf(picture) {
+  if (!ranges.has(picture)) {
+    let [low, high] = [0, 0];
+    numbersOf(picture).forEach((number, state) => {
+      // Exits are left out: one large penalty would wash out all the other cells.
+      if ((picture.policy[state] < 0 && !picture.visits) || !Number.isFinite(number)) return;
+      low = Math.min(low, number);
+      high = Math.max(high, number);
+    });
+    ranges.set(picture, [low, high]);
+  }
+  return ranges.get(picture);
+}
+
+/** One scale for all the lanes. That of values fits the last step, and so holds still in play. */
+export function scaleFor(world, lanes, palette) {
+  const counting = lanes.some(({ picture }) => picture?.visits);
+  const fitted = lanes.map(({ picture, solve }) => picture && (counting ? picture : solve.end));
+  const ends = [0, ...fitted.filter((picture) => picture).flatMap(rangeOf)];
+  const sign = world.settings.minimize && !counting ? -1 : 1;
+  return new Scale([Math.min(...ends), Math.max(...ends)], sign, palette);
+}
+
+/** The number that a cell is coloured by: its visits, the reward of an exit or a portal, or else its value. */
+export function shadeOf({ world, picture }, cell) {
+  const paying = isPassedThrough(world, cell) && world.rewards && !picture?.visits;
+  if (paying) return world.rewards[cell];
+  return picture ? numbersOf(picture)[stateIn(world, cell)] : 0;
 }
 
 /** Draw one pixel a cell. */
@@ -77,17 +98,20 @@ export function paintHeat(canvas, scene) {
   const { world, scale, palette, loop } = scene;
   const image = new ImageData(world.width, world.height);
   const pixels = image.data.fill(255);
-  const put = (state, colour) => {
-    pixels[4 * state] = colour[0];
-    pixels[4 * state + 1] = colour[1];
-    pixels[4 * state + 2] = colour[2];
+  const put = (cell, colour) => {
+    pixels[4 * cell] = colour[0];
+    pixels[4 * cell + 1] = colour[1];
+    pixels[4 * cell + 2] = colour[2];
   };
   const wall = channels(palette.wall);
-  for (let state = 0; state < world.size; state++) {
-    put(state, world.kinds[state] === WALL ? wall : scale.colour(shadeOf(scene, state)));
+  for (let cell = 0; cell < world.size; cell++) {
+    put(cell, world.kinds[cell] === WALL ? wall : scale.colour(shadeOf(scene, cell)));
   }
   const alarmed = blend([palette.ramp[3], palette.alarm], 0.3);
-  for (const state of loop ?? []) if (world.kinds[state] !== WALL) put(state, alarmed);
+  for (const state of loop ?? []) {
+    const cell = cellOf(world, state);
+    if (isShown(world, state) && world.kinds[cell] !== WALL) put(cell, alarmed);
+  }
   Object.assign(canvas, { width: world.width, height: world.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
 }

@@ -28,3 +28,10 @@ export function fill(element, ...children) {
 export function panel(title, ...children) {
   return html("section", { class: "panel", "aria-label": title }, html("h2", {}, title), children);
 }
+
+export const hint = (text) => html("p", { class: "hint" }, text);
+
+export const LANE_LETTERS = ["A", "B"];
+/** It is shown only in a race. */
+export const laneBadge = (index) =>
+  html("span", { class: `badge lane-${index}` }, LANE_LETTERS[index]);

@@ -1,145 +1,220 @@
 // The editor: it joins the tools, the settings and the viewer to a live source.
 
-import { Brush, TOOLS } from "./brush.js";
+import { Brush } from "./brush.js";
 import { iconButton } from "./buttons.js";
 import { html } from "./dom.js";
 import { Edits } from "./edits.js";
 import { fileControls } from "./files.js";
 import { counted } from "./format.js";
+import { bindEditorKeys, bindViewerKeys } from "./keys.js";
 import { LiveSource } from "./live.js";
 import { Methods } from "./methods.js";
-import { trouble } from "./notice.js";
+import { Notice } from "./notice.js";
+import { casualties, resized, sameWorld } from "./painting.js";
 import { Settings } from "./settings.js";
-import { Shell, bindViewerKeys } from "./shell.js";
+import { Shell } from "./shell.js";
+import { OFFLINE, remark, trouble } from "./troubles.js";
 import { Viewer } from "./viewer.js";
-import { resized } from "./world.js";
 
 const SAFE_DISCOUNT = 0.99;
 
 export class Explorer {
-  #undo = iconButton("undo", "Undo", () => this.#travel("undo"));
-  #redo = iconButton("redo", "Redo", () => this.#travel("redo"));
+  #undo = iconButton("undo", "Undo", () => this.travel("undo"));
+  #redo = iconButton("redo", "Redo", () => this.travel("redo"));
+  // It is about the world as it is, where the shell's notice is about what the user just did.
+  #diagnosis = new Notice();
+  #shown = null;
 
-  constructor(host, send) {
+  /** `storage` is null where the page cannot keep its own work. */
+  constructor(host, send, storage = null) {
+    this.storage = storage;
     this.shell = new Shell(host);
+    this.shell.notices.append(this.#diagnosis.element);
     this.source = new LiveSource(send, {
-      busy: (busy) => this.shell.setBusy(busy),
-      solved: () => this.#explain(),
+      busy: (busy) => this.shell.setBusy("solving", busy),
+      solved: () => this.#diagnose(),
       changed: () => this.viewer.refresh(),
-      failed: (message) => this.#refuse(message),
+      unsolved: (message) => this.#diagnosis.keep(message),
+      refused: (message) => this.shell.notice.tell(message),
+      offline: () => this.#diagnosis.tell(OFFLINE),
     });
     this.shell.lay("editor", []);
-    this.shell.setBusy(true);
+    this.shell.setBusy("solving", true);
+  }
+
+  get world() {
+    return this.edits.world;
   }
 
   async start() {
-    const hello = await this.source.ask("hello");
+    const hello = await this.source.ask("hello", { latest: !this.storage });
     if (!hello) return;
-    this.limits = hello.limits;
-    this.edits = new Edits(hello.world);
+    this.hello = hello;
+    this.source.mostStatesInViews = hello.limits.views;
+    this.edits = new Edits({ versions: [hello.world], index: 0 });
     this.viewer = new Viewer(this.shell, this.source, hello.world);
-    this.viewer.brush = new Brush(this.edits, () => this.#edited());
-    this.methods = new Methods(() => this.#solve());
-    this.settings = new Settings(
-      hello.limits.side,
-      (name, value, continuing) => this.#change(name, value, continuing),
-      (height, width) => this.#resize(height, width),
-    );
-    this.#lay(hello);
-    this.#bindKeys();
-    this.#edited();
+    this.viewer.onChoice = () => this.choice();
+    this.brush = this.viewer.brush = new Brush(this);
+    this.methods = new Methods(() => {
+      this.#solve();
+      this.choice();
+    });
+    this.settings = new Settings(hello.limits.side, {
+      change: (name, value, dragging) => this.#change(name, value, dragging),
+      resize: (height, width) => this.#resize(height, width),
+      refuse: (message) => this.shell.notice.tell(message),
+    });
+    this.#lay();
+    bindViewerKeys(this.shell, this.viewer);
+    bindEditorKeys(this.shell, this);
+    if (this.storage?.work) return this.#resume(this.storage.work);
+    this.#show();
+    const closed = await this.storage?.latestClosed();
+    if (closed) this.#offer(closed);
   }
 
-  #lay(hello) {
-    const { viewer } = this;
-    const files = fileControls(hello, this.source, {
-      current: () => this.edits.world,
+  /** Show a world that is still being painted or dragged. Null goes back to the last step. */
+  draft(world) {
+    this.edits.draft(world);
+    this.#show();
+  }
+
+  /** With `warning`, it tells of anything that the step has removed. */
+  commit({ warning = false } = {}) {
+    const before = this.edits.committed;
+    if (this.edits.commit()) {
+      const lost = warning && casualties(before, this.world);
+      const remedy = ["Undo that", () => this.travel("undo")];
+      if (lost) this.shell.notice.tell(`That removed ${lost}.`, { remedy });
+      this.choice();
+    }
+    this.#show();
+  }
+
+  travel(direction) {
+    this.edits[direction]();
+    this.shell.notice.clear();
+    this.#show();
+    this.choice();
+  }
+
+  /** Keep the work, now that the user has chosen something. */
+  choice() {
+    const { edits, methods, brush, viewer } = this;
+    const choices = { methods: methods.chosen, brush: brush.chosen, view: viewer.view };
+    const title = edits.versions.length > 1 ? this.world.title : null;
+    this.storage?.save({ edits, ...choices, opened: this.hello.world }, title).catch(() => {
+      this.shell.notice.keep(
+        "The browser has no room to keep this world. Save it before you leave.",
+      );
+    });
+  }
+
+  #lay() {
+    const { viewer, brush, shell } = this;
+    const files = fileControls(this.hello, this.source, {
+      current: () => this.world,
       opened: (world) => {
-        this.#replace(world);
-        viewer.timeline.seek(Infinity);
+        shell.notice.clear();
+        viewer.timeline.rest(Infinity);
+        this.#step(world);
+        viewer.refresh();
       },
-      refuse: (message) => this.#refuse(message),
+      refuse: (message) => shell.notice.tell(message),
     });
     const history = html("div", { class: "group" }, this.#undo, this.#redo);
-    const toolbar = html("div", { class: "toolbar" }, viewer.brush.parts);
-    this.shell.lay(
+    viewer.toolbar.prepend(brush.tools, brush.options);
+    shell.lay(
       "editor",
-      [history, viewer.viewButtons, files],
-      html("main", { class: "stage" }, toolbar, viewer.stageParts),
+      [history, viewer.zoomButtons, files],
+      viewer.stage,
       html("aside", { class: "controls" }, this.settings.element, this.methods.element),
       viewer.insights,
     );
   }
 
-  #bindKeys() {
-    const { shell, viewer } = this;
-    const tools = Object.keys(TOOLS).map((tool, at) => [at + 1, () => viewer.brush.choose(tool)]);
-    const redo = () => this.#travel("redo");
-    bindViewerKeys(shell, viewer);
-    shell.bind(`1 to ${tools.length}`, "Choose a tool", Object.fromEntries(tools));
-    shell.bind("Enter", "Use the tool on the chosen cell");
-    shell.bind("Ctrl+Z", "Undo", { "Ctrl+Z": () => this.#travel("undo") });
-    shell.bind("Ctrl+Y", "Redo", { "Ctrl+Y": redo, "Ctrl+Shift+Z": redo });
+  #resume({ edits, methods, brush, view, opened }) {
+    this.edits = new Edits(edits);
+    this.methods.choose(methods);
+    this.viewer.view = view;
+    this.brush.choose(brush);
+    const { world } = this.hello;
+    if (!sameWorld(opened, world)) {
+      const text = `The server now has ${world.title}. Your work is one Undo away.`;
+      this.shell.notice.tell(text, { calm: true });
+      this.#step(world);
+    }
+    this.#show();
   }
 
-  #edited() {
+  #offer({ tab, title }) {
+    const restore = async () => {
+      const work = await this.storage.load(tab);
+      // Anything that has been done in this tab stays within reach of Undo.
+      const versions = [...this.edits.versions, ...work.edits.versions];
+      const index = this.edits.versions.length + work.edits.index;
+      this.#resume({ ...work, edits: { versions, index }, opened: this.hello.world });
+    };
+    const text = `A tab that is now closed had edits to ${title}.`;
+    this.shell.notice.tell(text, { remedy: ["Restore them", restore], calm: true });
+  }
+
+  #show() {
     const { world, canUndo, canRedo } = this.edits;
-    this.shell.title.textContent = world.title;
     this.#undo.disabled = !canUndo;
     this.#redo.disabled = !canRedo;
     this.settings.show(world);
+    if (world === this.#shown) return;
+    this.#shown = world;
+    this.shell.title.textContent = world.title;
+    this.brush.show(world);
     this.viewer.setWorld(world);
     this.#solve();
   }
 
   #solve() {
-    const { world } = this.edits;
-    this.viewer.recallAgents();
-    this.source.solve(world, this.methods.lanes(world.settings.discount));
+    const lanes = this.methods.lanes(this.world.settings.discount);
+    this.viewer.agents.recall();
+    this.source.solve(this.world, lanes, this.viewer.timeline.position);
   }
 
-  #replace(world) {
-    this.edits.begin(world);
-    this.#edited();
+  #step(world, options) {
+    this.edits.draft(world);
+    this.commit(options);
   }
 
-  #travel(direction) {
-    this.edits[direction]();
-    this.#edited();
-  }
-
-  /** A slider's drag is undone as a whole. */
-  #change(name, value, continuing) {
-    const { world } = this.edits;
-    const changed = { ...world, settings: { ...world.settings, [name]: value } };
-    if (continuing) this.edits.world = changed;
-    else this.edits.begin(changed);
-    this.#edited();
+  #change(name, value, dragging) {
+    const { world } = this;
+    const same = world.settings[name] === value;
+    const changed = same ? world : { ...world, settings: { ...world.settings, [name]: value } };
+    if (dragging) this.draft(changed);
+    else this.#step(changed);
   }
 
   #resize(height, width) {
-    const { world } = this.edits;
-    if (height * width <= this.limits.cells) return this.#replace(resized(world, height, width));
-    this.settings.show(world);
-    this.#refuse(
-      `The explorer takes up to ${counted(this.limits.cells, "cell")}. Choose a smaller size.`,
-    );
+    const { cells } = this.hello.limits;
+    if (height * width <= cells)
+      return this.#step(resized(this.world, height, width), { warning: true });
+    this.#show();
+    const text = `The explorer takes up to ${counted(cells, "cell")}. Choose a smaller size.`;
+    this.shell.notice.tell(text);
   }
 
-  #refuse(message) {
-    if (this.viewer) this.viewer.notice.tell(message);
-    else this.shell.title.textContent = message;
-  }
-
-  #explain() {
-    const { notice } = this.viewer;
+  #diagnose() {
     const solve = this.source.solves.find(trouble);
-    if (!solve) return notice.clear();
+    const aside = remark(this.source.endless);
+    if (!solve)
+      return aside ? this.#diagnosis.keep(aside, { calm: true }) : this.#diagnosis.clear();
     const lowerDiscount = () => {
-      this.methods.limitDiscount(SAFE_DISCOUNT);
-      this.#change("discount", Math.min(this.edits.world.settings.discount, SAFE_DISCOUNT), false);
+      const rivalDiscount = Math.min(this.methods.chosen.rivalDiscount, SAFE_DISCOUNT);
+      this.methods.choose({ rivalDiscount });
+      this.#change("discount", Math.min(this.world.settings.discount, SAFE_DISCOUNT), false);
+      this.#solve();
     };
-    const remedy = [`Use discount ${SAFE_DISCOUNT}`, lowerDiscount];
-    notice.tell(trouble(solve), solve.discount > SAFE_DISCOUNT ? remedy : undefined);
+    const remedy = solve.discount > SAFE_DISCOUNT && [
+      `Use discount ${SAFE_DISCOUNT}`,
+      lowerDiscount,
+    ];
+    this.#diagnosis.keep(trouble(solve), { remedy });
   }
 }

@@ -18,13 +18,21 @@ export function atMost(bound) {
   return brief(Math.ceil(bound / unit) * unit, 3);
 }
 
-export const signed = (number) => (number > 0 ? "+" : "") + brief(number, 3);
+export const signed = (number, digits) => (number > 0 ? "+" : "") + brief(number, digits);
+export const bracketed = (number, digits) =>
+  number < 0 ? `(${brief(number, digits)})` : brief(number, digits);
 
-/** A value short enough for a cell. Values near `largest` in size get `digits` digits. */
-export function cellNumber(number, largest, digits) {
-  if (!Number.isFinite(number) || largest >= 1e5 || largest < 1e-3) return brief(number, 2);
-  const decimals = Math.max(0, digits - Math.ceil(Math.log10(largest * 1.0001)));
-  const text = number.toFixed(Math.min(decimals, digits));
+/** A number that somebody stated, with all its digits. */
+export const exact = (number) => brief(number, 15);
+
+/** The same with a sign, for a cell. One that is too long for that says that it is rounded. */
+export function signedExactly(number) {
+  const text = signed(number, 15);
+  return text.length <= 10 ? text : `≈${signed(number, 4)}`;
+}
+
+export function fixed(number, decimals) {
+  const text = number.toFixed(decimals);
   return typeset(Number(text) === 0 ? "0" : text);
 }
 

@@ -2,23 +2,34 @@
 
 import { pack, unpack } from "./packet.js";
 import { coalesced, delay } from "./pacing.js";
+import { hasMoves } from "./world.js";
 
 // Milliseconds to wait for a solve before sending a newer one that cancels it.
 const PATIENCE = 700;
+// And between tries to reach a server that has gone.
+const RETRY = 500;
 // And to wait for a further edit, before recording steps that it would make stale.
 const lull = (world) => 20 + world.size / 1000;
+// Enough for two boards, and the steps on either side of one that a backup reads.
+const MOST_REMEMBERED = 8;
+// The rest are made again once the server is back.
+const ASKED_BY_THE_USER = ["open", "example", "walk"];
 
 export class LiveSource {
   #page = String(Math.random());
   #sent = 0;
   #shown = 0;
   #wanted = null;
-  #choices = {};
+  #remembered = new Map();
+  #offline = false;
   #solveLatest = coalesced(() => Promise.race([this.#solve(), delay(PATIENCE)]));
   world = null;
   solves = [];
+  endless = null;
+  mostStatesInViews = 0;
 
-  /** `send` takes a packet and promises the reply's buffer. `listener` hears what comes of it. */
+  /** `send` takes a packet, and promises the reply's buffer, or null if nobody is there.
+   * `listener` hears what comes of it. */
   constructor(send, listener) {
     Object.assign(this, { send, listener });
   }
@@ -27,36 +38,49 @@ export class LiveSource {
   async ask(ask, fields = {}) {
     let reply;
     try {
-      reply = unpack(await this.send(pack({ ask, page: this.#page, ...fields })));
+      const buffer = await this.send(pack({ ask, page: this.#page, ...fields }));
+      if (!buffer) return void this.#reconnect(ask);
+      reply = unpack(buffer);
     } catch (error) {
-      reply = { error: `The solver did not answer (${error.message}). Is mdpkit still running?` };
+      reply = { error: `The solver failed: ${error.message}` };
     }
-    if (reply.error) this.listener.failed(reply.error);
-    // Python forgets the oldest page's solve when too many pages are open.
+    const outdated = fields.ticket < this.#sent;
+    if (reply.error && !outdated)
+      this.listener[ask === "solve" ? "unsolved" : "refused"](reply.error);
+    // Python forgets a page's solve when it restarts, or when too many pages are open.
     if (reply.stale && fields.ticket === this.#sent) this.#solveLatest();
     return reply.error || reply.stale ? undefined : reply;
   }
 
-  solve(world, lanes) {
-    this.#wanted = { world, lanes };
+  /** `pin` is the step on show, which the recording must keep. */
+  solve(world, lanes, pin) {
+    this.#wanted = { world, lanes, pin };
     this.listener.busy(true);
     this.#solveLatest();
   }
 
-  async picture(lane, number) {
-    const solve = this.solves[lane];
-    const atEnd = number === Infinity || (solve.finished && number >= solve.numbers.at(-1));
-    return atEnd ? solve.end : this.#askRun("picture", { lane, number });
+  viewsOf(world) {
+    if ((world.places?.length ?? world.size) > this.mostStatesInViews) return [];
+    return hasMoves(world) ? ["q", "visits"] : ["visits"];
   }
 
-  async choices(state) {
-    if (this.#choices.state !== state || this.#choices.ticket !== this.#shown) {
-      const ticket = this.#shown;
-      const reply = await this.#askRun("choices", { state });
-      if (!reply) return undefined;
-      this.#choices = { state, ticket, ...reply };
-    }
-    return this.#choices.choices;
+  /** Without a `view`, the step is only read, and is not the one on show. */
+  async picture(lane, number, view = null) {
+    const solve = this.solves[lane];
+    const pin = view !== null;
+    if (pin) this.#wanted.pin = number;
+    const atEnd = number === Infinity || (solve.finished && number >= solve.numbers.at(-1));
+    if (atEnd && (view ?? "values") === "values") return solve.end;
+    const step = atEnd && solve.finished ? solve.end.number : number;
+    return this.#recall("picture", { lane, number: step, view: view ?? "values", pin });
+  }
+
+  async read(lane, number) {
+    return (await this.#recall("read", { lane, number }))?.read;
+  }
+
+  about(state) {
+    return this.#recall("state", { state });
   }
 
   walk(lane, number, state) {
@@ -67,14 +91,36 @@ export class LiveSource {
     return this.ask(ask, { ticket: this.#shown, ...fields });
   }
 
+  async #recall(ask, fields) {
+    const key = JSON.stringify([this.#shown, ask, fields]);
+    const reply = this.#remembered.get(key) ?? (await this.#askRun(ask, fields));
+    this.#remembered.delete(key);
+    if (reply) this.#remembered.set(key, reply);
+    const [oldest] = this.#remembered.keys();
+    if (this.#remembered.size > MOST_REMEMBERED) this.#remembered.delete(oldest);
+    return reply;
+  }
+
+  async #reconnect(ask) {
+    if (!this.#offline || ASKED_BY_THE_USER.includes(ask)) this.listener.offline();
+    if (this.#offline) return;
+    this.#offline = true;
+    do await delay(RETRY);
+    while (!(await this.ask("ping")));
+    this.#offline = false;
+    if (this.#wanted) this.#solveLatest();
+  }
+
   async #solve() {
     const wanted = this.#wanted;
     const ticket = ++this.#sent;
+    this.listener.busy(true);
     const reply = await this.ask("solve", { ticket, ...wanted });
     if (ticket !== this.#sent) return;
     this.#shown = ticket;
     this.world = wanted.world;
     this.solves = reply?.lanes.map((solve, at) => ({ ...wanted.lanes[at], ...solve })) ?? [];
+    this.endless = reply?.endless;
     if (reply) this.listener.solved();
     await this.listener.changed();
     this.#follow(ticket, wanted);

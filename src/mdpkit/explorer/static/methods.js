@@ -1,49 +1,94 @@
-// The panel that chooses a method, and a rival to race it against. Keys are those of runs.py.
+// The panel that chooses a method, and a rival to race it against. Keys are those of methods.py.
 
 import { html, panel } from "./dom.js";
-import { LOGARITHMIC, choiceField, sliderField } from "./fields.js";
-import { UNIT_RANGE } from "./settings.js";
+import { LOGARITHMIC, UNIT_RANGE, choiceField, numberField, sliderField } from "./fields.js";
 
-const METHOD_NAMES = {
-  value: "Value iteration",
-  "value-in-place": "Value iteration, in place",
-  policy: "Policy iteration",
-  "policy-by-sweeps": "Policy iteration, by sweeps",
-  modified: "Modified policy iteration",
-};
-const METHOD_STORIES = {
-  value: "Each sweep backs up every cell from the last sweep's values, until none changes by θ.",
-  "value-in-place":
+const LEARNING = ["epsilon", "episodes", "steps", "seed"];
+const STEPPING = ["alpha", ...LEARNING];
+/** Each method's name, the settings that it uses, and what it does. */
+const METHODS = {
+  value: [
+    "Value iteration",
+    ["theta"],
+    "Each sweep backs up every cell from the last sweep's values, until none changes by θ.",
+  ],
+  "value-in-place": [
+    "Value iteration, in place",
+    ["theta"],
     "Each sweep uses new values at once, in reading order, until none changes by θ.",
-  policy: "Each round finds the policy's exact values, then makes it greedy. Pink marks a change.",
-  "policy-by-sweeps":
+  ],
+  policy: [
+    "Policy iteration",
+    [],
+    "Each round finds the policy's exact values, then makes it greedy. Pink marks a change.",
+  ],
+  "policy-by-sweeps": [
+    "Policy iteration, by sweeps",
+    ["theta"],
     "Each round sweeps until no value changes by θ, then makes the policy greedy.",
-  modified: "Each round follows the policy for a few sweeps, then makes it greedy.",
+  ],
+  modified: [
+    "Modified policy iteration",
+    [],
+    "Each round follows the policy for a few sweeps, then makes it greedy.",
+  ],
+  "q-learning": [
+    "Q-learning",
+    STEPPING,
+    "After each move, Q goes towards the reward plus the best Q that follows.",
+  ],
+  sarsa: [
+    "SARSA",
+    STEPPING,
+    "After each move, Q goes towards the reward plus the Q of the action that it takes next.",
+  ],
+  "expected-sarsa": [
+    "Expected SARSA",
+    STEPPING,
+    "After each move, Q goes towards the reward plus the mean Q of what it may do next.",
+  ],
+  "monte-carlo": [
+    "Monte Carlo",
+    LEARNING,
+    "After each episode, Q becomes the mean of the returns that followed its first visits.",
+  ],
+  "dyna-q": [
+    "Dyna-Q",
+    STEPPING,
+    "Q-learning that also replays ten remembered moves after each real one.",
+  ],
 };
-const USING_THETA = ["value", "value-in-place", "policy-by-sweeps"];
+const NAMES = Object.entries(METHODS).map(([key, [name]]) => [key, name]);
 const RACES = { none: "Nothing", method: "Another method", discount: "Another discount" };
 const THETAS = {
   range: { min: -10, max: 0, step: 0.5 },
   limits: { min: 1e-300 },
   mapping: LOGARITHMIC,
 };
+const COUNTS = { min: 1, max: 100_000, whole: true };
+const SETTINGS = { theta: 1e-4, alpha: 0.5, epsilon: 0.1, episodes: 500, steps: 1000, seed: 0 };
 
 export class Methods {
-  #chosen = { method: "value", theta: 1e-4, race: "none", rival: "policy", rivalDiscount: 0.5 };
   #story = html("p", { class: "hint" });
+  chosen = { method: "value", race: "none", rival: "policy", rivalDiscount: 0.5, ...SETTINGS };
 
   constructor(onChange) {
     const choose = (name) => (value) => {
-      this.#chosen[name] = value;
-      this.#arrange();
+      if (value === this.chosen[name]) return;
+      this.choose({ [name]: value });
       onChange();
     };
     this.fields = {
-      method: choiceField("Method", METHOD_NAMES, choose("method")),
-      theta: sliderField("Theta", "θ", THETAS, choose("theta")),
+      method: choiceField("Method", NAMES, choose("method")),
       race: choiceField("Race against", RACES, choose("race")),
-      rival: choiceField("Rival method", METHOD_NAMES, choose("rival")),
+      rival: choiceField("Rival method", NAMES, choose("rival")),
       rivalDiscount: sliderField("Rival discount", "", UNIT_RANGE, choose("rivalDiscount")),
+      theta: sliderField("Theta", "θ", THETAS, choose("theta")),
+      alpha: sliderField("Step size", "α", UNIT_RANGE, choose("alpha")),
+      epsilon: sliderField("Exploration", "ε", UNIT_RANGE, choose("epsilon")),
+      episodes: numberField("Episodes", COUNTS, choose("episodes")),
+      steps: numberField("Move limit", COUNTS, choose("steps"), "Where an episode is cut off"),
+      seed: numberField("Seed", { min: 0, max: 2 ** 32, whole: true }, choose("seed")),
     };
     for (const name of ["method", "race", "rival"]) this.fields[name].element.classList.add("wide");
     this.fields.theta.element.title = "Sweeps stop once none changes a value by this much";
@@ -54,13 +99,12 @@ export class Methods {
 
   /** What to solve: one lane, or two for a race. */
   lanes(discount) {
-    const { method, theta, race, rival, rivalDiscount } = this.#chosen;
-    const lane = (key, itsDiscount) => ({
-      method: key,
-      name: METHOD_NAMES[key],
-      discount: itsDiscount,
-      theta: USING_THETA.includes(key) ? theta : null,
-    });
+    const { method, race, rival, rivalDiscount } = this.chosen;
+    const lane = (key, itsDiscount) => {
+      const [name, settings] = METHODS[key];
+      const own = Object.fromEntries(settings.map((setting) => [setting, this.chosen[setting]]));
+      return { method: key, name, discount: itsDiscount, theta: null, ...own };
+    };
     const rivals = {
       none: [],
       method: [lane(rival, discount)],
@@ -69,17 +113,18 @@ export class Methods {
     return [lane(method, discount), ...rivals[race]];
   }
 
-  /** Bring the rival's discount down to `highest`. */
-  limitDiscount(highest) {
-    this.#chosen.rivalDiscount = Math.min(this.#chosen.rivalDiscount, highest);
+  choose(choices) {
+    Object.assign(this.chosen, choices);
     this.#arrange();
   }
 
   #arrange() {
-    for (const [name, field] of Object.entries(this.fields)) field.set(this.#chosen[name]);
-    this.#story.textContent = METHOD_STORIES[this.#chosen.method];
-    this.fields.theta.element.inert = !this.lanes(1).some((lane) => lane.theta);
-    this.fields.rival.element.hidden = this.#chosen.race !== "method";
-    this.fields.rivalDiscount.element.hidden = this.#chosen.race !== "discount";
+    for (const [name, field] of Object.entries(this.fields)) field.set(this.chosen[name]);
+    this.#story.textContent = METHODS[this.chosen.method][2];
+    const used = this.lanes(1).flatMap(({ method }) => METHODS[method][1]);
+    for (const name of Object.keys(SETTINGS))
+      this.fields[name].element.hidden = !used.includes(name);
+    this.fields.rival.element.hidden = this.chosen.race !== "method";
+    this.fields.rivalDiscount.element.hidden = this.chosen.race !== "discount";
   }
 }

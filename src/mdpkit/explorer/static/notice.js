@@ -1,37 +1,37 @@
-// Plain words beside the board, for a world or a request that has no answer.
+// Plain words that stay in sight, wherever the page is scrolled to.
 
+import { iconButton } from "./buttons.js";
 import { fill, html } from "./dom.js";
-import { counted } from "./format.js";
 
 export class Notice {
+  #text = null;
   element = html("div", { class: "notice", role: "alert" });
 
-  /** `remedy` is a button's label and what it does. */
-  tell(text, remedy = ["Dismiss", () => this.clear()]) {
-    if (this.element.firstChild?.textContent === text) return;
-    const [label, onclick] = remedy;
-    fill(this.element, html("p", {}, text), html("button", { onclick }, label));
+  /** `remedy` is a button's label and what it does. The same words are not brought back once they
+   * are dismissed, until it has been cleared. */
+  keep(text, { remedy, calm = false } = {}) {
+    if (text === this.#text) return;
+    this.#text = text;
+    const act = () => {
+      this.clear();
+      remedy[1]();
+    };
+    this.element.classList.toggle("calm", calm);
+    fill(
+      this.element,
+      html("p", {}, text),
+      iconButton("close", "Dismiss", () => fill(this.element)),
+      remedy && html("button", { class: "remedy", onclick: act }, remedy[0]),
+    );
+  }
+
+  tell(text, options) {
+    this.clear();
+    this.keep(text, options);
   }
 
   clear() {
+    this.#text = null;
     fill(this.element);
   }
-}
-
-/** What a user should know about a solve's world, if anything. */
-export function trouble({ problem, end }) {
-  if (problem?.loop) {
-    return (
-      "This world has no best policy. At discount 1, an agent can loop through the pink cells " +
-      "for ever, and its total never stops improving or never settles. Lower the discount, or " +
-      "make every loop lose. Your edits are kept."
-    );
-  }
-  if (problem) return problem.message;
-  const doomed = end.values.reduce((count, value) => count + !Number.isFinite(value), 0);
-  if (doomed === 0) return null;
-  return (
-    `From ${counted(doomed, "cell")} no exit can be reached for certain, so at discount 1 the ` +
-    "losses add up without end, shown as ∞. Open a way to an exit, or lower the discount."
-  );
 }

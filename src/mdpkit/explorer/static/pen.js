@@ -3,6 +3,8 @@
 import { DIRECTIONS, columnOf, rowOf } from "./world.js";
 
 const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
+const SMALLEST_TEXT = 8.5;
+const DIGIT_WIDTH = 0.58; // as a share of the size
 
 export const boxOf = (canvas) => ({ width: canvas.clientWidth, height: canvas.clientHeight });
 
@@ -25,13 +27,36 @@ export class Pen {
     Object.assign(context, { lineCap: "round", lineJoin: "round" });
   }
 
-  centre(state) {
-    const x = this.left + (columnOf(this.world, state) + 0.5) * this.cell;
-    return [x, this.top + (rowOf(this.world, state) + 0.5) * this.cell];
+  /** The width that a cell has for its number, between its arrows. */
+  get room() {
+    return this.cell * 0.62;
   }
 
-  text(text, x, y, { size, colour, weight = 500, room = this.cell * 0.62 }) {
-    Object.assign(this.context, { font: `${weight} ${size}px ${FONT}`, fillStyle: colour });
+  centre(cell) {
+    const x = this.left + (columnOf(this.world, cell) + 0.5) * this.cell;
+    return [x, this.top + (rowOf(this.world, cell) + 0.5) * this.cell];
+  }
+
+  /** Where an agent stands in a cell: in a corner, if the middle may hold a number. */
+  aside(cell) {
+    const [x, y] = this.centre(cell);
+    const shift = this.cell >= 21 ? this.cell * 0.38 : 0;
+    return [x + shift, y - shift];
+  }
+
+  /** How many digits can be read in so many pixels. */
+  characters(room) {
+    return Math.floor(room / (DIGIT_WIDTH * SMALLEST_TEXT));
+  }
+
+  sizeFor(characters, room, largest) {
+    return Math.min(largest, room / (DIGIT_WIDTH * characters));
+  }
+
+  /** Text that is too long for its `room` is made smaller, and past a point narrower. */
+  text(text, x, y, { size, colour, weight = 500, room = this.room }) {
+    const fitting = Math.max(this.sizeFor(text.length, room, size), Math.min(size, SMALLEST_TEXT));
+    Object.assign(this.context, { font: `${weight} ${fitting}px ${FONT}`, fillStyle: colour });
     this.context.fillText(text, x, y, room);
   }
 
@@ -49,14 +74,14 @@ export class Pen {
     this.shape((path) => path.arc(x, y, radius, 0, 2 * Math.PI), style);
   }
 
-  square(state, side, style) {
-    const [x, y] = this.centre(state);
+  square(cell, side, style) {
+    const [x, y] = this.centre(cell);
     this.shape((path) => path.roundRect(x - side / 2, y - side / 2, side, side, side / 12), style);
   }
 
   /** An arrowhead whose tip is `reach` from the centre, on a shaft from `tail` if there is one. */
-  arrow(x, y, action, { reach, head, tail = null }, colour) {
-    const [down, right] = DIRECTIONS[action];
+  arrow(x, y, way, { reach, head, tail = null }, colour) {
+    const [down, right] = DIRECTIONS[way];
     const [dx, dy] = [right, down].map((part) => part / Math.hypot(down, right));
     const at = (along, aside) => [x + dx * along - dy * aside, y + dy * along + dx * aside];
     // The notch tells the tip from the other corners, which on a diagonal look alike.

@@ -1,9 +1,11 @@
-// For a model that is not a grid: each state's value and action, in state order.
+// For a model that has no map: each state's value and action, in state order.
 
+import { numbersOf } from "./colours.js";
 import { html } from "./dom.js";
 import { brief } from "./format.js";
 import { clamp } from "./pacing.js";
 import { boxOf, freshContext } from "./pen.js";
+import { numbersName } from "./steps.js";
 import { labelOf } from "./world.js";
 
 const GUTTER = { left: 76, right: 20, top: 24, between: 40, bottom: 40 };
@@ -37,7 +39,7 @@ export class Profile {
     const box = boxOf(this.element);
     const context = freshContext(this.element, box);
     const room = box.height - GUTTER.top - GUTTER.between - GUTTER.bottom;
-    const finite = picture.values.filter(Number.isFinite);
+    const finite = numbersOf(picture).filter(Number.isFinite);
     const low = finite.reduce((least, value) => Math.min(least, value), scale.low);
     const high = finite.reduce((most, value) => Math.max(most, value), scale.high);
     const values = { top: GUTTER.top, height: room * 0.62, low, high: high > low ? high : low + 1 };
@@ -48,23 +50,30 @@ export class Profile {
       high: Math.max(world.actions.length - 1, 1),
     };
     Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
-    this.#axes(context, values, world.settings.minimize ? "Cost" : "Value", (at) => brief(at, 3));
+    this.#axes(context, values, numbersName(world, picture), (at) => brief(at, 4));
     this.#axes(context, actions, "Action", (at) => world.actions[at]);
 
     const width = Math.max(this.#slot * 0.85, 1);
     const dot = clamp(this.#slot * 0.7, 2, 8);
+    const changed = new Set(picture.changed);
     const zero = heightIn(values, 0);
-    picture.values.forEach((value, state) => {
+    numbersOf(picture).forEach((value, state) => {
       const x = this.#across(state);
       context.fillStyle = palette.ramp[value * scale.sign < 0 ? 1 : 5];
       context.fillRect(x - width / 2, zero, width, heightIn(values, value) - zero);
       if (picture.policy[state] < 0) return;
-      context.fillStyle = palette.ink;
-      context.fillRect(x - dot / 2, heightIn(actions, picture.policy[state]) - dot / 2, dot, dot);
+      const side = changed.has(state) ? dot + 3 : dot;
+      context.fillStyle = changed.has(state) ? palette.alarm : palette.ink;
+      context.fillRect(
+        x - side / 2,
+        heightIn(actions, picture.policy[state]) - side / 2,
+        side,
+        side,
+      );
     });
     this.#stateLabels(context, box);
     if (this.viewer.selected === null) return;
-    context.fillStyle = palette.alarm;
+    context.fillStyle = palette.ink;
     context.fillRect(this.#across(this.viewer.selected) - 1, GUTTER.top, 2, room + GUTTER.between);
   }
 

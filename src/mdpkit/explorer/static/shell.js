@@ -2,11 +2,12 @@
 
 import { iconButton } from "./buttons.js";
 import { fill, html } from "./dom.js";
+import { Notice } from "./notice.js";
 import { STYLES } from "./styles.js"; // assets.py makes it from the style sheets
 
-const TYPING = 'input[type="number"], select';
-// These keys already mean something on a button, a slider or a checkbox.
-const CONTROL_KEYS = [" ", "Home", "End"];
+const NUMBER_BOX = "input.number";
+// These keys already mean something on a control that the keyboard has reached.
+const CONTROL_KEYS = { " ": "button, summary", Home: "input", End: "input" };
 
 function preferredTheme() {
   const notebook = document.body.dataset.jpThemeLight;
@@ -19,12 +20,16 @@ export class Shell extends EventTarget {
   #keyList = html("dl");
   #help = html(
     "div",
-    { class: "help", popover: "auto" },
+    { class: "dialog help", popover: "auto" },
     html("h2", {}, "Keyboard"),
     this.#keyList,
   );
   #actions = new Map();
+  #busy = new Set();
+  #pointing = false;
   title = html("h1");
+  notice = new Notice();
+  notices = html("div", { class: "notices" }, this.notice.element);
 
   constructor(host) {
     super();
@@ -41,6 +46,14 @@ export class Shell extends EventTarget {
     (this.wholePage ? document : this.#app).addEventListener("keydown", (event) =>
       this.#key(event),
     );
+    const on = (name, handler) => this.#app.addEventListener(name, handler);
+    on("pointerdown", ({ target }) => {
+      this.#pointing = true;
+      if (!target.matches(":focus")) this.finishTyping(); // a touch need not move the focus
+    });
+    on("click", (event) => event.target.closest("select") || this.#refocus(event));
+    on("change", (event) => this.#refocus(event));
+    on("refusal", ({ detail }) => this.notice.tell(detail));
   }
 
   get theme() {
@@ -64,11 +77,24 @@ export class Shell extends EventTarget {
       iconButton("theme", "Switch light and dark", () => this.#setTheme(other())),
     );
     this.#app.classList.add(kind);
-    fill(this.#app, header, parts, this.#help);
+    fill(this.#app, header, parts, this.notices, this.#help);
   }
 
-  setBusy(busy) {
-    this.#app.ariaBusy = String(busy);
+  setBusy(task, busy) {
+    this.#busy[busy ? "add" : "delete"](task);
+    this.#app.ariaBusy = String(this.#busy.size > 0);
+  }
+
+  setRacing(racing) {
+    this.#app.classList.toggle("racing", racing);
+  }
+
+  /** Have the number box that has the focus, if any, report its text. False if that is refused. */
+  finishTyping() {
+    const box = this.#app.querySelector(`${NUMBER_BOX}:focus`);
+    const valid = box?.validity.valid ?? true;
+    box?.blur();
+    return valid;
   }
 
   /** Bind keys, given as {key: action}, and list them in the help under `shown`. */
@@ -82,37 +108,27 @@ export class Shell extends EventTarget {
     this.dispatchEvent(new Event("theme"));
   }
 
+  /** Take the focus back from a control that a pointer has used, so that the keys go on working. */
+  #refocus({ target }) {
+    const control = target.closest(`button, summary, select, input:not(${NUMBER_BOX})`);
+    const focused = this.#app.getRootNode().activeElement;
+    // One that has disabled or removed itself has left the focus nowhere.
+    const lost = !focused || focused.disabled;
+    if (control && (lost || (this.#pointing && focused === control))) {
+      this.#app.focus({ preventScroll: true });
+    }
+  }
+
   #key(event) {
+    this.#pointing = false;
     const [target] = event.composedPath();
-    const onControl = CONTROL_KEYS.includes(event.key) && target.matches("button, input, summary");
-    if (onControl || target.matches(TYPING) || event.altKey) return;
+    const chording = event.ctrlKey || event.metaKey;
+    const owners = [NUMBER_BOX, "select", CONTROL_KEYS[event.key] ?? []].flat();
+    if (event.defaultPrevented || event.altKey || (!chording && target.matches(owners))) return;
     const chord = `Ctrl+${event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}`;
-    const action = this.#actions.get(event.ctrlKey || event.metaKey ? chord : event.key);
+    const action = this.#actions.get(chording ? chord : event.key);
     if (!action) return;
     event.preventDefault();
     action();
   }
-}
-
-export function bindViewerKeys(shell, viewer) {
-  const { timeline } = viewer;
-  const zoomIn = () => viewer.zoom(1);
-  shell.bind("Space", "Play or pause", { " ": () => timeline.toggle() });
-  shell.bind(", .", "Previous or next step", {
-    ",": () => timeline.step(-1),
-    ".": () => timeline.step(1),
-  });
-  shell.bind("Home End", "First or last step", {
-    Home: () => timeline.seek(0),
-    End: () => timeline.seek(Infinity),
-  });
-  shell.bind("← ↑ → ↓", "On the board, choose a cell; with Shift, ten at a time");
-  shell.bind("Backspace", "Choose no cell", { Backspace: () => viewer.select(null) });
-  shell.bind("+ − 0", "Zoom in, zoom out, fit", {
-    "+": zoomIn,
-    "=": zoomIn,
-    "-": () => viewer.zoom(-1),
-    0: () => viewer.viewport.fit(),
-  });
-  shell.bind("A", "Release an agent", { a: () => viewer.release() });
 }

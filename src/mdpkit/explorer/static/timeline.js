@@ -2,13 +2,22 @@
 
 import { icon, iconButton } from "./buttons.js";
 import { fill, html } from "./dom.js";
-import { delay } from "./pacing.js";
+import { clamp, delay } from "./pacing.js";
 
 const SPEEDS = [1, 3, 10, 30];
 
+/** The steps that every solve can show. One that has finished shows its last from then on. */
+function commonSteps(solves) {
+  const kept = solves.map((solve) => new Set(solve.numbers));
+  const shows = (number) => (solve, at) =>
+    kept[at].has(number) || (solve.finished && number > solve.numbers.at(-1));
+  const numbers = [...new Set(solves.flatMap((solve) => [...solve.numbers]))];
+  return numbers.filter((number) => solves.every(shows(number))).sort((one, other) => one - other);
+}
+
 export class Timeline {
+  // While a solve is being recorded, the last is Infinity.
   #numbers = [0];
-  #finished = true;
   #playing = null;
   #count = html("output", { class: "count", "aria-live": "off" });
   #play = iconButton("play", "Play", () => this.toggle());
@@ -43,9 +52,8 @@ export class Timeline {
   }
 
   setSolves(solves) {
-    const numbers = new Set(solves.flatMap((solve) => [...solve.numbers]));
-    this.#numbers = numbers.size ? [...numbers].sort((one, other) => one - other) : [0];
-    this.#finished = solves.every((solve) => solve.finished);
+    this.#numbers = solves.length ? commonSteps(solves) : [0];
+    if (solves.some((solve) => !solve.finished)) this.#numbers.push(Infinity);
     this.#display();
   }
 
@@ -53,22 +61,33 @@ export class Timeline {
     this.#jump(this.#indexOf(number));
   }
 
+  /** Take up a position without showing it. */
+  rest(position) {
+    this.position = position;
+    this.#display();
+  }
+
   step(change) {
-    this.#jump(Math.max(this.#indexOf(this.position) + change, 0));
+    this.#jump(this.#after(change));
   }
 
   async toggle() {
     if (this.#playing) return this.#setPlaying(null);
     const turn = Symbol("this press of play");
     this.#setPlaying(turn);
-    let index = this.position === Infinity ? 0 : this.#indexOf(this.position) + 1;
+    let index = this.position === Infinity ? 0 : this.#after(1);
     while (this.#playing === turn) {
-      // Play that catches up with the recording waits there for more.
-      const reached = this.#finished ? index : Math.min(index, this.#numbers.length - 2);
-      await Promise.all([this.#moveTo(Math.max(reached, 0)), delay(1000 / this.#speed.value)]);
+      await Promise.all([this.#moveTo(index), delay(1000 / this.#speed.value)]);
       if (this.position === Infinity && this.#playing === turn) this.#setPlaying(null);
-      index = this.#indexOf(this.position) + 1;
+      index = this.#after(1);
     }
+  }
+
+  /** Going forward waits at the last step that has been recorded, and does not leap to the end. */
+  #after(change) {
+    const index = this.#indexOf(this.position);
+    const recorded = this.#numbers.findLastIndex(Number.isFinite);
+    return clamp(index + change, 0, Math.max(recorded, index));
   }
 
   #indexOf(number) {
@@ -84,9 +103,7 @@ export class Timeline {
   }
 
   #moveTo(index) {
-    const atEnd = index >= this.#numbers.length - 1 && (index > 0 || this.#finished);
-    this.position = atEnd ? Infinity : this.#numbers[index];
-    this.#display();
+    this.rest(index >= this.#numbers.length - 1 ? Infinity : this.#numbers[index]);
     return this.show();
   }
 
@@ -97,10 +114,14 @@ export class Timeline {
   }
 
   #display() {
-    const index = this.#indexOf(this.position);
-    const [here, last] = [index, -1].map((at) => this.#numbers.at(at).toLocaleString("en"));
-    Object.assign(this.#scrubber, { max: this.#numbers.length - 1, value: index });
-    this.#count.textContent = `${here} / ${last}${this.#finished ? "" : "+"}`;
-    this.#scrubber.ariaValueText = `Step ${here} of ${last}`;
+    const last = this.#numbers.findLast(Number.isFinite) ?? 0;
+    const recording = this.#numbers.at(-1) === Infinity;
+    const reached = recording ? this.position : Math.min(this.position, last);
+    const here = reached === Infinity ? "end" : reached.toLocaleString("en");
+    const of = last.toLocaleString("en") + (recording ? "+" : "");
+    const place = { max: this.#numbers.length - 1, value: this.#indexOf(this.position) };
+    Object.assign(this.#scrubber, place);
+    this.#count.textContent = `${here} / ${of}`;
+    this.#scrubber.ariaValueText = `Step ${here} of ${of}`;
   }
 }

@@ -1,5 +1,6 @@
 // Which part of the grid is in view. Boards that race share one.
 
+import { AXIS_ROOM } from "./landmarks.js";
 import { clamp } from "./pacing.js";
 import { columnOf, rowOf } from "./world.js";
 
@@ -23,7 +24,7 @@ export class Viewport extends EventTarget {
     return { cell, left, top };
   }
 
-  stateAt(world, box, point) {
+  cellAt(world, box, point) {
     const { cell, left, top } = this.place(world, box);
     const row = Math.floor((point.y - top) / cell);
     const column = Math.floor((point.x - left) / cell);
@@ -49,17 +50,18 @@ export class Viewport extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** Pan just far enough to show `state`. */
-  reveal(world, box, state) {
+  /** Pan just far enough to show `shown`. */
+  reveal(world, box, shown) {
     const { cell, left, top } = this.place(world, box);
-    const x = left + (columnOf(world, state) + 0.5) * cell;
-    const y = top + (rowOf(world, state) + 0.5) * cell;
+    const x = left + (columnOf(world, shown) + 0.5) * cell;
+    const y = top + (rowOf(world, shown) + 0.5) * cell;
     const to = { x: clamp(x, cell, box.width - cell), y: clamp(y, cell, box.height - cell) };
     if (to.x !== x || to.y !== y) this.move(world, box, 1, { x, y }, to);
   }
 
   #fitted(world, box) {
-    const across = (box.width - 2 * MARGIN) / world.width;
-    return clamp(Math.min(across, (box.height - 2 * MARGIN) / world.height), 1e-3, LARGEST_CELL);
+    const margins = 2 * (world.axes ? AXIS_ROOM : MARGIN);
+    const across = (box.width - margins) / world.width;
+    return clamp(Math.min(across, (box.height - margins) / world.height), 1e-3, LARGEST_CELL);
   }
 }

@@ -1,11 +1,12 @@
-// A world as worlds.py describes it, and the edits that can be made to it.
+// A world as worlds.py or maps.py describes it. Arrays from a solve are by state, and those of a
+// map by cell. In a grid world the two are numbered alike.
 
 export const PLAIN = 0;
 export const WALL = 1;
 export const EXIT = 2;
 export const PAYING = 3;
 
-/** [down, right] for each action, in the library's order. */
+/** [down, right] for each move, in the library's order. */
 export const DIRECTIONS = [
   [-1, 0],
   [1, 0],
@@ -17,30 +18,56 @@ export const DIRECTIONS = [
   [1, 1],
 ];
 
-export const isGrid = (world) => "kinds" in world;
-export const rowOf = (world, state) => Math.floor(state / world.width);
-export const columnOf = (world, state) => state % world.width;
-export const sameShape = (one, other) => one?.size === other?.size && one?.width === other?.width;
+export const hasMap = (world) => "width" in world;
+export const isEditable = (world) => hasMap(world) && !("slices" in world);
+export const hasMoves = (world) => hasMap(world) && world.directions.some((way) => way >= 0);
+export const actionCount = (world) => world.settings.moves ?? world.actions.length;
+export const rowOf = (world, cell) => Math.floor(cell / world.width);
+export const columnOf = (world, cell) => cell % world.width;
+
+/** The state that a cell shows, or -1. */
+export const stateIn = (world, cell) => world.states?.[cell] ?? cell;
+/** The cell of a state in whichever slice has it, or -1. */
+export const cellOf = (world, state) => world.places?.[state] ?? state;
+export const isShown = (world, state) =>
+  cellOf(world, state) >= 0 && stateIn(world, cellOf(world, state)) === state;
+
+/** Whether an agent that steps into a cell goes no further from it, as at an exit or a portal. */
+export const isPassedThrough = (world, cell) =>
+  world.kinds[cell] === EXIT || world.portals?.[cell] >= 0 || Boolean(world.vacant?.[cell]);
+
+/** The world with one of its slices on the map. */
+export const sliced = (world, at) => (world.slices ? { ...world, ...world.slices[at] } : world);
+
+export const sameShape = (one, other) =>
+  ["size", "width", "key"].every((name) => one?.[name] === other?.[name]);
 
 export function labelOf(world, state) {
-  if (isGrid(world)) return `(${rowOf(world, state)}, ${columnOf(world, state)})`;
+  if (isEditable(world)) return `(${rowOf(world, state)}, ${columnOf(world, state)})`;
   return world.labels?.[state] ?? String(state);
 }
 
-/** The states in a square of `side` cells around `state`. */
-export function squareAround(world, state, side) {
-  const top = rowOf(world, state) - Math.floor(side / 2);
-  const left = columnOf(world, state) - Math.floor(side / 2);
-  const states = [];
-  for (let row = Math.max(top, 0); row < Math.min(top + side, world.height); row++) {
-    for (let column = Math.max(left, 0); column < Math.min(left + side, world.width); column++) {
-      states.push(row * world.width + column);
-    }
-  }
-  return states;
+/** The cell of `other` that has the same row and column, or null. */
+export function sameCell(world, cell, other) {
+  if (cell === null) return null;
+  const [row, column] = [rowOf(world, cell), columnOf(world, cell)];
+  return row < other.height && column < other.width ? row * other.width + column : null;
 }
 
-/** The states after `from` on the way to `to`. Each shares a side with the one before it. */
+/** The cells in a square of `side` around `cell`. */
+export function squareAround(world, cell, side) {
+  const top = rowOf(world, cell) - Math.floor(side / 2);
+  const left = columnOf(world, cell) - Math.floor(side / 2);
+  const cells = [];
+  for (let row = Math.max(top, 0); row < Math.min(top + side, world.height); row++) {
+    for (let column = Math.max(left, 0); column < Math.min(left + side, world.width); column++) {
+      cells.push(row * world.width + column);
+    }
+  }
+  return cells;
+}
+
+/** The cells after `from` on the way to `to`. Each shares a side with the one before it. */
 export function lineBetween(world, from, to) {
   const down = rowOf(world, to) - rowOf(world, from);
   const right = columnOf(world, to) - columnOf(world, from);
@@ -51,42 +78,9 @@ export function lineBetween(world, from, to) {
   });
 }
 
-/** Change cells in place, and drop the starts and teleports that they can no longer hold. */
-export function paintCells(world, states, kind, reward) {
-  for (const state of states) {
-    world.kinds[state] = kind;
-    world.rewards[state] = reward;
-  }
-  const painted = new Set(kind === PAYING ? [] : states);
-  world.starts = world.starts.filter(([state]) => world.kinds[state] !== WALL);
-  world.teleports = world.teleports.filter(
-    ([from, to]) => !painted.has(from) && world.kinds[to] !== WALL,
-  );
-}
-
-export function placeStart(world, state) {
-  if (world.kinds[state] === WALL) paintCells(world, [state], PLAIN, 0);
-  world.starts = [[state, 1]];
-}
-
-/** A copy that keeps the top left corner, and has plain floor where it has grown. */
-export function resized(world, height, width) {
-  const size = height * width;
-  const kinds = new Uint8Array(size);
-  const rewards = new Float64Array(size);
-  for (let row = 0; row < Math.min(height, world.height); row++) {
-    const first = row * world.width;
-    const stop = first + Math.min(width, world.width);
-    kinds.set(world.kinds.subarray(first, stop), row * width);
-    rewards.set(world.rewards.subarray(first, stop), row * width);
-  }
-  const kept = (state) => rowOf(world, state) < height && columnOf(world, state) < width;
-  const moved = (state) => rowOf(world, state) * width + columnOf(world, state);
-  const starts = world.starts.filter(([state]) => kept(state));
-  return {
-    ...world,
-    ...{ height, width, size, kinds, rewards },
-    starts: starts.map(([state, probability]) => [moved(state), probability]),
-    teleports: world.teleports.filter((ends) => ends.every(kept)).map((ends) => ends.map(moved)),
-  };
+/** Each [cell, mark] of a layer in which -1 stands for no mark. */
+export function marksIn(layer) {
+  const marks = [];
+  layer?.forEach((mark, cell) => mark >= 0 && marks.push([cell, mark]));
+  return marks;
 }

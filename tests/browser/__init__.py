@@ -1,0 +1,1 @@
+"""The explorer in real browsers, which these tests share."""
