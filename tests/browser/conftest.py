@@ -1,7 +1,6 @@
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
 from explorer_tabs import CHROMIUM, LISTING_TEXT, OFFLINE, Site, Tab
+from playwright.sync_api import expect, sync_playwright
 
 OWN = ("http://127.0.0.1:", "file:", "blob:", "data:")
 

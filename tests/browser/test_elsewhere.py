@@ -7,17 +7,20 @@ import subprocess
 import sys
 
 import pytest
+from explorer_tabs import CLASSIC, PATIENCE_MS, SWEEPS, Tab, six_digits, start_values
 from playwright.sync_api import expect
 
 import mdpkit as mk
-from explorer_tabs import CLASSIC, PATIENCE_MS, SWEEPS, Tab, six_digits, start_values
 
 FIREFOX = next(filter(None, map(shutil.which, ["firefox", "firefox-esr"])), None)
 LAB = shutil.which("jupyter-lab")
 # Playwright would otherwise set these, by a command that not every Firefox has.
 AS_IT_IS = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
 WALLED = CLASSIC.replace(walls=[(1, 0), (1, 1)])
-CELLS = ["import mdpkit as mk\nexplorer = mk.explore()\nexplorer", "int(explorer.world.walls.sum())"]
+CELLS = [
+    "import mdpkit as mk\nexplorer = mk.explore()\nexplorer",
+    "int(explorer.world.walls.sum())",
+]
 
 
 @pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")

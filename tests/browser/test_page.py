@@ -5,10 +5,10 @@ from itertools import islice
 import gymnasium
 import numpy as np
 import pytest
+from explorer_tabs import CLASSIC, MARKUP, SWEEPS, Tab, number, six_digits, start_values
 from playwright.sync_api import Error, expect
 
 import mdpkit as mk
-from explorer_tabs import CLASSIC, MARKUP, SWEEPS, Tab, number, six_digits, start_values
 from mdpkit.explorer.service import Service
 
 # What anywidget does with a widget's script, with `answer` in place of the kernel.
@@ -151,7 +151,9 @@ def test_the_brushes_paint_each_kind_of_terrain_and_save_it(tab):
 
 
 def test_a_world_with_many_kinds_of_cell_is_saved_whole(tab):
-    rewards = np.random.default_rng(0).normal(size=(5, 6)) * 10.0 ** np.arange(-15, 15).reshape(5, 6)
+    rewards = np.random.default_rng(0).normal(size=(5, 6)) * 10.0 ** np.arange(-15, 15).reshape(
+        5, 6
+    )
     places = {"terminals": [(0, 0), (4, 5)], "walls": [(1, 1)], "teleports": {(2, 2): (3, 0)}}
     start = {(0, 1): 0.25, (3, 3): 0.75}
     world = mk.GridWorld(rewards, **places, start=start, minimize=True, bump_reward=2, discount=0.5)

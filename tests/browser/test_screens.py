@@ -1,9 +1,8 @@
 """The page works on any screen."""
 
 import pytest
-from playwright.sync_api import expect
-
 from explorer_tabs import CLASSIC
+from playwright.sync_api import expect
 
 # The text of whatever is cut off, spills out of its box, or lies beyond the page's right edge.
 OVERFLOWING = """(parts) => parts

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from explorer_tabs import CLASSIC, number, six_digits, start_values
 from playwright.sync_api import expect
 
 import mdpkit as mk
-from explorer_tabs import CLASSIC, number, six_digits, start_values
 from mdpkit import examples
 from mdpkit.explorer import history, runs
 from mdpkit.explorer.export import _table
@@ -59,7 +59,9 @@ def test_the_panel_shows_the_sum_that_made_the_number_and_names_the_next(tab):
             expect(tab.find(".made")).not_to_contain_text("max Q")
 
 
-@pytest.mark.parametrize("method", [mk.PolicyIteration(sweeps=2), mk.ModifiedPolicyIteration(sweeps=2)])
+@pytest.mark.parametrize(
+    "method", [mk.PolicyIteration(sweeps=2), mk.ModifiedPolicyIteration(sweeps=2)]
+)
 def test_a_sum_reads_the_last_sweeps_values_even_where_steps_were_dropped(tab, method, monkeypatch):
     monkeypatch.setattr(history, "MEMORY", 0)
     world = TRAP.replace(minimize=True, step_reward=1, slip=1 / 3)

@@ -1,10 +1,10 @@
 """The page neither loses nor changes the user's work."""
 
 import numpy as np
+from explorer_tabs import CLASSIC, Tab, start_values
 from playwright.sync_api import expect
 
 import mdpkit as mk
-from explorer_tabs import CLASSIC, Tab, start_values
 
 WALLED = CLASSIC.replace(walls=[(1, 0), (1, 1)])
 
