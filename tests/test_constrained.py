@@ -164,7 +164,7 @@ def test_a_factored_model_takes_limits_on_its_own_measures():
         assert found.prices["lost"] > 0
 
 
-def naor_queue():
+def naor_queue(most=60):
     def events(waiting, action):
         if action == "admit":
             yield 0.9, waiting + 1, 50
@@ -173,7 +173,7 @@ def naor_queue():
 
     queue = mk.MDP.from_rates(
         0,
-        lambda waiting: ["admit", "refuse"][waiting == 60 :],
+        lambda waiting: ["admit", "refuse"][waiting == most :],
         events,
         reward_rate=lambda waiting, action: -waiting,
     )
@@ -195,11 +195,32 @@ def test_the_queue_that_turns_away_3_percent():
     assert (free.objective, free.prices) == (pytest.approx(38.755140, abs=1e-6), {"blocked": 0})
 
 
-def test_a_long_run_result_has_its_policys_bias():
-    found = mk.solve_constrained(naor_queue(), {"blocked": (None, 0.03)}, average=True)
+def test_a_discount_rate_plays_no_part_in_the_long_run():
+    queue = naor_queue().replace(discount_rate=0.1)
+    found = mk.solve_constrained(queue, {"blocked": (None, 0.03)}, average=True)
+    assert found.objective == pytest.approx(38.614817, abs=1e-6)
+    assert found.q_values == pytest.approx(
+        mk.evaluate(queue, found, average=True).q_values, abs=1e-4
+    )
+
+
+def test_a_curve_stops_at_the_best_policy_where_the_level_has_no_limit():
+    lake = mk.from_gymnasium("FrozenLake8x8-v1", discount=1).replace(
+        measures={"steps": np.ones(64)}
+    )
+    curve = mk.trade_off(lake, "steps")
+    assert curve.objectives[-1] == pytest.approx(1)
+    found = mk.solve_constrained(lake, {"steps": (None, 60)})
+    assert found.objective == pytest.approx(np.interp(60, curve.levels, curve.objectives), abs=2e-6)
+    with pytest.raises(mk.ModelError, match="as much of a measure as it likes"):
+        mk.trade_off(lake, "steps", low=1000)
+
+
+def test_a_long_run_result_has_its_policys_bias_after_pickling():
+    found = mk.solve_constrained(naor_queue(1200), {"blocked": (None, 0.03)}, average=True)
     found = pickle.loads(pickle.dumps(found))
     own = mk.evaluate(found.model, found, average=True)
-    assert found.q_values == pytest.approx(own.q_values, abs=1e-4)
+    assert found.q_values == pytest.approx(own.q_values, rel=1e-6, abs=1e-4)
     assert "objective 38.61482, 'blocked' at 0.03" in repr(found)
 
 

@@ -16,7 +16,7 @@ from scipy.special import logsumexp
 
 import mdpkit as mk
 from mdpkit.kernels.soft import SoftMaxima, soften_states
-from mdpkit.solvers.operators import OperatorModel
+from mdpkit.solvers.operators import OperatorModel, operator_for
 from mdpkit.solvers.proof.induction import Induction
 from mdpkit.solvers.proof.soft import prove_softly, soft_step
 
@@ -240,6 +240,24 @@ def test_a_tolerance_past_float64_is_an_error():
     assert raised.value.solution.error_bound < 1e-9
 
 
+def test_values_near_overflow_get_no_bound():
+    operator = operator_for(mk.MDP.from_table([[[(1, 0, 0)]]], discount=1))
+    longer, _ = soft_step(1.0, operator, Induction(0, np.array([1e305]), np.array(0.0)))
+    assert longer.errors == np.inf
+
+
+def test_a_wrong_terminal_value_counts_though_nothing_leads_there():
+    operator = operator_for(mk.MDP.from_table([[[(1, 0, 0)]], []], discount=0.5))
+    assert prove_softly(operator, np.array([0.0, 3.0]), 1.0).bound >= 3
+
+
+def test_an_action_that_only_seems_negligible_counts():
+    out = SoftMaxima(*np.empty((2, 1)), np.empty(1, np.int32), *np.empty((2, 2)))
+    worth, errors = np.array([[0.0, -100], [0, 200]])
+    soften_states.plain(0, 1, np.array([0, 2]), worth, errors, 1.0, *np.zeros((2, 1)), out)
+    assert out.maxima + out.errors >= 100
+
+
 def by_state(operator, probabilities):
     return np.split(probabilities, operator.state_starts[1:-1])
 
@@ -260,7 +278,9 @@ def test_the_proof_holds_for_wrong_values(form, seed, size, temperature):
 
 @pytest.mark.parametrize("form", ["sparse", "inexact"])
 @settings(max_examples=30)
-@given(st.integers(0, 50), st.booleans(), st.sampled_from([0, 0.1]), st.sampled_from([1, 1e12]))
+@given(
+    st.integers(0, 50), st.booleans(), st.sampled_from([0, 0.1, 1e6]), st.sampled_from([1, 1e12])
+)
 def test_a_step_carries_the_errors_before_it(form, seed, each_state, error, scale):
     case, rng = random_case(form, seed, 1), np.random.default_rng(seed)
     operator, truth, count = case.operator, Precise(case.table, 1, 0.5), len(case.table)

@@ -1,6 +1,5 @@
 """The best reward at each level of one measure."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -97,13 +96,11 @@ def trade_off(
     free, best_of_all = pricing.solve(np.array([1.0, 0.0]), accuracy)
     ceilings = {0.0: free.level + free.level.error_bound}  # on the priced reward, by price
     level, values = best_of_all.levels[1], None
-    for sign in [-1.0] * bool(span.low < level) + [1.0] * bool(span.high > level):
-        with suppress(ModelError):  # at discount 1, a level may have no limit
-            pricing.solve(np.array([0.0, sign]), _SAME_LEVEL * pricing.largest_amounts[1] or 1.0)
+    span, allowed = _add_ends(pricing, span, level)
     while True:
         corners = _corners(pricing.columns, span)
         rewards, levels = np.array([each.levels for each in corners]).T
-        slopes, tried = np.diff(rewards) / np.diff(levels), sorted(ceilings)
+        slopes, tried = (np.diff(rewards) / np.diff(levels)).clip(*allowed), sorted(ceilings)
         # The best priced reward is convex in the price.
         gaps = np.interp(slopes, tried, [ceilings[it] for it in tried], inf, inf)
         gaps -= rewards[1:] - slopes * levels[1:]
@@ -126,6 +123,21 @@ def trade_off(
         *([each.policy for each in corners], float(gaps.max(initial=free.level.error_bound)), span),
         int(rewards.argmax()) if is_best else None,
     )
+
+
+def _add_ends(pricing: Pricing, span: Limit, best: float) -> tuple[Limit, list[float]]:
+    """Find the least and the greatest level. At discount 1 there may be none, and the curve then
+    stops at the `best` policy's. Returns the span, and the range of the prices to try."""
+    sides, prices = list(span), [-inf, inf]
+    for side, sign in enumerate((-1.0, 1.0)):
+        if sign * (sides[side] - best) > 0:
+            try:
+                pricing.solve(np.array([0, sign]), _SAME_LEVEL * pricing.largest_amounts[1] or 1.0)
+            except ModelError:
+                if sign * (sides[1 - side] - best) > 0:
+                    raise
+                sides[side], prices[1 - side] = best, 0.0
+    return Limit(*sides), prices
 
 
 def _corners(columns: list[Column], span: Limit) -> list[Column]:

@@ -92,8 +92,8 @@ class _AverageSolution(ConstrainedSolution):
     @cached_property
     def q_values(self) -> Floats:
         """Each action's reward, less the gain, plus the bias that follows."""
-        model = self.model
-        return q_values(model.replace(discount=1), self.bias) - self.values[:, None] / model.rate
+        model = self.model.replace(discount=1)
+        return q_values(model, self.bias) - self.values[:, None] / model.rate
 
     @property
     def plotted(self) -> tuple[str, Floats]:

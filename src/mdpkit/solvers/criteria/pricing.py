@@ -58,13 +58,14 @@ class Pricing:
 
     def __init__(self, model: Model, names: list[str], average: bool) -> None:
         self.model, self.names, self.average = model, names, average
-        self.operator = rows_if_cheap(operator_for(model.replace(discount=1) if average else model))
+        posed = model.replace(discount=1) if average else model
+        self.operator = rows_if_cheap(operator_for(posed))
         self.is_always_finite = average or self.operator.discount < 1
-        self.rate, self._starts = model.rate if average else 1.0, Starts(model)
+        self.rate, self._starts = posed.rate if average else 1.0, Starts(model)
         self.start = np.zeros(self.operator.size)
         np.add.at(self.start, self._starts.states, self._starts.probabilities)
         rewards = np.where(self.operator.rewards > -np.inf, self.operator.rewards, 0.0)
-        measures = (model.measure(name).by_pair(model.pairs) for name in names)
+        measures = (posed.measure(name).by_pair(posed.pairs) for name in names)
         self._amounts = np.array([rewards, *measures])
         self.largest_amounts = self.rate * np.abs(self._amounts).max(axis=1, initial=0)
         self.columns: list[Column] = []
