@@ -118,8 +118,9 @@ def test_paths_take_colours_and_labels_call_by_call(walks):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["SARSA", "Q-learning"]
 
 
-def test_the_cliff_shows_and_the_goal_is_no_hazard(cliff):
-    ax = mk.plot.values(mk.solve(cliff), axes(10, 4))
+@pytest.mark.parametrize("imported", [False, True])
+def test_the_cliff_shows_and_the_goal_is_no_hazard(cliff, imported):
+    ax = mk.plot.values(mk.solve(cliff if imported else mk.example("cliff")), axes(10, 4))
     edge, first, last, goal = colours(ax, [(2.3, 1.3), (3.3, 1), (3.3, 10), (3.28, 11)])
     assert (first, goal) == (last, palette.GOOD)
     assert first != edge
