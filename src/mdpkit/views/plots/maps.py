@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
 
 from ... import palette
 from ...kernels.arrays import Bytes, Floats, Ints, Mask
@@ -179,12 +180,17 @@ def q_map(layout: Layout, subject: Subject, table: Floats, ax: Axes | None, *, x
     pixels = shaded(scale, layout.by_cell(best))
     cliffs = _paint_cliffs(layout, subject.model, pixels)
 
+    numbers: list[Artist] = []  # they lie near the edges, so they go over frames and thin walls
+
     def paint(view: View) -> Iterator[Artist]:
-        yield from wedges(view, layout, subject, table, scale)
+        artists = [*wedges(view, layout, subject, table, scale)]
+        numbers[:] = [each for each in artists if isinstance(each, Text)]
+        yield from (each for each in artists if not isinstance(each, Text))
         yield from marks.rules(view, palette.PAPER)
         yield from _rewards(view, layout, cliffs, pixels)
 
     ax = _draw(layout, subject.model, ax, pixels, paint, xy)
+    Overlay(ax, layout, lambda view: numbers, _UNDER_PATHS)
     _add_scale(layout, ax, scale, f"Q-{subject.noun.lower()}")
     return ax
 
