@@ -152,3 +152,21 @@ def test_a_heat_map_has_the_variables_that_it_is_given(ax):
 def test_a_wrong_variable_is_explained(ax, options, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.plot.policy(mk.solve(store()), ax, **options)
+
+
+def test_a_variable_that_follows_from_those_shown_need_not_be_fixed(ax):
+    table = {
+        (x, y, x + y): {go: [(1, (0, 0, 0), -abs(go - x))] for go in range(3)}
+        for x in range(3)
+        for y in range(2)
+    }
+    mk.plot.policy(mk.solve(mk.MDP.from_table(table, discount=0)), ax, x="state_0", y="state_1")
+    written = {text.get_position(): text.get_text() for text in ax.texts}
+    assert written == {(x, y): str(x) for x in range(3) for y in range(2)}
+
+
+def test_three_variables_get_ticks_that_fit_and_shares_that_vary(ax):
+    solution = mk.solve(mk.example("perishable", life=3))
+    assert mk.plot.policy(solution, ax).get_xticklabels()[0].get_rotation() == 90
+    shares = mk.plot.long_run(solution)
+    assert (shares.get_ylabel(), shares.get_xlabel()) == ("age0", "age1")

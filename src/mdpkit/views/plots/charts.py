@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, ListedColormap, Normalize
 
 from ... import palette
-from ...kernels.arrays import Floats, Ints
+from ...kernels.arrays import Bytes, Floats, Ints
 from ...model import Model
 from ...model.by_variable import LabelVariable, as_numbers
 from ...model.labels import Labels
@@ -22,6 +22,7 @@ from .canvas import (
     axes_for,
     chart_axes,
     finite_range,
+    ink_on,
     legend_above,
     name_ticks,
     plain,
@@ -37,7 +38,8 @@ from .subjects import Subject
 _MOST_BARS, _MOST_MARKED, _MOST_SHAPES = 24, 60, 5000
 _MOST_PAIRS_WITH_TIES = 2_000_000
 _LEAST_DOT, _KEY_SHARES = 0.005, (1.0, 0.5, 0.1)  # probabilities
-_CHARACTERS_ACROSS = 45
+_CHARACTERS_ACROSS, _TICKS_AMONG_MANY = 45, 8
+_MOST_WRITTEN_ACROSS, _LONGEST_WRITTEN = 12, 2  # cells, and characters in each
 
 
 def value_chart(
@@ -81,7 +83,9 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
     policy = np.append(action.positions, -1)[subject.policy[shown.states]]
     if shown.y is not None:
         key = ActionKey(action.values, policy, subject.cmap)
-        return key.explain(heat_map(shown, ax, key.ranks(policy), key.scale), title_of(action))
+        ax = heat_map(shown, ax, key.ranks(policy), key.scale)
+        _write_actions(ax, shown, action, policy, shaded(key.scale, key.ranks(policy)))
+        return key.explain(ax, title_of(action))
     ax, across = _axes(shown, ax, title_of(action))
     up = lay_out(ax.yaxis, action.values)
     if shown.by is not None:
@@ -107,6 +111,22 @@ def policy_chart(subject: Subject, shown: Slice, action: LabelVariable, ax: Axes
             ax.plot(*spots, color=palette.AGENT, **dots)
             legend_above(ax)
     return ax
+
+
+def _write_actions(
+    ax: Axes, shown: Slice, action: LabelVariable, policy: Ints, colours: Bytes
+) -> None:
+    """Each cell's action, if the cells are few and the names short."""
+    assert shown.y is not None
+    if max(len(shown.x.values), len(shown.y.values)) > _MOST_WRITTEN_ACROSS:
+        return
+    names = {at: plain(action.values[at]) for at in np.unique(policy[policy >= 0]).tolist()}
+    if any(len(name) > _LONGEST_WRITTEN for name in names.values()):
+        return
+    cells = zip(shown.x.positions, shown.y.positions, policy, ink_on(colours), strict=True)
+    for x, y, taken, ink in cells:
+        if taken >= 0:
+            ax.text(x, y, names[taken], color=ink, ha="center", va="center", fontsize="small")
 
 
 def _probability_dots(
@@ -246,7 +266,7 @@ def lay_out(axis: Axis, labels: Labels) -> Floats:
 
 def _name_along(axis: Axis, labels: Labels) -> None:
     name_ticks(axis, labels)
-    ticks = len(axis.get_majorticklocs())
+    ticks = min(len(labels), max(len(axis.get_majorticklocs()), _TICKS_AMONG_MANY))
     longest = max((len(plain(label)) for label in labels[-_MOST_BARS:]), default=0)
     if axis is axis.axes.xaxis and ticks * longest > _CHARACTERS_ACROSS:
         axis.set_tick_params(labelrotation=90)

@@ -84,7 +84,7 @@ def draw(
         raise ModelError(
             "Some states are visited without end. Use plot.long_run, or pass discounted=True."
         )
-    across, up = _placed(model, x, y)
+    across, up = _placed(model, amounts, x, y)
     if up is None:
         return _bars(across, title, np.asarray(np.bincount(across.positions, amounts), float), ax)
     width, height = len(across.values), len(up.values)
@@ -107,9 +107,9 @@ def _chain_of(result: Chain | Optimum) -> Chain:
 
 
 def _placed(
-    model: Model, x: str | None, y: str | None
+    model: Model, amounts: Floats, x: str | None, y: str | None
 ) -> tuple[LabelVariable, LabelVariable | None]:
-    """Unless they are named, the variables with the most values."""
+    """Unless they are named, the variables with the most values, and of those the most varied."""
     variables = {each.name: each for each in variables_of(model.states)}
     for name in x, y:
         if name is not None and name not in variables:
@@ -117,11 +117,17 @@ def _placed(
     if x is not None and x == y:
         raise ModelError("Give different variables for x and y.")
     others = [each for name, each in variables.items() if name != y][::-1] or [variables[y or ""]]
-    across, *rest = sorted(others, key=lambda each: -len(each.values))
+    across, *rest = sorted(others, key=lambda each: (-len(each.values), _peak(each, amounts)))
     if x or y:
         return variables[x] if x else across, variables[y] if y and y != across.name else None
+    if rest and len(rest[0].values) == len(across.values):  # then as `policy` lays them out
+        across, rest[0] = [each for each in others if each is across or each is rest[0]]
     is_even = rest and 4 * len(rest[0].values) > len(across.values)
     return across, rest[0] if is_even and make_a_table(across, rest[0]) else None
+
+
+def _peak(variable: LabelVariable, amounts: Floats) -> float:
+    return float(np.bincount(variable.positions, amounts).max())
 
 
 def _bars(variable: LabelVariable, title: str, amounts: Floats, ax: Axes | None) -> Axes:

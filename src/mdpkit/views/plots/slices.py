@@ -55,6 +55,8 @@ def slice_of(
         return Slice(states, shown[free[1]], y=shown[free[0]], title=title)
     if not named and not where and len(free) > 1:
         return Slice(states, as_one_variable(model.states))
+    if x and free and _tell_apart([shown[name] for name in named]):
+        free = []  # they follow from those that are named
     if x is None and not free and named:  # a lone variable goes across, whatever it was named for
         return Slice(states, shown[named[0]], title=title)
     x = x or (free.pop(0) if free else next(iter(shown)))
@@ -66,6 +68,12 @@ def slice_of(
             f"A picture shows up to two variables. Hold the rest fixed, as in where={example!r}."
         )
     return Slice(states, shown[x], shown.get(y or ""), shown.get(by or ""), title)
+
+
+def _tell_apart(variables: list[LabelVariable]) -> bool:
+    sizes = [len(each.values) for each in variables]
+    places = np.ravel_multi_index([each.positions for each in variables], sizes)
+    return len(np.unique(places)) == len(places)
 
 
 def _states(model: Model, variables: Mapping[str, LabelVariable], where: Mapping[str, Any]) -> Ints:
