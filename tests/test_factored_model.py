@@ -251,3 +251,19 @@ MISTAKES = {
 def test_mistakes_are_named(message):
     with pytest.raises(mk.ModelError, match=re.escape(message)):
         shop(**MISTAKES[message])
+
+
+def test_a_draw_from_a_distribution_counts_as_the_nearest_value():
+    def build(values, distribution):
+        shocks = {"draw": mk.Shock(values, distribution)}
+        return mk.FactoredModel(
+            lambda draw: ({"x": draw}, 0), {"x": values}, {}, shocks, discount=0
+        )
+
+    def shares(*shock):
+        return mk.chain(build(*shock), "uniform").after(1)
+
+    assert shares([1, 2, 5], stats.uniform(0, 10)) == pytest.approx([0.15, 0.2, 0.65])
+    assert shares(range(3), stats.binom(3, 0.5)) == pytest.approx([1 / 8, 3 / 8, 4 / 8])
+    with pytest.raises(mk.ModelError, match="list rising numbers"):
+        build([2, 1], stats.norm())

@@ -1,4 +1,4 @@
-"""Factored models against their flattened form, exact fractions and published answers."""
+"""Factored models against their flattened form and exact fractions."""
 
 from fractions import Fraction
 
@@ -202,44 +202,6 @@ def test_overflow_proves_nothing():
     model = mk.FactoredModel(lambda x: ({"x": x}, 1e306 * x), {"x": [-9, 9]}, {}, discount=0.99)
     with pytest.raises(mk.ConvergenceError, match="overflow"):
         mk.solve(model)
-
-
-def test_perishable_stock_as_de_moor_orders_it():
-    def step(fresh, old, order, demand):
-        expired, unmet = np.maximum(old - demand, 0), np.maximum(demand - old, 0)
-        kept, short = np.maximum(fresh - unmet, 0), np.maximum(unmet - fresh, 0)
-        return {"fresh": order, "old": kept}, 3 * order + kept + 5 * short + 7 * expired
-
-    demand = np.diff([0, *stats.gamma(4).cdf(np.arange(100) + 0.5), 1])
-    model = mk.FactoredModel(
-        step,
-        states={"fresh": range(11), "old": range(11)},
-        actions={"order": range(11)},
-        shocks={"demand": mk.Shock(range(101), demand)},
-        minimize=True,
-        discount=0.99,
-    )
-    solution = mk.solve(model)
-    assert [solution.action((fresh, 0)) for fresh in range(9)] == [4, 4, 4, 3, 3, 2, 2, 1, 1]
-
-
-@pytest.mark.parametrize(
-    ("mean", "levels", "cost"), [(10, (6, 40), 35.022), (64, (55, 74), 78.402)]
-)
-def test_reorder_levels_as_zheng_and_federgruen_find_them(mean, levels, cost):
-    def step(stock, level, demand):
-        left = level - demand
-        ordering = np.where(level < stock, np.inf, 64 * (level > stock))
-        costs = {"ordering": ordering, "stock": np.maximum(left, -9 * left)}
-        return {"stock": np.maximum(left, -1)}, costs
-
-    stocks, demands = range(-1, 160), range(160)
-    shocks = {"demand": mk.Shock(demands, stats.poisson.pmf(demands, mean))}
-    variables = {"stock": stocks}, {"level": range(160)}, shocks
-    solution = mk.solve_average(mk.FactoredModel(step, *variables, minimize=True, discount=1))
-    reorder = max(stock for stock in stocks if solution.action(stock) > stock)
-    assert (reorder, solution.action(0)) == levels
-    assert solution.gain == pytest.approx(cost, abs=5e-4)
 
 
 @pytest.mark.parametrize("suffix", ["umb", "csv"])

@@ -247,11 +247,6 @@ def test_the_windy_grid():
     assert (steps_taken(world), steps_taken(world.replace(moves=8))) == (15, 7)
 
 
-def test_the_dyna_maze():
-    drawing = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
-    assert steps_taken(mk.GridWorld.from_text(drawing, discount=0.95)) == 14
-
-
 def test_the_cliff_is_gymnasiums():
     world, table = mk.example("cliff"), gymnasium.make("CliffWalking-v1").unwrapped.P
     theirs = [0, 2, 3, 1]  # their numbers for up, down, left and right

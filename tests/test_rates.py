@@ -25,12 +25,6 @@ def queue(**settings):
     return mk.MDP.from_rates(0, actions, events, reward_rate=lambda n, action: -n, **settings)
 
 
-def test_naors_queue():
-    solution = mk.solve_average(queue())
-    assert [solution.action(n) for n in range(13)] == ["admit"] * 11 + ["refuse"] * 2
-    assert solution.start_gain == pytest.approx(38.755140, abs=1e-6)
-
-
 def random_process(seed, discount_rate):
     """A model, and for each policy its generator and what accrues in a unit of time."""
     rng = np.random.default_rng(seed)

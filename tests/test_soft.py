@@ -3,7 +3,6 @@
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
-import bus_engines
 import exact
 import numpy as np
 import pytest
@@ -186,11 +185,11 @@ def test_a_huge_penalty_that_is_never_paid_costs_nothing():
 @pytest.mark.parametrize("states", [90, 300])
 def test_a_warm_start_saves_steps_and_shows_the_least_change(states):
     def solved(running, start=None):
-        rewards = bus_engines.rewards(states, 10, running)
-        model = mk.MDP.from_arrays(
-            bus_engines.transitions(states), rewards, layout="asn", discount=0.9
-        )
-        return mk.solve_soft(model, values=start)
+        table = [
+            [[(0.4, age, -running * age / 1e3), (0.6, older, 0)], [(1, 0, -10)]]
+            for age, older in enumerate([*range(1, states), states - 1])
+        ]
+        return mk.solve_soft(mk.MDP.from_table(table, discount=0.9), values=start)
 
     first = solved(2)
     warm, cold = solved(2 + 1e-7, first), solved(2 + 1e-7)
@@ -198,10 +197,12 @@ def test_a_warm_start_saves_steps_and_shows_the_least_change(states):
     assert warm.values - first.values == pytest.approx(cold.values - first.values, rel=0.01)
 
 
-def test_the_bus_engine_estimates_are_the_published_ones():
-    replacement, running, likelihood = bus_engines.estimate(bus_engines.log_choices(90))
-    assert (replacement, running) == pytest.approx((10.0749, 2.2931), abs=1e-4)
-    assert likelihood == pytest.approx(-163.584, abs=1e-3)
+def test_the_likelihood_of_choices_by_their_labels():
+    table = {"here": {"wait": [(1, "here", 0)], "go": [(1, "here", np.log(3))]}}
+    found = mk.solve_soft(mk.MDP.from_table(table, discount=0.5))
+    expected = pytest.approx(np.log(0.25 * 0.75**2))
+    assert found.log_likelihood([["here", "go"], ("here", "wait"), ("here", "go")]) == expected
+    assert found.log_likelihood({("here", "go"): 2, ("here", "wait"): 1}) == expected
 
 
 def test_a_checkpoint_is_for_one_temperature(tmp_path):

@@ -55,6 +55,11 @@ class Valuation:
     def value(self, state: Any) -> float:
         return float(self.values[self.model.states.number(state)])
 
+    def q_value(self, state: Any, action: Any) -> float:
+        """One of `q_values`, by its labels."""
+        number, taken = self.model.states.number(state), self.model.actions.number(action)
+        return float(self.q_values[number, taken])
+
     @property
     def columns(self) -> dict[str, Floats]:
         """The numbers by state that reports and files hold, by name. `values` comes first."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +23,23 @@ _ROUNDINGS, _SHARE_OF_GAP = 256, 0.01
 _MOST_VALUES = 2**31
 
 
+@runtime_checkable
+class Distribution(Protocol):
+    def cdf(self, x: Any, /) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Shock:
     """A random variable that is drawn afresh in each step, after the action is chosen.
 
     `probabilities` has one for each of `values`, in order or as a dict. Or it is a NumPy function
-    that names any of the states, the actions, earlier shocks and this shock.
+    that names any of the states, the actions, earlier shocks and this shock. Or it is a
+    distribution with a `cdf`, such as `scipy.stats.poisson(4)`: a draw then counts as the nearest
+    of `values`, so the first and the last take the tails.
     """
 
     values: Iterable[Any]
-    probabilities: Iterable[float] | Mapping[Any, float] | Callable[..., Any]
+    probabilities: Iterable[float] | Mapping[Any, float] | Callable[..., Any] | Distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +216,11 @@ def read_distribution(subject: str, given: Floats, normalize: bool) -> Floats:
 
 def read_shock_probabilities(shock: Variable, given: Any, normalize: bool) -> Floats:
     subject = f"The probabilities of {shock.name}"
+    if isinstance(given, Distribution):
+        values = shock.values
+        if values.dtype.kind == "U" or not (values[1:] > values[:-1]).all():
+            raise ModelError(f"{subject} come from a distribution, so list rising numbers for it.")
+        given = np.diff(given.cdf((values[1:] + values[:-1]) / 2), prepend=0, append=1)
     if isinstance(given, Mapping):
         if set(given) != set(shock.labels) or len(given) != len(shock):
             raise ModelError(f"{subject} must name each of its values once: {shock.summary()}.")

@@ -132,8 +132,9 @@ def _collect(
                         (ends,) = more or [False]
                         if ends:
                             done.append(len(targets))
-                            if max_states is None and not _is_among(target, numbers):
-                                target = state  # nothing follows, so tables put anything here
+                            is_blank = max_states is None or (target is None and None not in fixed)
+                            if is_blank and not _is_among(target, numbers):
+                                target = state  # nothing follows, so any label will do
                     found = numbers.get(target)
                     if found is None and probability == 0 and max_states is not None:
                         found = 0  # never reached, so not worth exploring

@@ -3,10 +3,11 @@
 This is the logit model of Rust (1987), and the maximum causal entropy of Ziebart (2010).
 """
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from math import inf
+from math import fsum, inf
 from typing import Any
 
 from ...kernels.arrays import Choices, Floats, frozen
@@ -45,6 +46,16 @@ class SoftSolution(RandomOptimum):
         """Shaped as `probabilities`. They stay finite where those underflow to 0, and are -inf
         for an action that is not available."""
         return frozen(self._logs())
+
+    def log_likelihood(self, seen: Iterable[Any] | Mapping[Any, float]) -> float:
+        """Of observed `(state, action)` labels, listed or as a dict of how often each was seen."""
+        counts = seen if isinstance(seen, Mapping) else Counter(map(tuple, seen))
+        model, logs = self.model, self.log_probabilities
+        return fsum(
+            count * logs[model.states.number(state), model.actions.number(action)]
+            for (state, action), count in counts.items()
+            if count
+        )
 
     @property
     def details(self) -> dict[str, Any]:
