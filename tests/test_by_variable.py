@@ -170,3 +170,10 @@ def test_three_variables_get_ticks_that_fit_and_shares_that_vary(ax):
     assert mk.plot.policy(solution, ax).get_xticklabels()[0].get_rotation() == 90
     shares = mk.plot.long_run(solution)
     assert (shares.get_ylabel(), shares.get_xlabel()) == ("age0", "age1")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("header", [*MODELS][:2])
+def test_a_model_saved_as_a_table_keeps_its_variables(header, suffix, tmp_path):
+    mk.save(MODELS[header](), tmp_path / f"model.{suffix}")
+    assert " ".join(mk.solve(mk.load(tmp_path / f"model.{suffix}")).to_frame()) == header

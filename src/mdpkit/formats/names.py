@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..model import ModelError
-from ..model.by_variable import stated_names
-from ..model.factored.labels import label_type
+from ..model.by_variable import named, stated_names
 from ..model.labels import Cells, Labels
 from ..model.tabular.cells import exact_label, literal
 
@@ -36,20 +35,6 @@ def pack(labels: Labels, *, exactly: bool = False) -> Any:
         return {"height": labels.height, "width": labels.width}
     packed = len(labels) if labels.plain else [*map(_exactly if exactly else jsonable, labels)]
     return {"names": names, "labels": packed} if (names := stated_names(labels)) else packed
-
-
-def named(labels: Labels, names: Any) -> Labels:
-    """Labels whose file lists their variables' `names`. Tuples become named ones."""
-    if not names:
-        return labels
-    try:
-        make = label_type(labels.kind, tuple(names))._make
-        if len(names) > 1 or all(isinstance(label, tuple) for label in labels):
-            labels = Labels(labels.kind, map(make, labels))
-    except (TypeError, ValueError):
-        raise ModelError(f"The file is damaged: its {labels.kind} variables do not fit.") from None
-    labels.names = tuple(names)
-    return labels
 
 
 def _exactly(label: Any) -> Any:

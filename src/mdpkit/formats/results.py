@@ -14,7 +14,7 @@ from ..analysis.markov import Level
 from ..analysis.outlook import Outlook
 from ..kernels.arrays import Floats
 from ..model import ModelError
-from ..model.by_variable import stated_names
+from ..model.by_variable import named, stated_names
 from ..model.labels import Cells, Labels
 from ..model.policy import Policy
 from ..solvers.results import Optimum, Valuation
@@ -217,7 +217,7 @@ def from_json(text: str) -> Result:
 
         def labelled(kind: str, listed: Any) -> Labels:
             labels = Labels.given(kind, listed, len(listed))
-            return names.named(labels, details.pop(f"{kind}_variables", None))
+            return named(labels, details.pop(f"{kind}_variables", None))
 
         columns = stored_columns(details.get("columns"), details)
         start, policy, by_step, probabilities, *_ = (

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..kernels.arrays import owners_of
 from ..model import Model, ModelError
+from ..model.by_variable import stated_names
 from ..model.labels import Labels
 from ..model.measures import with_measures
 from ..model.tabular.cells import (
@@ -20,7 +21,7 @@ from ..model.tabular.cells import (
     exact_text,
     folded,
 )
-from ..model.tabular.header import EXACT_MARK, RATE_COLUMN
+from ..model.tabular.header import EXACT_MARK, NAMES_COLUMN, RATE_COLUMN
 from ..model.tabular.lines import first_seen
 from ..model.tabular.measures import column_name
 from .columns import database
@@ -61,6 +62,9 @@ def save_model(model: Model, path: PathLike) -> None:
     if as_text is exact_text:
         table[EXACT_MARK] = np.full(len(table["state"]), True)
     labels = {"state": model.states, "action": model.actions, "next_state": model.states}
+    if any(names := (stated_names(model.states), stated_names(model.actions))):
+        table[NAMES_COLUMN] = np.where(np.arange(len(table["state"])), -1, 0)
+        labels[NAMES_COLUMN] = Labels("names", [names])
     _write(path, table, labels, as_text)
 
 

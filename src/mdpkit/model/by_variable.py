@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.arrays import Floats, Ints
-from .labels import Cells, Labels
+from .errors import ModelError
+from .labels import Cells, Labels, label_type
 
 # A table of one variable against another is worth drawing if its states fill this share of it.
 _LEAST_FILLED = 0.1
@@ -25,6 +26,20 @@ def stated_names(labels: Labels) -> tuple[str, ...]:
         return labels.names
     fields = {getattr(kind, "_fields", ()) for kind in set(map(type, labels))}
     return fields.pop() if len(fields) == 1 else ()
+
+
+def named(labels: Labels, names: Any) -> Labels:
+    """Labels whose file lists their variables' `names`. Tuples become named ones."""
+    if not names:
+        return labels
+    try:
+        make = label_type(labels.kind, tuple(names))._make
+        if len(names) > 1 or all(isinstance(label, tuple) for label in labels):
+            labels = Labels(labels.kind, map(make, labels))
+    except (TypeError, ValueError):
+        raise ModelError(f"The file is damaged: its {labels.kind} variables do not fit.") from None
+    labels.names = tuple(names)
+    return labels
 
 
 def variables_of(labels: Labels) -> list[LabelVariable]:

@@ -1,9 +1,10 @@
 """The user's names for states and actions, and their numbers."""
 
 import operator
+from collections import namedtuple
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
@@ -159,3 +160,20 @@ class Cells(Labels):
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return product(range(self.height), range(self.width))
+
+
+@cache
+def label_type(kind: str, names: tuple[str, ...]) -> Any:
+    methods = {
+        "__slots__": (),
+        "__reduce__": lambda label: (
+            named_label,
+            (kind, names, tuple(label)),
+        ),  # it is in no module
+        "__str__": tuple.__repr__,  # tables and reports have no room to repeat the names
+    }
+    return type(kind.title(), (namedtuple(kind.title(), names, rename=True),), methods)
+
+
+def named_label(kind: str, names: tuple[str, ...], values: Sequence[Any]) -> Any:
+    return label_type(kind, names)._make(values)

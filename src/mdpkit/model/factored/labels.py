@@ -1,13 +1,11 @@
 """Labels for every combination of some variables' values."""
 
-import functools
 import math
-from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from ..labels import Labels
+from ..labels import Labels, label_type, named_label
 from .variables import Variable
 
 
@@ -75,24 +73,10 @@ class Combinations(Labels):
         for variable in reversed(self.variables):
             rest, position = divmod(rest, len(variable))
             values.append(variable.labels[position])
-        return values[0] if len(values) == 1 else _label(self.kind, self.names, values[::-1])
+        return values[0] if len(values) == 1 else named_label(self.kind, self.names, values[::-1])
 
     def __iter__(self) -> Iterator[Any]:
         if len(self.variables) == 1:
             return iter(self.variables[0].labels)
         make = label_type(self.kind, self.names)._make
         return map(make, product(*(variable.labels for variable in self.variables)))
-
-
-@functools.cache
-def label_type(kind: str, names: tuple[str, ...]) -> Any:
-    methods = {
-        "__slots__": (),
-        "__reduce__": lambda label: (_label, (kind, names, tuple(label))),  # it is in no module
-        "__str__": tuple.__repr__,  # tables and reports have no room to repeat the names
-    }
-    return type(kind.title(), (namedtuple(kind.title(), names, rename=True),), methods)
-
-
-def _label(kind: str, names: tuple[str, ...], values: Sequence[Any]) -> Any:
-    return label_type(kind, names)._make(values)

@@ -13,7 +13,7 @@ from ..rows import Amounts, Rows, mean_rewards
 from .columns import BLANK, Columns
 from .lines import Lines, first_seen
 from .spelling import READINGS
-from .stated import stated_start
+from .stated import stated_start, with_stated_names
 
 # The arguments of `MDP`: by position, and by name.
 Arguments = tuple[Parts, dict[str, Any]]
@@ -84,7 +84,7 @@ def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple
     if "start" not in chosen:
         chosen["start"] = stated_start(cells, lines, states, state_numbers)
     chosen["locate"] = lambda row: lines.locate(int(outcomes[firsts[row]]))
-    return ((rows, states, actions), chosen), outcomes[firsts]
+    return ((rows, *with_stated_names(cells, states, actions)), chosen), outcomes[firsts]
 
 
 def _numbered(kind: str, labels: list[Any], as_met: bool, *listed: Ints) -> tuple[Labels, Ints]:

@@ -15,6 +15,8 @@ ColumnSetting: TypeAlias = Mapping[str, Any] | Sequence[str | None] | str | None
 EXACT_MARK = "mdpkit_labels"
 # And this one if its model runs in continuous time. It holds the steps in a unit of time.
 RATE_COLUMN = "mdpkit_rate"
+# And this one if its labels have named variables. Its first cell lists those of states and actions.
+NAMES_COLUMN = "mdpkit_variables"
 
 # The spellings of each role, in lower case and without spaces or punctuation.
 _SPELLINGS = {

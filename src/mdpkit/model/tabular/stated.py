@@ -1,4 +1,4 @@
-"""The discount and the start that a table states, in a column or in the text round it."""
+"""The discount, start and names that a table states, in a column or in the text round it."""
 
 import re
 from collections.abc import Mapping
@@ -8,11 +8,14 @@ import numpy as np
 
 from ...kernels.arrays import EPS, Ints, frozen
 from ..base import Start
+from ..by_variable import named
 from ..errors import ModelError
 from ..inputs import positive
 from ..labels import Labels
 from ..rates import refuse_discount
+from .cells import exact_label
 from .columns import Columns
+from .header import NAMES_COLUMN
 from .lines import Lines
 from .numerals import read_number
 
@@ -47,6 +50,14 @@ def stated_rate(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> fl
     if len(rates) != 1:
         raise ModelError(f"{cells.header.name('rate')} must be the same in every row.")
     return positive(cells.header.name("rate"), rates[0].item())
+
+
+def with_stated_names(cells: Columns, states: Labels, actions: Labels) -> tuple[Labels, Labels]:
+    for role in (each for each in cells.header.spare if cells.header.name(each) == NAMES_COLUMN):
+        match exact_label(cells.first_text(role)):
+            case (tuple(of_states), tuple(of_actions)):
+                return named(states, of_states), named(actions, of_actions)
+    return states, actions
 
 
 def one_discount(stated: set[float], default: float | None) -> float:
