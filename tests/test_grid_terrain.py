@@ -14,6 +14,8 @@ from random_models import linear_program
 import mdpkit as mk
 from mdpkit.checkpoints.fingerprint import fingerprint
 from mdpkit.formats import toml_world
+from mdpkit.solvers.linear.banded import factor_if_banded
+from mdpkit.solvers.linear.evaluator import policy_links
 from mdpkit.solvers.operators.registry import operator_for
 from mdpkit.solvers.solving import Question
 
@@ -264,6 +266,35 @@ def test_a_long_slippery_cliff_is_solved_although_its_shortest_way_never_ends():
     world = mk.GridWorld(-np.ones((6, 400)), terminals=[(5, 399)], portals=cliff, discount=1)
     world = world.replace(slip=PATTERN)
     assert mk.solve(world).values == pytest.approx(linear_program(world), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("discount", "change", "phase"),
+    [
+        (0.999, {"portals": {(69, column): (69, 0) for column in range(1, 74)}}, "wavefront"),
+        (
+            0.999,
+            {"wind": np.random.default_rng(0).choice([-1, *[0] * 10, 1], (70, 75, 2))},
+            "wavefront",
+        ),
+        (0.9, {"wind": "up:" + "0,0,1," * 24 + "0,0,0"}, "outward"),
+    ],
+)
+def test_terrain_is_solved_outward_from_the_goal(discount, change, phase):
+    walls = {"walls": None} if "portals" in change else {}
+    model, phases = large_world(discount=discount, slip=0.2, **change | walls), []
+    solution = mk.solve(model, on_step=lambda step: phases.append(step.phase))
+    assert [each for each in phases if each != "resolution"][-1] == phase
+    assert solution.values == pytest.approx(mk.solve(model, mk.PolicyIteration()).values, abs=2e-6)
+
+
+def test_a_wide_and_nearly_empty_band_is_not_factored():
+    def upward(width):
+        operator = operator_for(mk.GridWorld(np.ones((10, width)), wind="up", discount=0.9))
+        return policy_links(operator.csr, np.zeros(operator.size, np.int32))
+
+    assert factor_if_banded(upward(20)) is not None
+    assert factor_if_banded(upward(450)) is None
 
 
 def test_the_bridge_is_crossed_only_without_slip():

@@ -87,6 +87,9 @@ SCALE_ROUNDS = 80
 # The wavefront.
 WAVEFRONT_TURN_BUDGET = 60  # for each state; past that, linear solves are quicker
 WAVEFRONT_TRANSITIONS_A_STEP = 200_000_000
+WAVEFRONT_JUMP_LEVELS = 32  # a step back over more levels than this is a jump
+WAVEFRONT_JUMP_SHARE = 0.05  # if fewer states have one, later passes see to them
+WAVEFRONT_PASS_FACTOR = 0.2  # and each such pass must shrink the residual by this
 WAVEFRONT_PADDING = 3  # padding rows to one width may make the copy this many times as large
 WAVEFRONT_DEPTH = 10  # if all states are nearer than this to an end, order matters little
 
@@ -105,6 +108,7 @@ CALL_WORK = 300_000  # what Python adds to a small system's solve
 WORK_AT_ONCE = 3e9  # between returns to Python, where Ctrl-C is heard
 BAND_OPERATIONS = 1000  # for each state
 BAND_ENTRIES = 50_000_000
+BAND_ENTRIES_A_LINK, BAND_FEW_LINKS = 32, 30_000  # any chain counts as having so many links
 KRYLOV_STEP_COST = 4
 KRYLOV_STEPS_A_LEVEL = 0.15  # of the graph's depth, before the residual begins to fall
 KRYLOV_RELAXATION = 0.9  # of the incomplete factors, where steps are local:

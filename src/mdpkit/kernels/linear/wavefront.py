@@ -110,6 +110,7 @@ def advance(
     folded: Folded,
     terminals: int,
     readers_from: Ints,
+    may_retreat: bool,
     threshold: float,
     ends: Ints,
     values: Floats,
@@ -119,7 +120,7 @@ def advance(
     """Move the band on until it has passed every state, or made `most_updates` in all.
 
     A change in block b matters to no block before `readers_from[b]`. The rear is counted in
-    blocks, and the front in states.
+    blocks, and the front in states. Unless it `may_retreat`, it leaves changes behind it unheeded.
     """
     blocks = len(readers_from)
     while ends[REAR] < blocks and ends[UPDATES] < most_updates:
@@ -139,3 +140,4 @@ def advance(
                 values[state] = _worth(folded, unsigned(chosen[state]), values)
         ends[UPDATES] += (front - rear) * BLOCK
         ends[REAR] = readers_from[unsettled] if first < stop else unsettled
+        ends[REAR] = ends[REAR] if may_retreat else max(ends[REAR], rear)

@@ -12,14 +12,21 @@ from ...kernels.threads import even_cuts, spread
 from ..graph.search import Graph
 from ..tuning import (
     WAVEFRONT_DEPTH,
+    WAVEFRONT_JUMP_LEVELS,
+    WAVEFRONT_JUMP_SHARE,
     WAVEFRONT_PADDING,
     WAVEFRONT_TRANSITIONS_A_STEP,
     WAVEFRONT_TURN_BUDGET,
 )
 
+_SAMPLE = 1009
+
 
 class Wavefront:
-    """`depth` is the most steps that a state is from one that leads nowhere else."""
+    """`depth` is the most steps that a state is from one that leads nowhere else.
+
+    If it `skips_jumps`, states may be left unsettled by a pass, for the next one.
+    """
 
     def __init__(self, csr: Csr, order: Ints, sinks: int, width: int, depth: int) -> None:
         size = len(order)
@@ -41,7 +48,10 @@ class Wavefront:
         )
         cuts = even_cuts(len(blocks), len(csr.targets) + size)
         spread(kernels.fold, cuts, csr, order, self._ranks, self._folded)
-        self._readers = np.maximum.accumulate(self._folded.highest).searchsorted(blocks)
+        nearby = self._highest_without_jumps()
+        self.skips_jumps = nearby is not None
+        highest = self._folded.highest if nearby is None else nearby
+        self._readers = np.maximum.accumulate(highest).searchsorted(blocks)
 
     @classmethod
     def over(cls, csr: Csr, graph: Graph | None) -> "Wavefront | None":
@@ -56,6 +66,23 @@ class Wavefront:
             return None
         return cls(csr, order, int(sinks.sum()), width, depth)
 
+    def _highest_without_jumps(self) -> Ints | None:
+        """As `Folded.highest`, if a few states may jump far back, as from a cliff to the start.
+
+        The band would have to keep them until it got there, and so would never move on.
+        """
+        folded, ranks = self._folded, np.arange(len(self._order))
+        reach = WAVEFRONT_JUMP_LEVELS * len(ranks) // self.depth + 2 * BLOCK
+        if (folded.highest - ranks[::BLOCK]).max() <= reach:
+            return None
+        starts = folded.state_starts[self._terminals : -1] * folded.width
+        highest = np.append(ranks[: self._terminals], np.maximum.reduceat(folded.targets, starts))
+        jumps = highest - ranks > reach
+        if not 0 < jumps.mean() <= WAVEFRONT_JUMP_SHARE:
+            return None
+        nearby = np.where(jumps, ranks, np.maximum(highest, ranks))
+        return np.asarray(np.maximum.reduceat(nearby, ranks[::BLOCK]))
+
     def turns(self, start: Floats, threshold: Callable[[], float]) -> Iterator[tuple[Floats, bool]]:
         """The values now and then, and whether the band has passed every state."""
         csr, size, terminals = self._csr, len(start), self._terminals
@@ -64,9 +91,9 @@ class Wavefront:
         ends[REAR], ends[FRONT] = terminals // BLOCK, terminals
         at_once, furthest = WAVEFRONT_TRANSITIONS_A_STEP * size // (len(csr.targets) + size) + 1, 0
         # The budget grows with the states that have settled, so a hopeless case shows early.
-        while ends[UPDATES] < (budget := WAVEFRONT_TURN_BUDGET * max(furthest, size // 30)):
+        while ends[UPDATES] < (budget := WAVEFRONT_TURN_BUDGET * max(furthest, size // 5)):
             kernels.advance(
-                *(self._folded, terminals, self._readers, threshold()),
+                *(self._folded, terminals, self._readers, not self.skips_jumps, threshold()),
                 *(ends, values, chosen, min(int(ends[UPDATES]) + at_once, budget)),
             )
             furthest = max(furthest, int(ends[REAR]) * BLOCK - terminals)
@@ -77,10 +104,26 @@ class Wavefront:
                 ends[REAR] = 0
 
 
+def _without_traps(csr: Csr, sinks: Mask) -> Mask:
+    """No value spreads from a sink that only goes on paying what an ordinary step does."""
+    states = np.flatnonzero(sinks)
+    looping = states[csr.state_starts[states + 1] > csr.state_starts[states]]
+    ordinary = np.median(csr.rewards[:: len(csr.rewards) // _SAMPLE + 1])
+    traps = looping[csr.rewards[csr.state_starts[looping]] <= ordinary]
+    if len(traps) in (0, len(states)):
+        return sinks
+    goals = sinks.copy()
+    goals[traps] = False
+    return goals
+
+
 def _order(csr: Csr, graph: Graph, sinks: Mask) -> tuple[Ints, int]:
     """The states in the order to solve them, terminal ones first, and how deep that order is."""
     available, size = np.isfinite(csr.rewards), len(sinks)
-    steps = graph.steps_to(sinks, available)
+    steps = graph.steps_to(goals := _without_traps(csr, sinks), available)
+    if goals is not sinks and np.count_nonzero((steps < 0) & ~sinks) > size / 10:
+        steps = graph.steps_to(sinks, available)
+    steps[sinks] = 0
     depth, cut_off = int(steps.max()), steps < 0
     steps[cut_off] = depth
     steps += np.diff(csr.state_starts) > 0

@@ -8,11 +8,13 @@ from ....kernels.arrays import Floats
 from ....kernels.sparse.relaxation import Accuracy
 from ... import tuning
 from ...method import Claim, Search, Trial
-from ...operators.sparse import sparse_form
+from ...operators.sparse import SparseOperator, sparse_form
 from ...resolution.rows import RowResolver
 
 _SAMPLE = 101
 _ONE_WAY = 0.1  # on a map, the most steps that cannot be undone, such as into pits
+_WINDY_ONE_WAY = 0.8  # or in a wind, if steps lead to states that are numbered nearby
+_NEARBY = 0.02  # as a share of the states
 
 
 def relax_outward(search: Search, values: Floats | None) -> Generator[Trial, None, Floats | None]:
@@ -22,7 +24,7 @@ def relax_outward(search: Search, values: Floats | None) -> Generator[Trial, Non
         return values
     typical = sample[len(sample) // 2]
     is_uniform = np.count_nonzero(sample == typical) > tuning.OUTWARD_SHARE * len(sample)
-    if not (is_uniform and typical > -np.inf and operator.graph.sample.one_way <= _ONE_WAY):
+    if not (is_uniform and typical > -np.inf and _is_map(operator)):
         return None
     resolver = RowResolver(operator, operator.csr)
     sinks, rewards = resolver.sinks, resolver.best_rewards
@@ -35,3 +37,13 @@ def relax_outward(search: Search, values: Floats | None) -> Generator[Trial, Non
         return None
     yield Trial(start, "outward", 1, search.allowed / 4, Claim.CHECK)
     return start
+
+
+def _is_map(operator: SparseOperator) -> bool:
+    csr, one_way = operator.csr, operator.graph.sample.one_way
+    if not _ONE_WAY < one_way <= _WINDY_ONE_WAY:
+        return one_way <= _ONE_WAY
+    rows = np.arange(0, len(csr.rewards), len(csr.rewards) // _SAMPLE | 1)
+    states = csr.state_starts.searchsorted(rows, side="right") - 1
+    targets = csr.targets.take(csr.row_starts[rows].astype(np.int64), mode="clip").astype(np.int64)
+    return bool(np.quantile(np.abs(targets - states), 0.9) < _NEARBY * operator.size)

@@ -1,6 +1,7 @@
 """Value iteration over a band of states that moves outward from where episodes end."""
 
 from collections.abc import Generator
+from math import inf
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ....kernels.arrays import Floats
 from ...linear.wavefront import Wavefront
 from ...method import Claim, Search, Trial
 from ...operators import Operator
+from ...tuning import WAVEFRONT_PASS_FACTOR
 
 _SAMPLE = 1009
 
@@ -21,10 +23,15 @@ def advance_wavefront(
     if wavefront is None:
         return start
     first = operator.pinned(_low_start(operator, wavefront.depth)) if given is None else given
-    reached = search.first_values()
+    reached, before = search.first_values(), inf
     for turn, (values, passed) in enumerate(wavefront.turns(first, lambda: search.allowed / 4), 1):
         delta, reached = search.backup(values).delta, values if passed else reached
-        yield Trial(values, "wavefront", turn, delta, Claim.CHECK if passed else Claim.NOTHING)
+        is_settled = passed and not (wavefront.skips_jumps and delta > search.allowed)
+        yield Trial(values, "wavefront", turn, delta, Claim.CHECK if is_settled else Claim.NOTHING)
+        if passed and not is_settled:
+            if delta > WAVEFRONT_PASS_FACTOR * before:
+                break
+            before = delta
     return reached
 
 
