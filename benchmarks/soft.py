@@ -77,7 +77,7 @@ def by_numpy(states):
 
 def timed(solver, states):
     times = []
-    while len(times) < 7 and sum(times) < 3:
+    while len(times) < 50 and sum(times) < 3:
         began = time.perf_counter()
         found = estimate(solver(states))
         times.append(time.perf_counter() - began)
@@ -89,6 +89,6 @@ if __name__ == "__main__":
         log_choices(states)((10, 2))  # to compile
         (ours, found), (theirs, _) = timed(log_choices, states), timed(by_numpy, states)
         print(
-            f"{states:,} states: {ours:.3f} s, NumPy {theirs:.3f} s, {theirs / ours:.1f}x. "
+            f"{states:,} states: {ours:.4f} s, NumPy {theirs:.4f} s, {theirs / ours:.2f}x. "
             "Replacement {:.4f}, running cost {:.4f}, log-likelihood {:.3f}".format(*found)
         )

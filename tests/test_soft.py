@@ -15,6 +15,7 @@ from scipy.special import logsumexp
 
 import mdpkit as mk
 from mdpkit.kernels.soft import SoftMaxima, soften_states
+from mdpkit.solvers.criteria import soft
 from mdpkit.solvers.operators import OperatorModel, operator_for
 from mdpkit.solvers.proof.induction import Induction
 from mdpkit.solvers.proof.soft import prove_softly, soft_step
@@ -203,6 +204,16 @@ def test_the_likelihood_of_choices_by_their_labels():
     expected = pytest.approx(np.log(0.25 * 0.75**2))
     assert found.log_likelihood([["here", "go"], ("here", "wait"), ("here", "go")]) == expected
     assert found.log_likelihood({("here", "go"): 2, ("here", "wait"): 1}) == expected
+
+
+@pytest.mark.parametrize("replacement", [5, 10, 30])
+def test_a_small_model_with_a_hub_settles_in_one_kernel(monkeypatch, replacement):
+    monkeypatch.delattr(soft, "solve_mixture")
+    table = [
+        [[(0.4, age, -age / 100), (0.6, min(age + 1, 59), 0)], [(1, 0, -replacement)]]
+        for age in range(60)
+    ]
+    assert mk.solve_soft(mk.MDP.from_table(table, discount=0.9999)).error_bound < 1e-7
 
 
 def test_a_checkpoint_is_for_one_temperature(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Ints, Mask, frozen
+from ..kernels.arrays import Floats, Mask, frozen
 from .errors import ModelError
 from .inputs import takes, viewed
 from .labels import Labels
@@ -62,26 +62,26 @@ def read_rewards(model: Labelled, given: Any) -> Floats:
     It takes what `read_measure` does, and also an array with a number for each available pair.
     """
     title, forbidding = "the reward" if model.sign > 0 else "the cost", -model.sign * math.inf
-    states, actions, available = model.pairs.listed()
+    available = model.pairs.are_available()
     if callable(given) or isinstance(given, Measure):
         amounts = _by_pair(model, title, given)
-    elif _lists_pairs(model, given, states, available):
+    elif _lists_pairs(model, given, available):
         amounts = np.zeros(len(available))
         amounts[available] = viewed(title, given) / model.rate
     else:
         table = _table(model, title, given)
-        is_whole = table.shape[1] == len(model.actions) and table.size == len(states)
-        amounts = table.ravel() if is_whole else ArrayMeasure(table).at(states, actions)
+        is_whole = table.shape[1] == len(model.actions) and table.size == len(available)
+        amounts = table.ravel() if is_whole else ArrayMeasure(table).by_pair(model.pairs)
     _ensure_usable(model, title, amounts, forbidding)
     return frozen(np.where(available, amounts, forbidding))
 
 
-def _lists_pairs(model: Labelled, given: Any, states: Ints, available: Mask) -> bool:
+def _lists_pairs(model: Labelled, given: Any, available: Mask) -> bool:
     if isinstance(given, Mapping) or _is_series(given):
         return False
     if viewed("rewards", given).shape != (np.count_nonzero(available),):
         return False
-    owners = states[available]
+    owners = model.pairs.listed()[0][available]
     if len(owners) == len(model.states) and np.any(owners != np.arange(len(owners))):
         raise ModelError(
             f"The model has {len(owners)} states and as many pairs, so these rewards may be for "
@@ -99,9 +99,9 @@ def _by_pair(model: Labelled, title: str, given: Any) -> Floats:
 
 def _ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: float) -> None:
     """What an unavailable pair has does not matter."""
-    faults = ~np.isfinite(by_pair) & (by_pair != forbidding)
-    if not faults.any():
+    if np.count_nonzero(np.isfinite(by_pair)) == len(by_pair):
         return
+    faults = ~np.isfinite(by_pair) & (by_pair != forbidding)
     states, actions, available = model.pairs.listed()
     for at in np.flatnonzero(faults & available)[:1]:
         cure = f", or {forbidding} to mark the action as unavailable" * math.isinf(forbidding)

@@ -269,6 +269,12 @@ class Model(ABC):
     def _repr_png_(self) -> Any:
         return None if self.layout is None else upward("as_png")(self)
 
+    def __copy__(self) -> Self:
+        """The default goes by way of pickling's protocol, which is slow for an optimiser's loop."""
+        variant = object.__new__(type(self))
+        variant.__dict__.update(self.__dict__)
+        return variant
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 

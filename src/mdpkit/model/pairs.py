@@ -4,9 +4,8 @@ A policy names an action by its number in `model.actions`. Operators deal in cho
 a state's own pairs from 0.
 """
 
-import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,25 +41,26 @@ class Pairs:
             return starts_of(~self._terminal) * self._action_count
         return self._starts
 
-    def with_rewards(self, rewards: NDArray[Any]) -> Self:
+    def with_rewards(self, rewards: NDArray[Any]) -> "Pairs":
         """The same pairs, of which others may be unavailable."""
-        variant = copy.copy(self)
-        variant._rewards = rewards
-        return variant
+        return Pairs(self._action_count, self._terminal, self._starts, self._actions, rewards)
 
     def available(self) -> Mask:
         """A mask of shape (states, actions)."""
         return self.to_table(True if self._rewards is None else np.isfinite(self._rewards), False)
 
+    def are_available(self) -> Mask:
+        """For each pair."""
+        if self._rewards is None:
+            return np.ones(self.starts[-1], bool)
+        return np.asarray(np.isfinite(self._rewards))
+
     def listed(self) -> tuple[Ints, Ints, Mask]:
         """Each pair's state and action, and whether it is available."""
-        states = owners_of(self.starts)
-        actions = self._actions
+        available, states, actions = self.are_available(), owners_of(self.starts), self._actions
         if actions is None:
             actions = np.arange(len(states)) - self.starts[states]
-        if self._rewards is None:
-            return states, actions, np.ones(len(states), bool)
-        return states, actions, np.isfinite(self._rewards)
+        return states, actions, available
 
     def positions(self, states: Ints, actions: Ints) -> Ints:
         """Where these pairs, which must exist, are among all of them."""
@@ -70,8 +70,12 @@ class Pairs:
 
     def to_table(self, numbers: Any, missing: Any) -> NDArray[Any]:
         """A number for each pair, as a table of shape (states, actions)."""
-        table = np.full((len(self._terminal), self._action_count), missing)
-        table[self._mask()] = numbers
+        table = np.empty((len(self._terminal), self._action_count), np.result_type(missing))
+        if self.starts[-1] == table.size:
+            table.ravel()[:] = numbers
+        else:
+            table.fill(missing)
+            table[self._mask()] = numbers
         return table
 
     def from_table(self, table: NDArray[Any]) -> NDArray[Any]:

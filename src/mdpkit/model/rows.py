@@ -61,7 +61,8 @@ class Rows:
     def largest_reward(self) -> float:
         """The largest finite |reward|, terminal values included."""
         sizes, ends = np.abs(self.rewards), np.abs(self.terminal_values)
-        return float(max(sizes.max(where=sizes < np.inf, initial=0), ends.max(initial=0)))
+        sizes[sizes == np.inf] = 0.0
+        return max((float(each[each.argmax()]) for each in (sizes, ends) if len(each)), default=0.0)
 
     def owners(self) -> Ints:
         """The state of each row."""

@@ -38,7 +38,9 @@ def read_values(model: Model, given: Any, name: str = "values") -> Floats:
         values = np.full(count, values) if values.ndim == 0 else by_state(model, values).ravel()
     if len(values) != count:
         raise ModelError(f"{name} has {len(values)} entries, but the model has {count} states.")
-    if np.isnan(values).any() and (layout := model.layout):
+    if not np.count_nonzero(np.isnan(values)):
+        return values
+    if layout := model.layout:
         values = values.copy()
         values[layout.wall_states] = 0
     if np.isnan(values).any():

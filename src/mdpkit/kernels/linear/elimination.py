@@ -18,7 +18,8 @@ def factor(weights: Floats, leaks: Floats) -> None:
     for state in range(len(leaks)):
         onward, leak = weights[state, state + 1 :], leaks[state]
         for j in range(len(onward)):
-            leaks[state] += onward[j]
+            if onward[j] != 0:
+                leaks[state] += onward[j]
         for other in range(state + 1, len(leaks)):
             if weights[other, state] != 0:
                 share = weights[other, state] = weights[other, state] / leaks[state]
@@ -33,12 +34,19 @@ def substitute(weights: Floats, pivots: Floats, sums: Floats) -> None:
     """Solve with the factors in place."""
     count = len(pivots)
     for state in range(count):
-        for other in range(state):
-            sums[state] += weights[state, other] * sums[other]
+        sums[state] = _with_terms(weights, sums, state, 0, state)
     for state in range(count - 1, -1, -1):
-        for other in range(state + 1, count):
-            sums[state] += weights[state, other] * sums[other]
-        sums[state] /= pivots[state]
+        sums[state] = _with_terms(weights, sums, state, state + 1, count) / pivots[state]
+
+
+@inlined()
+def _with_terms(weights: Floats, sums: Floats, state: int, first: int, stop: int) -> float:
+    """Each addition waits for the last, so it pays to skip the zeros."""
+    total: float = sums[state]
+    for other in range(unsigned(first), unsigned(stop)):
+        if weights[unsigned(state), other] != 0:
+            total += weights[unsigned(state), other] * sums[other]
+    return total
 
 
 @inlined()

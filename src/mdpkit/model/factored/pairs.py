@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...kernels.arrays import Choices, Ints, Mask
+from ...kernels.arrays import Choices, Mask
 from ..memory import ensure_pairs_fit
 from ..pairs import Pairs
 from .factors import Factors
@@ -24,10 +24,9 @@ class FactoredPairs(Pairs):
             by_variable &= np.isfinite(part)
         return mask.reshape(-1, factors.action_count)
 
-    def listed(self) -> tuple[Ints, Ints, Mask]:
+    def are_available(self) -> Mask:
         ensure_pairs_fit(int(self.starts[-1]))
-        states, actions, _ = super().listed()
-        return states, actions, self.available()[~self._factors.terminal].ravel()
+        return self.available()[~self._factors.terminal].ravel()
 
     def to_choices(self, actions: NDArray[Any]) -> Choices:
         choices = super().to_choices(actions)

@@ -12,7 +12,7 @@ from .checks import check_an_action_is_left
 
 def with_rewards(rows: Rows, states: Labels, rewards: Floats) -> Rows:
     rows = replace(rows, rewards=rewards, outcome_rewards=None, reward_error=0.0)
-    if np.isinf(rewards).any():
+    if np.count_nonzero(np.isinf(rewards)):
         check_an_action_is_left(rows, states)
     return rows
 

@@ -157,10 +157,12 @@ class StoredModel(Model):
             variant._set(minimize=not self.minimize)
         if "rewards" in changes:
             rewards = read_rewards(variant, changes.pop("rewards"))
-            same_pairs = np.array_equal(np.isinf(rewards), np.isinf(variant._rows.rewards))
+            same_pairs = not np.count_nonzero(np.isinf(rewards) != np.isinf(variant._rows.rewards))
             variant = variant._with_rows(with_rewards(variant._rows, self.states, rewards))
             variant._set(structure=self._structure if same_pairs else None)
             variant._set(_structure=variant.structure or Structure())
+        if variant is not self and not changes:
+            return variant
         return super(StoredModel, variant).replace(**changes)
 
     def _with_rows(self, rows: Rows) -> Self:

@@ -20,7 +20,7 @@ from ..method import Method, Search, Trial
 from ..methods.automatic import approximate
 from ..operators.flattening import rows_if_cheap
 from ..proof.problem import Problem
-from ..proof.soft import SoftProof, blank_maxima, prove_softly
+from ..proof.soft import SoftProof, prove_softly
 from ..results import Optimum
 from ..tolerance import Tolerance, bound_text
 from ..tuning import SMALL_STATES
@@ -93,8 +93,7 @@ class Soft(Criterion[SoftProof], Method):
         operator, temperature = search.operator, self._temperature
         values, taken = search.first_values(), 0
         if operator.csr is not None and operator.size <= SMALL_STATES:
-            inputs = operator.csr, temperature, SMALL_STATES
-            taken = solve_small_softly(*inputs, values, blank_maxima(operator))
+            taken = solve_small_softly(operator.csr, temperature, SMALL_STATES, values)
         elif search.given_values is None:
             # When cold, Newton's steps are as many as policy iteration's, and others are quicker.
             values = approximate(operator, temperature / 10 + self._tolerance.goal)

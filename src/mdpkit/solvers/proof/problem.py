@@ -70,7 +70,9 @@ class Problem:
         return proof
 
     def _signed(self, values: Floats, size: int) -> Floats:
-        return np.append(np.where(np.isfinite(values), self.model.sign * values, 0.0), 0.0)[:size]
+        signed, own = np.zeros(size), values[:size]
+        signed[: len(own)] = np.where(np.isfinite(own), self.model.sign * own, 0.0)
+        return signed
 
 
 class _WithoutDeadEnds(Problem):

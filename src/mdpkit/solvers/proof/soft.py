@@ -61,16 +61,14 @@ def soft_step(
     return Induction(left + 1, operator.pinned(values), errors), backup
 
 
-def blank_maxima(operator: Operator) -> SoftMaxima:
-    size, pairs = operator.size, int(operator.state_starts[-1])
-    by_state = np.empty(size), np.empty(size), np.empty(size, np.int32)
-    return SoftMaxima(*by_state, np.empty(pairs), np.empty(pairs))
-
-
 def _softened(
     operator: Operator, values: Floats, worth: Floats, errors: Floats, temperature: float
 ) -> tuple[SoftMaxima, float, float]:
-    out, cuts = blank_maxima(operator), even_cuts(operator.size, _WORK_A_PAIR * len(worth))
+    size, pairs = operator.size, len(worth)
+    by_state = np.empty(size), np.empty(size), np.empty(size, np.int32)
+    out = SoftMaxima(*by_state, np.empty(pairs), np.empty(pairs))
+    cuts = even_cuts(size, _WORK_A_PAIR * pairs)
     inputs = frozen(operator.state_starts), worth, errors, temperature, frozen(values)
     parts = spread(soften_states, cuts, *inputs, frozen(operator.terminal_values), out)
-    return out, max(part[0] for part in parts), max(part[1] for part in parts)
+    residuals, excesses = zip(*parts, strict=True)
+    return out, max(residuals), max(excesses)
