@@ -6,18 +6,12 @@ OWN = ("http://127.0.0.1:", "file:", "blob:", "data:")
 
 
 @pytest.fixture(scope="package")
-def playwright():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as running:
-        yield running
-
-
-@pytest.fixture(scope="package")
-def browser(playwright):
+def browser():
     if CHROMIUM is None:
         pytest.skip("there is no chromium on PATH")
-    with playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE) as launched:
-        yield launched
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
 @pytest.fixture(scope="package")

@@ -1,4 +1,4 @@
-"""Smoke tests in Firefox and in JupyterLab. Each skips if its program is not installed."""
+"""Smoke tests in Firefox and in JupyterLab. Each skips if its programs are not installed."""
 
 import json
 import os
@@ -7,15 +7,14 @@ import subprocess
 import sys
 
 import pytest
-from explorer_tabs import CLASSIC, PATIENCE_MS, SWEEPS, Tab, six_digits, start_values
+from explorer_tabs import CLASSIC, PATIENCE_MS, SWEEPS, Tab, number, six_digits, start_values
+from mdpkit.explorer.export import export_html
 from playwright.sync_api import expect
 
 import mdpkit as mk
 
 FIREFOX = next(filter(None, map(shutil.which, ["firefox", "firefox-esr"])), None)
-LAB = shutil.which("jupyter-lab")
-# Playwright would otherwise set these, by a command that not every Firefox has.
-AS_IT_IS = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+GECKODRIVER, LAB = shutil.which("geckodriver"), shutil.which("jupyter-lab")
 WALLED = CLASSIC.replace(walls=[(1, 0), (1, 1)])
 CELLS = [
     "import mdpkit as mk\nexplorer = mk.explore()\nexplorer",
@@ -23,29 +22,72 @@ CELLS = [
 ]
 
 
-@pytest.mark.skipif(FIREFOX is None, reason="there is no firefox on PATH")
-def test_the_page_and_an_exported_file_work_in_firefox(playwright, site, tmp_path):
-    # This channel drives an ordinary Firefox, by WebDriver BiDi.
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as firefox:
-        page, errors = firefox.new_page(viewport={"width": 1366, "height": 768}, **AS_IT_IS), []
-        page.on("pageerror", errors.append)
-        tab = Tab(page, site, tmp_path)
-        tab.explore()
-        tab.press("Wall")
-        tab.click((1, 0))
-        tab.field("Discount, exactly").fill("0,9")
-        tab.click((1, 2))
-        tab.key("Control+z")
-        tab.reload()
-        assert tab.shown("start") == start_values(WALLED.replace(discount=0.9))
-        tab.play(CLASSIC, SWEEPS)
-        tab.key("End")
-        tab.choose("Show", "q")
-        tab.click((2, 0))
-        assert tab.shown("backup", ".made") == start_values(CLASSIC)
-        tab.press("Release agent")
-        expect(tab.find(".story")).to_contain_text("discounted return")
-    assert errors == []
+class Firefox:
+    """Playwright can drive only its own build of Firefox, so this goes through Selenium."""
+
+    def __init__(self, driver):
+        from selenium.webdriver import ActionChains
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        self.driver, self.act = driver, lambda: ActionChains(driver, duration=0)
+        self.until = WebDriverWait(driver, PATIENCE_MS / 1000, 0.05).until
+
+    def find(self, selector):
+        """It waits for the page to settle."""
+        script = "return document.getElementById('mdpkit').shadowRoot?.querySelector(arguments[0])"
+        settled = f".app[aria-busy=false] {selector}"
+        return self.until(lambda driver: driver.execute_script(script, settled))
+
+    def labelled(self, label):
+        return self.find(f"[aria-label='{label}']")
+
+    def shown(self, figure, within=""):
+        return [number(self.find(f"{within} [data-figure={figure}]").text)]
+
+    def click(self, row, column):
+        board = self.find("canvas")
+        cell = min((board.size["height"] - 16) / 3, (board.size["width"] - 16) / 4, 160)
+        x, y = round((column - 1.5) * cell), round((row - 1) * cell)
+        self.act().move_to_element_with_offset(board, x, y).click().perform()
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    if not (FIREFOX and GECKODRIVER):
+        pytest.skip("there is no firefox or no geckodriver on PATH")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = FIREFOX
+    options.add_argument("-headless")
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(tmp_path))
+    with webdriver.Firefox(options, webdriver.FirefoxService(GECKODRIVER)) as driver:
+        driver.set_window_size(1366, 860)
+        yield Firefox(driver)
+
+
+def test_the_page_and_an_exported_file_work_in_firefox(firefox, site, tmp_path):
+    driver, edited = firefox.driver, WALLED.replace(bump_reward=-0.5)
+    driver.get(site.start())
+    firefox.labelled("Wall").click()
+    firefox.labelled("Bump reward").send_keys("\b-0,5")
+    firefox.click(1, 0)
+    assert firefox.shown("start") == start_values(edited)
+    driver.refresh()
+    assert firefox.shown("start") == start_values(edited)
+    firefox.labelled("Save").click()
+    saved = tmp_path / "classic.toml"
+    firefox.until(lambda _: saved.exists() and saved.stat().st_size)
+    assert [mk.solve(mk.load(saved), SWEEPS).start_value] == start_values(edited)
+
+    export_html(CLASSIC, tmp_path / "solve.html", SWEEPS)
+    driver.get((tmp_path / "solve.html").as_uri())
+    firefox.labelled("Last step").click()
+    firefox.click(2, 0)
+    assert firefox.shown("backup", ".made") == start_values(CLASSIC)
+    firefox.labelled("Release agent").click()
+    # This is written once the board has been drawn, agent and all.
+    firefox.until(lambda _: "discounted return" in firefox.find(".story").text)
 
 
 @pytest.fixture
