@@ -15,6 +15,7 @@ import mdpkit as mk
 
 FIREFOX = next(filter(None, map(shutil.which, ["firefox", "firefox-esr"])), None)
 GECKODRIVER, LAB = shutil.which("geckodriver"), shutil.which("jupyter-lab")
+BACKSPACE = "\ue003"  # as WebDriver codes it
 WALLED = CLASSIC.replace(walls=[(1, 0), (1, 1)])
 CELLS = [
     "import mdpkit as mk\nexplorer = mk.explore()\nexplorer",
@@ -70,7 +71,7 @@ def test_the_page_and_an_exported_file_work_in_firefox(firefox, site, tmp_path):
     driver, edited = firefox.driver, WALLED.replace(bump_reward=-0.5)
     driver.get(site.start())
     firefox.labelled("Wall").click()
-    firefox.labelled("Bump reward").send_keys("\b-0,5")
+    firefox.labelled("Bump reward").send_keys(BACKSPACE + "-0,5")
     firefox.click(1, 0)
     assert firefox.shown("start") == start_values(edited)
     driver.refresh()

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import mdpkit as mk
 
+REFUSAL = 'Pays: "ten" is not a number. Type one such as -0.04, 1e-3 or 1/3.'
 WALLED = CLASSIC.replace(walls=[(1, 0), (1, 1)])
 
 
@@ -20,7 +21,7 @@ def test_what_was_typed_counts_without_enter(tab):
     ]:
         tab.field(label).fill(text)
         tab.click(cell)
-    expect(tab.alert).to_contain_text('"ten" is not a number')
+        assert tab.texts(".notice p") == [REFUSAL] * (text == "ten")
     world = tab.saved()
     assert (world.discount, world.shape) == (0.5, (3, 7))
     assert np.argwhere(world.rewards == 10).tolist() == [[0, 0], [0, 1], [2, 3]]
@@ -150,6 +151,8 @@ def test_numbers_are_read_as_meant_or_refused_and_are_shown_whole(tab):
         expect(box).to_have_value(read)
     tab.enter("Step reward, exactly", "-1,005")
     expect(tab.alert).to_contain_text("could mean -1005 or -1.005")
+    tab.press("Dismiss")
+    expect(tab.alert).to_be_hidden()
     tab.press("Exit")
     tab.enter("Pays", 1005)
     tab.click((0, 0))

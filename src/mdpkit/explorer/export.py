@@ -1,6 +1,7 @@
 """Write a solve as one HTML file that plays it, with no server and no network."""
 
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ def _record(model: Model, method: Method, title: str) -> Message:
         "pictures": shown,
         "views": views,
         "table": table,
-        "optimum": None if table is None else optimum.frames[-1].shot.solution.values,
+        "optimum": None if table is None else optimum.values(),
         "walks": [walks.walk(model, policy, rng) for _ in range(_WALKS if walking else 0)],
     }
 
@@ -94,10 +95,11 @@ def _views(history: Solving, has_moves: bool) -> list[str]:
 
 def _table(model: Model) -> Message | None:
     count = len(model.states)
-    if count > _MOST_DETAILED_STATES or model.transitions_before(count) > _MOST_TRANSITIONS:
-        return None
-    table = outcome_table(model, 0, count)
-    return table if len(table["targets"]) <= _MOST_STORED_OUTCOMES else None
+    with suppress(ModelError):  # from a model that cannot list its transitions
+        if count <= _MOST_DETAILED_STATES and model.transitions_before(count) <= _MOST_TRANSITIONS:
+            table = outcome_table(model, 0, count)
+            return table if len(table["targets"]) <= _MOST_STORED_OUTCOMES else None
+    return None
 
 
 def _single(values: Any) -> Any:

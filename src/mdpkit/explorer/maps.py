@@ -2,7 +2,7 @@
 or else in state order."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.arrays import Ints
 from ..kernels.grid.moves import MOVES
 from ..model import Model
-from ..model.by_variable import LabelVariable, make_a_table, variables_of
+from ..model.by_variable import as_one_variable, make_a_table, variables_of
 from ..model.layout import Layout
 from .history import Message
 from .worlds import EXIT, PAYING, PLAIN, WALL
@@ -27,6 +27,7 @@ def describe_model(model: Model) -> Message:
         "size": len(states),
         "settings": {"discount": model.discount, "minimize": model.minimize},
         "actions": [*map(_text, model.actions)],
+        "actionName": as_one_variable(model.actions).name,
         "labels": [*map(_text, states)] if labelled else None,
     }
     if (layout := model.layout) is not None:
@@ -44,6 +45,9 @@ def _map(model: Model, layout: Layout) -> Message:
     slices = [_slice(each, each.fixed) for each in (layout, *others)]
     return _board(model, layout, layout.places(np.arange(len(model.states))), slices) | {
         "actions": actions,
+        "axes": [*map(_axis, layout.axis_names, layout.ticks())]
+        if all(layout.axis_names)
+        else None,
         "barriers": layout.barriers.tolist(),
         "names": [(int(cell), name) for cell, name in layout.names.items()],
     }
@@ -74,7 +78,9 @@ def _table(model: Model) -> Message:
         slices.append(
             _slice(layout, {it.name: it.values[it.positions[members[0]]] for it in others})
         )
-    return _board(model, layout, places, slices) | {"axes": [*map(_axis, axes)]}
+    return _board(model, layout, places, slices) | {
+        "axes": [_axis(it.name, it.values) for it in axes]
+    }
 
 
 def _board(model: Model, layout: Layout, places: Ints, slices: list[Message]) -> Message:
@@ -104,8 +110,8 @@ def _slice(layout: Layout, fixed: Mapping[str, Any]) -> Message:
     }
 
 
-def _axis(variable: LabelVariable) -> Message:
-    return {"name": variable.name, "ticks": [*map(_text, variable.values)]}
+def _axis(name: str, values: Iterable[Any]) -> Message:
+    return {"name": name, "ticks": [*map(_text, values)]}
 
 
 def _text(label: Any) -> str:

@@ -60,8 +60,8 @@ class Lane:
         return {"read": history.read(history.at(number)) if isinstance(history, Solving) else None}
 
     def optimal_value(self, state: int) -> float:
-        value = float(self.optimum.frames[-1].shot.solution.values[state])
-        return nan if self.optimum.error else value
+        values = self.optimum.values()
+        return nan if values is None else float(values[state])
 
     def walk(self, number: float, state: int | None) -> Message:
         history = self._showing(number)

@@ -114,6 +114,10 @@ class Solving(History[Iterate]):
         solution = frame.shot.solution
         return {"startValue": solution.start_value, "bound": solution.error_bound}
 
+    def values(self) -> Floats | None:
+        """The last step's, if the solve succeeded."""
+        return self.frames[-1].shot.solution.values if self.is_last(self.frames[-1]) else None
+
     def _stop(self, frame: Frame[Iterate]) -> str:
         """Why the method stopped."""
         if frame.phase == "sweep" and frame.shot.delta < (getattr(self.method, "theta", 0) or 0):

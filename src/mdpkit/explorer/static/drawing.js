@@ -34,7 +34,12 @@ export function drawGrid(pen, box, scene, heat) {
     drawOverview(pen, box, scene);
   }
   drawLandmarks(pen, box, scene);
-  return numbers?.base ? `Add ${exact(numbers.base)} to each number.` : "";
+  const naming = cell >= LABELS_FROM && world.directions.includes(-1) && !scene.picture?.q;
+  const notes = [
+    numbers?.base && `Add ${exact(numbers.base)} to each number.`,
+    naming && `In bold: ${world.actionName}.`,
+  ];
+  return notes.filter((note) => note).join(" ");
 }
 
 function* visibleCells({ world, cell, left, top }, box, stride) {

@@ -85,6 +85,7 @@ export class Explorer {
     if (this.edits.commit()) {
       const lost = warning && casualties(before, this.world);
       const remedy = ["Undo that", () => this.travel("undo")];
+      this.shell.notice.clear();
       if (lost) this.shell.notice.tell(`That removed ${lost}.`, { remedy });
       this.choice();
     }
@@ -115,7 +116,6 @@ export class Explorer {
     const files = fileControls(this.hello, this.source, {
       current: () => this.world,
       opened: (world) => {
-        shell.notice.clear();
         viewer.timeline.rest(Infinity);
         this.#step(world);
         viewer.refresh();
@@ -141,8 +141,8 @@ export class Explorer {
     const { world } = this.hello;
     if (!sameWorld(opened, world)) {
       const text = `The server now has ${world.title}. Your work is one Undo away.`;
-      this.shell.notice.tell(text, { calm: true });
       this.#step(world);
+      this.shell.notice.tell(text, { calm: true });
     }
     this.#show();
   }

@@ -26,7 +26,8 @@ export class Notice {
   }
 
   tell(text, options) {
-    this.clear();
+    // Words that are on show are left alone, as a click on their buttons may be under way.
+    if (!this.element.firstChild) this.clear();
     this.keep(text, options);
   }
 

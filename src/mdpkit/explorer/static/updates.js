@@ -88,7 +88,12 @@ export class Updates {
     };
     const range = { type: "range", min: 1, max: updates.length, value: updates.length };
     const oninput = ({ target }) => choose(target.valueAsNumber);
-    const slider = html("input", { ...range, "aria-label": "Update", oninput });
+    const slider = html("input", {
+      ...range,
+      "aria-label": "Update",
+      hidden: updates.length < 2,
+      oninput,
+    });
     if (updates.length) choose(updates.length);
     const none = picture.number
       ? "This episode made no update here."

@@ -173,7 +173,9 @@ export class Viewer {
     const [{ solves, world }, { position }] = [source, timeline];
     const view = this.#offered.includes(this.view) ? this.view : "values";
     this.#views.set(view);
-    if (!solves.every(isRecorded(position))) return;
+    const waiting = !solves.every(isRecorded(position));
+    this.#laneArea.classList.toggle("waiting", waiting);
+    if (waiting) return;
     const pictures = await Promise.all(
       solves.map((solve, at) => (solve.problem?.loop ? null : source.picture(at, position, view))),
     );
