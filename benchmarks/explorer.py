@@ -31,6 +31,7 @@ MOVE_AND_TIME = """(slider, value) => new Promise((resolve) => {
   watcher.observe(slider.getRootNode().querySelector(".figures"), { childList: true });
   slider.value = value;
   slider.dispatchEvent(new Event("input"));
+  slider.dispatchEvent(new Event("change"));
 })"""
 
 
@@ -44,7 +45,13 @@ def cluttered_world(side):
 
 
 def time_sliders(page, path):
-    command = [Path(sys.executable).with_name("mdpkit"), "explore", path, "--no-browser"]
+    command = [
+        Path(sys.executable).with_name("mdpkit"),
+        "explore",
+        path,
+        "--no-browser",
+        "--port=0",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             page.goto(next(word for word in server.stdout.readline().split() if "://" in word))

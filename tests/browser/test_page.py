@@ -202,6 +202,14 @@ def test_a_model_with_a_layout_is_watched_with_its_own_actions(tab):
     expect(tab.find(".story")).to_contain_text("From 55")
 
 
+def test_examples_of_each_form_open_one_after_another(tab):
+    tab.explore()
+    for name in ["machine", "blackjack", "windy"]:
+        tab.open(name)
+        assert tab.shown("start") == start_values(mk.example(name))
+        assert ("dealer" in tab.drawn()) == (name == "blackjack")
+
+
 def test_a_map_with_slices_shows_the_one_that_is_chosen(tab):
     table = {(0, at, key): {"on": [(1, (0, 1, key), 1 + key)]} for at in (0, 1) for key in (0, 1)}
     tab.play(mk.MDP.from_table(table, discount=0.5).on_grid((1, 2), moves={"on": (0, 1)}))

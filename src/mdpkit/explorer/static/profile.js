@@ -34,7 +34,8 @@ export class Profile {
   }
 
   redraw() {
-    if (!this.#scene?.picture) return;
+    // A canvas that is hidden, or has been replaced, has no width.
+    if (!this.#scene?.picture || this.#slot <= 0) return;
     const { world, picture, scale, palette } = this.#scene;
     const box = boxOf(this.element);
     const context = freshContext(this.element, box);
