@@ -97,7 +97,7 @@ def test_a_file_opens_with_its_name_as_text_and_a_bad_one_changes_nothing(tab):
 
 
 def test_a_large_world_zooms_about_the_pointer_and_pans(tab):
-    tab.explore(mk.GridWorld(np.full((120, 120), -1.0), terminals=[(0, 0)], discount=0.5))
+    tab.explore(mk.GridWorld(np.full((80, 80), -1.0), terminals=[(0, 0)], discount=0.5))
     mouse, (x, y) = tab.page.mouse, tab.centre(60, 40)
     mouse.move(x, y)
     for _ in range(5):

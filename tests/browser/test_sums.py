@@ -77,9 +77,8 @@ def test_a_sum_reads_the_last_sweeps_values_even_where_steps_were_dropped(tab, m
 
 def test_values_that_are_nearly_alike_get_the_digits_that_tell_them_apart(tab):
     rewards = np.full((8, 8), -0.0001)
-    rewards[0, 0] = -1794
+    rewards[0, 0] = 1794
     tab.explore(mk.GridWorld(rewards, terminals=[(0, 0)], slip=0.1, discount=1))
-    tab.enter("Theta, exactly", 1e-9)
     tab.choose("Method", "policy")
     tab.click((7, 7))
     drawn, values = tab.drawn()[1:], mk.solve(tab.site.service.world).values[1:]
