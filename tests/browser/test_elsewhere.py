@@ -8,10 +8,10 @@ import sys
 
 import pytest
 from explorer_tabs import CLASSIC, PATIENCE_MS, SWEEPS, Tab, number, six_digits, start_values
-from mdpkit.explorer.export import export_html
 from playwright.sync_api import expect
 
 import mdpkit as mk
+from mdpkit.explorer.export import export_html
 
 FIREFOX = next(filter(None, map(shutil.which, ["firefox", "firefox-esr"])), None)
 GECKODRIVER, LAB = shutil.which("geckodriver"), shutil.which("jupyter-lab")
