@@ -50,6 +50,9 @@ def read_mask(cells: Cells, name: str, given: Any) -> Mask:
         raise ModelError(f"{name} takes cells or a mask. Put the cells' numbers in rewards.")
     if given is None:
         return frozen(mask)
+    are_pairs = isinstance(given, list) and all(type(it) is tuple and len(it) == 2 for it in given)
+    if are_pairs and shape[1] != 2:  # or else they could be a mask's rows
+        return _marked(cells, name, mask, given)
     if not isinstance(given, np.ndarray):
         given = list(given) if isinstance(given, Iterable) else [given]
         given = [cells[read_cell(cells, name, it)] if isinstance(it, XY) else it for it in given]
@@ -64,7 +67,11 @@ def read_mask(cells: Cells, name: str, given: Any) -> Mask:
         return held(name, array, bool)
     if array.ndim == 1 and len(array) not in (0, 2):
         raise ModelError(f"{name} must be a mask or a list of (row, column) cells.")
-    for cell in [given] if array.shape == (2,) else given:
+    return _marked(cells, name, mask, [given] if array.shape == (2,) else given)
+
+
+def _marked(cells: Cells, name: str, mask: Mask, listed: Iterable[Any]) -> Mask:
+    for cell in listed:
         mask.flat[read_cell(cells, name, cell)] = True
     return frozen(mask)
 

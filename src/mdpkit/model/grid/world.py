@@ -299,9 +299,11 @@ class GridWorld(Model):
 
     @cached_property
     def largest_reward(self) -> float:
-        return max(
-            float(np.abs(self.rewards).max(where=~self.walls, initial=0)), abs(self.bump_reward)
-        )
+        rewards, walls = self.rewards, self.walls
+        extremes = rewards.argmin(), rewards.argmax()
+        if any(map(walls.item, extremes)):  # only then is the much slower masked search needed
+            return max(float(np.abs(rewards).max(where=~walls, initial=0)), abs(self.bump_reward))
+        return float(max(map(abs, (*map(rewards.item, extremes), self.bump_reward))))
 
     def terminal_values(self, first: int = 0, stop: int | None = None) -> Floats:
         return exit_values(self.board, first, stop)
