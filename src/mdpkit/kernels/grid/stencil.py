@@ -55,9 +55,8 @@ def _advantage(
         step = discount * (values[target] - here)
         advantage += probability * (reward + step)
         magnitude += probability * (abs(reward) + abs(step))
-    return advantage, rounding_error(branch_count(board), magnitude) + discount_error(
-        discount, here
-    )
+    error = rounding_error(branch_count(board), magnitude) + discount_error(discount, here)
+    return advantage, error
 
 
 @inlined()
