@@ -131,8 +131,10 @@ def test_a_state_that_is_sure_to_end_gains_nothing(form, sign):
 
 
 @pytest.mark.parametrize("reward", [1, -1])
-def test_a_gain_whose_reward_is_as_far_off_as_the_operator_admits(reward):
-    assert checked_gain_bound(Case("inexact", [[[(1, 0, reward)]]], 1), [0]) < 0.01
+@pytest.mark.parametrize("loops", [1, 2])
+def test_a_gain_whose_reward_is_as_far_off_as_the_operator_admits(reward, loops):
+    case = Case("inexact", [[[(1, state, reward)]] for state in range(loops)], 1)
+    assert checked_gain_bound(case, [0] * loops) < 0.01
 
 
 def test_the_middle_of_a_bracket_is_rounded():

@@ -75,6 +75,12 @@ class Terrain(NamedTuple):
     portals: Ints  # where a step that ends in the cell is sent, or -1
 
 
+def diagonals_of(board: Board) -> bool | None:
+    """An argument for a kernel that differs by the moves. Numba drops the branch that a test for
+    None rules out, so a user waits for only one to compile."""
+    return board.moves == 8 or None
+
+
 @inlined()
 def acts(kind: float) -> bool:
     return (kind == FLOOR) | (kind == TELEPORT)

@@ -96,6 +96,7 @@ _spread_four, _spread_eight = _spreader(4), _spreader(8)
 @kernel()
 def route(
     board: Board,
+    diagonals: bool | None,
     by_arrival: Ints,
     tied: Bytes,
     likely: Bits,
@@ -131,7 +132,10 @@ def route(
         at, taken = unsigned(queue[unsigned(taken)]), taken + 1
         steps[at], choices[at] = depth, likely[at] >> _CHOICE_SHIFT
         search = (board, signed(at), likely, queue, waiting, ends)
-        filled = _spread_four(filled, search) if board.moves == 4 else _spread_eight(filled, search)
+        if diagonals is None:
+            filled = _spread_four(filled, search)
+        else:
+            filled = _spread_eight(filled, search)
         jump = np.searchsorted(arrivals, signed(at)) if len(arrivals) else 0
         while jump < len(arrivals) and arrivals[jump] == signed(at):
             teleport, jump = board.teleports[by_arrival[jump]], jump + 1

@@ -188,6 +188,7 @@ def back_up(
     first: int,
     stop: int,
     board: Board,
+    diagonals: bool | None,
     discount: float,
     values: Floats,
     window: float,
@@ -210,7 +211,7 @@ def back_up(
                 _copy_in(board.kinds, begin + shift, end + shift, _KINDS + row, scratch)
         _copy_in(board.ways, begin, end, _WAYS, scratch)
         _copy_in(incumbent, begin, end, _KEPT, scratch)
-        if board.moves == 4:
+        if diagonals is None:
             _weigh_four(board, discount, window, end - begin, scratch)
         else:
             _weigh_eight(board, discount, window, end - begin, scratch)

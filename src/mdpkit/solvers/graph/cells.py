@@ -4,7 +4,7 @@ import numpy as np
 
 from ...kernels.arrays import Bytes, Choices, Indices, Mask
 from ...kernels.grid import routes
-from ...kernels.grid.moves import FLOOR, Board, acts, probability_of
+from ...kernels.grid.moves import FLOOR, Board, acts, diagonals_of, probability_of
 from ...kernels.levels import OFF_ROUTE, UNROUTED
 
 
@@ -26,4 +26,5 @@ def route_by(
     kind = np.int32 if len(likely) < 2**31 else np.int64
     waiting = np.empty(np.count_nonzero(likely >= routes.MAY_WAIT) + 1, kind)
     queue, by_arrival = np.empty(len(likely), kind), np.argsort(board.arrivals)
-    routes.route(board, by_arrival, tied, likely, queue, waiting, steps, choices)
+    inputs = board, diagonals_of(board), by_arrival, tied
+    routes.route(*inputs, likely, queue, waiting, steps, choices)

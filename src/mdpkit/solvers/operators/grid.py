@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.grid import stencil as kernels
-from ...kernels.grid.moves import EXIT, WALL, Board, branch_count
+from ...kernels.grid.moves import EXIT, WALL, Board, diagonals_of, branch_count
 from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from ...model.grid.rows import board_rows, exit_values
@@ -97,7 +97,8 @@ class GridOperator(Operator):
         out = np.empty(self.size) if with_values else NO_VALUES
         held = window == np.inf  # then the incumbent always stays, and need not be copied
         choices = np.empty(0 if held else self.size, np.int32)
-        inputs = (self.board, self.discount, frozen(values), window, frozen(incumbent))
+        world = self.board, diagonals_of(self.board), self.discount
+        inputs = (*world, frozen(values), window, frozen(incumbent))
         parts = spread(kernels.back_up, self._cuts, *inputs, out, choices)
         return combine(out, incumbent if held else choices, parts)
 
