@@ -162,6 +162,8 @@ def test_an_overrated_loop_keeps_its_best_action():
 def test_gains_allow_for_overflow_and_underflow():
     case = Case("sparse", [[[(1, 1, 5e-324)]], [[(1, 0, 0)]]], 1)
     assert checked_gain_bound(case, [1.7e308, -1.7e308]) == inf
+    two_loops = Case("sparse", [[[(1, 1, 0)]], [[(1, 0, 0)]], [[(1, 2, 1)]]], 1)
+    assert checked_gain_bound(two_loops, [1.7e308, -1.7e308, 0]) == inf
     case = Case("sparse", [[[(0.5, 0, 5e-324), (0.5, 1, 5e-324)]], [[(0.5, 0, 0), (0.5, 1, 0)]]], 1)
     for relative in 0, 5e-324, 1e-323, 1.5e-323:
         checked_gain_bound(case, [relative, 0])
