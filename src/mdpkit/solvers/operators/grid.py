@@ -6,7 +6,7 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.grid import stencil as kernels
-from ...kernels.grid.moves import EXIT, WALL, Board, diagonals_of, branch_count
+from ...kernels.grid.moves import EXIT, WALL, Board, branch_count, diagonals_of
 from ...kernels.sparse.rows import Csr
 from ...kernels.threads import even_cuts, spread
 from ...model.grid.rows import board_rows, exit_values
