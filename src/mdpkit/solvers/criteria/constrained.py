@@ -1,6 +1,7 @@
 """The most reward from the start, with limits on measures (Altman, 1999)."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from math import inf
@@ -120,12 +121,7 @@ class Constrained(Criterion[_Proof], Method):
     name = "column generation"
 
     def __init__(
-        self,
-        model: Model,
-        limits: dict[str, Limit],
-        average: bool,
-        tolerance: Tolerance,
-        may_be_rough: bool = True,
+        self, model: Model, limits: dict[str, Limit], average: bool, tolerance: Tolerance
     ) -> None:
         pricing = self._pricing = Pricing(model, list(limits), average)
         self._stated, self._tolerance = limits, tolerance
@@ -134,35 +130,42 @@ class Constrained(Criterion[_Proof], Method):
         self.method, self.search = self, Search(self.problem.operator, None, None, 0.0)
         self.search.choose(self.name, "there are limits")
         self._mixtures: list[Mixture] = []
+        self._bound = inf  # of the latest check
         sizes = self._limits.sizes
         # A limit of 0 leaves no room for roughness.
         is_large = len(model.states) > ROUGH_STATES and pricing.is_always_finite
-        if may_be_rough and is_large and limits and sizes[1:].all():
+        if is_large and limits and sizes[1:].all():
             pricing.roughness = ROUGHNESS * np.append(pricing.largest_amounts[0] or 1.0, sizes[1:])
 
     def run(self, search: Search) -> Iterator[Trial]:
-        reward, tol = np.eye(1, len(self._stated) + 1)[0], 0.75 * self._tolerance.goal
+        pricing, goal = self._pricing, self._tolerance.goal
+        if pricing.roughness is not None:
+            with suppress(ConvergenceError):
+                yield from self._rounds(0.75 * goal)
+                if self._bound < inf:  # merging the policies lost a little
+                    yield from self._rounds(0.1 * goal)
+            pricing.stop_being_rough(self._mixtures[-1].columns if self._mixtures else [])
+        yield from self._rounds(0.75 * goal)
+
+    def _rounds(self, tol: float) -> Iterator[Trial]:
+        """They go on from the prices so far, and the last one is to be checked."""
+        reward, values = np.eye(1, len(self._stated) + 1)[0], self.search.first_values()
+        prices = self._mixtures[-1].prices if self._mixtures else None
         try:
-            for mixture in mixtures(self._pricing, reward, self._limits, tol):
+            for mixture in mixtures(self._pricing, reward, self._limits, tol, prices):
                 self._mixtures.append(mixture)
-                trial = Trial(search.first_values(), "pricing", len(self._mixtures), mixture.gap)
+                trial = Trial(values, "pricing", len(self._mixtures), mixture.gap)
                 if mixture.gap > tol:
                     yield trial
         except NoMixtureError as error:
             raise self._conflict(np.flatnonzero(error.prices).tolist()) from None
-        except ConvergenceError:
-            if self._pricing.roughness is None:
-                raise
-            self._pricing.stop_being_rough()
-            yield from self.run(search)
-            return
         yield trial._replace(claim=Claim.CHECK)
 
     def check(self, trial: Trial) -> Check[_Proof]:
         if trial.claim is Claim.NOTHING:
             return Check()
         proof, mixture = self.prove(trial), self._mixtures[-1]
-        size = sizes_of(self._pricing, self._limits)[1]
+        self._bound, size = proof.bound, sizes_of(self._pricing, self._limits)[1]
         loosest = self._tolerance.loosest(
             abs(proof.merged.levels[0]) + (size * abs(proof.prices)).sum()
         )
@@ -209,11 +212,8 @@ class Constrained(Criterion[_Proof], Method):
     def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
         raise AssertionError("a question with limits takes no checkpoint")
 
-    def successor(self, trial: Trial) -> "Constrained | None":
-        pricing = self._pricing
-        if pricing.roughness is None:
-            return None
-        return Constrained(pricing.model, self._stated, pricing.average, self._tolerance, False)
+    def successor(self, trial: Trial) -> None:
+        return None
 
     def failure(self, best: Optimum) -> str:
         if best.error_bound == inf and self._pricing.average:
@@ -232,7 +232,7 @@ class Constrained(Criterion[_Proof], Method):
         """Limits are dropped while the rest still conflict, so that each one named is needed."""
         pricing, limits = self._pricing, self._limits
         if len(at_fault) > 1:
-            pricing.stop_being_rough()
+            pricing.stop_being_rough(pricing.columns)
         for quantity in list(at_fault):
             others = [each for each in at_fault if each != quantity]
             try:

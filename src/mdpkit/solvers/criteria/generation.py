@@ -13,7 +13,8 @@ from ..proof.duality import Limits, ceiling
 from .pricing import Column, Pricing
 
 ROUND_LIMIT = 1000
-IDLE_ROUNDS = 4  # for each quantity, so many rounds in a row may leave the gap as it is
+IDLE_ROUNDS = 4  # for each quantity, so many rounds must shrink the gap by this factor:
+PROGRESS, ROUGH_PROGRESS = 0.999, 0.5
 # Prices that keep the limits are first guessed, since the measures alone are slow to optimise.
 GUESSES, GUESS_GROWTH = 3, 6.0
 PRICING_SHARE = 0.01  # of the gap: how well a priced model is solved
@@ -49,15 +50,17 @@ class NoMixtureError(Exception):
         self.prices = prices
 
 
-def mixtures(pricing: Pricing, objective: Floats, limits: Limits, tol: float) -> Iterator[Mixture]:
+def mixtures(
+    pricing: Pricing, objective: Floats, limits: Limits, tol: float, first: Floats | None = None
+) -> Iterator[Mixture]:
     """Ever better mixtures that keep the limits, until the gap is under `tol` or stops closing.
 
-    `objective` has a weight for each quantity.
+    `objective` has a weight for each quantity, and `first` are the prices to begin with.
     """
-    trying = proving = prices = np.zeros(len(objective))
+    trying = proving = prices = np.zeros(len(objective)) if first is None else first
     most, gap, values = inf, inf, np.zeros(pricing.operator.size)
     tried: list[_Tried] = []
-    breach, idle = inf, 0
+    breach, reviewed, idle = inf, inf, 0
     for _ in range(ROUND_LIMIT):
         at_stake = gap if gap < inf else PRICING_SHARE * _worth_of_breach(tried, trying, limits)
         accuracy = max(tol / 5, PRICING_SHARE * at_stake)
@@ -86,7 +89,8 @@ def mixtures(pricing: Pricing, objective: Floats, limits: Limits, tol: float) ->
         yield Mixture(
             weights[used], columns, proving, most, gap, scales, aim, margin * scales, values
         )
-        idle = 0 if gap < 0.999 * before else idle + 1
+        progress = PROGRESS if pricing.roughness is None else ROUGH_PROGRESS
+        idle, reviewed = (0, gap) if gap < progress * reviewed else (idle + 1, reviewed)
         if gap <= tol or idle > IDLE_ROUNDS * len(objective):
             return
         trying = _by_secant(tried, prices, limits) if gap < before / 2 else prices

@@ -36,7 +36,7 @@ def merge(pricing: Pricing, mixture: Mixture, limits: Limits, tol: float) -> Mer
         levels, guesses = [it.level for it in measured], np.array([it.values for it in measured])
         misses = levels - (due[1:] * weights).sum(axis=1)
         allowed = np.maximum(tols[1:], [each.error_bound for each in levels])
-        if len(columns) == 1 or pricing.roughness is None or (np.abs(misses) <= allowed).all():
+        if len(columns) == 1 or columns[0].values is None or (np.abs(misses) <= allowed).all():
             break
         due[1:] += misses[:, None] * _blame(before, weights)
         mix = Master(due, *limits, mixture.scales).best(due[0], mixture.breach)

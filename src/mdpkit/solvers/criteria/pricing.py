@@ -105,10 +105,10 @@ class Pricing:
             self.columns.append(self._by_occupancy(policy))
         return solved, self.columns[place]
 
-    def stop_being_rough(self) -> None:
+    def stop_being_rough(self, kept: list[Column]) -> None:
         if self.roughness is not None:
             self.roughness = None
-            self.columns = [self._by_occupancy(each.policy) for each in self.columns]
+            self.columns = [self._by_occupancy(each.policy) for each in kept]
 
     def flow(self, policy: Policy) -> Flow:
         return Flow(self.operator, policy, lambda: self.start)
