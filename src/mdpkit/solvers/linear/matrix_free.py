@@ -1,6 +1,7 @@
 """Solve a policy's equations from products with its chain alone."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -17,18 +18,45 @@ def solve_by_products(
 
     BiCGSTAB keeps few vectors, but may break down on cycles. LGMRES is `robust`.
     """
-    from scipy.sparse.linalg import LinearOperator, bicgstab, lgmres
 
     def left_side(x: Floats) -> Floats:
         image = np.array(x, float).ravel()
         image[acting] -= onward(image * acting)
         return image
 
-    system = LinearOperator((len(b), len(b)), left_side, dtype=np.dtype(float))
     with np.errstate(all="ignore"):
         if robust:
+            from scipy.sparse.linalg import LinearOperator, lgmres
+
+            system = LinearOperator((len(b), len(b)), left_side, dtype=np.dtype(float))
             restarts = MATRIX_FREE_PRODUCTS // _RESTART
             x, _ = lgmres(system, b, rtol=factor, maxiter=restarts, inner_m=_RESTART)
         else:
-            x, _ = bicgstab(system, b, rtol=factor, maxiter=MATRIX_FREE_PRODUCTS // 2)
+            x = _bicgstab(left_side, b, factor)
     return np.nan_to_num(x * acting), True
+
+
+def _bicgstab(product: Callable[[Floats], Floats], b: Floats, factor: float) -> Floats:
+    """Van der Vorst's (1992). SciPy's goes through BLAS, whose threads spin on a busy machine."""
+    dot = partial(np.einsum, "i,i")
+    x, left, direction = np.zeros(len(b)), b.copy(), b.copy()
+    shadow = np.random.default_rng(0).random(len(b)) - 0.5  # with a sparse `b` it would break down
+    rho, goal = dot(shadow, b), factor**2 * dot(b, b)
+    for _ in range(MATRIX_FREE_PRODUCTS // 2):
+        image = product(direction)
+        if not np.isfinite(alpha := rho / dot(shadow, image)):
+            break
+        x += alpha * direction
+        left -= alpha * image
+        if not dot(left, left) > goal:
+            break
+        other = product(left)
+        if not 0 < abs(omega := dot(other, left) / dot(other, other)) < np.inf:
+            break
+        x += omega * left
+        left -= omega * other
+        before, rho = rho, dot(shadow, left)
+        if not (dot(left, left) > goal and rho):
+            break
+        direction = left + rho / before * alpha / omega * (direction - omega * image)
+    return x
