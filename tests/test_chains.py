@@ -13,7 +13,7 @@ from scipy import sparse
 
 import mdpkit as mk
 from mdpkit.solvers.linear import distributions
-from mdpkit.solvers.operators import Operator, OperatorModel, flow, operator_for
+from mdpkit.solvers.operators import Operator, OperatorModel, factored, flow, operator_for
 
 SEEDS = st.integers(0, 10**6)
 
@@ -287,3 +287,20 @@ def test_states_are_named_in_any_usual_way():
     assert reach.error_bound < 1e-6
     with pytest.raises(mk.ModelError, match="no measure 'lost'"):
         chain.mean("lost")
+
+
+@pytest.mark.parametrize("link", [0.2, 1e-16, 0])
+def test_products_serve_a_wide_chain_unless_it_falls_apart(link, monkeypatch):
+    """Two regimes that are left at rates of 1 to 3, a wandering price, and a period of a week."""
+    monkeypatch.setattr(flow, "WIDE_CHAIN_TRANSITIONS", 0)
+    monkeypatch.setattr(factored, "SMALL_TRANSITIONS", 0)
+    regime = mk.Exogenous([0, 1], [[1 - link, link], [3 * link, 1 - 3 * link]])
+    price = mk.Exogenous(range(60), np.random.default_rng(0).dirichlet(np.ones(60), 60))
+    states = {"day": range(7), "regime": regime, "price": price}
+    model = mk.FactoredModel(lambda day: ({"day": (day + 1) % 7}, 0), states, {}, discount=0.9)
+    model = model.replace(start=(0, 0, 0))
+    chain, by_rows = mk.chain(model, "uniform"), mk.chain(model.build(), "uniform")
+    assert chain.long_run() == pytest.approx(by_rows.long_run(), abs=1e-11)
+    assert chain.long_run() @ np.tile(np.repeat([0, 1], 60), 7) == pytest.approx(0.25 * (link > 0))
+    assert chain.visits(discounted=True) == pytest.approx(by_rows.visits(discounted=True), abs=1e-9)
+    assert ("_rows" in vars(chain._flow)) == (link < 0.1)

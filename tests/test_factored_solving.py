@@ -301,3 +301,15 @@ def test_rows_prove_a_tolerance_that_the_range_of_the_values_defeats():
     solution = mk.solve(model, tol=1e-6)
     assert solution.value((3, 0)) == pytest.approx(3024.5 / 0.001, abs=2e-6, rel=0)
     assert "rows" in vars(model)
+
+
+def test_average_reward_keeps_to_sweeps_while_the_policy_improves(monkeypatch):
+    def step(wealth, income, saving):
+        return {"wealth": saving}, np.log((0.99 * wealth + income - saving).clip(0))
+
+    grid, income = np.linspace(0, 8, 80), mk.Exogenous([0.2, 1, 3], 0.91 * np.eye(3) + 0.03)
+    model = mk.FactoredModel(step, {"wealth": grid, "income": income}, {"saving": grid}, discount=1)
+    expected = mk.solve_average(model.build()).gain
+    monkeypatch.setattr(factored, "FLAT_TRANSITIONS", -1)
+    monkeypatch.delattr("mdpkit.solvers.methods.relative_values.VanishingDiscount._shaped")
+    assert mk.solve_average(model).gain == pytest.approx(expected, abs=2e-6)

@@ -136,6 +136,7 @@ FACTOR_ENTRIES = 400_000_000
 
 # Average reward.
 AVERAGE_ROUND_BUDGET = 25  # sweeps are given up when more rounds than this would still be needed
+PATIENT_ROUNDS = 10  # with no rows, sweeps go on while so many rounds halve the bracket
 FIRST_LEAK = 1e-5  # 1 - discount, in the first of the problems that give relative values
 LEAST_LEAK = 1e-13
 LEAK_ROUNDS = 30
@@ -155,6 +156,10 @@ SWEEPING_STATES = 1000  # from here, sweeps are tried before elimination
 PUSHES_A_STATE = 300  # probability is followed to the way out for so long,
 PUSHING_LEVELS = 4  # by a band that advances so many steps a sweep
 CHAIN_TRANSITIONS = 20_000_000  # past here, a chain with no rows is first tried by products alone
+WIDE_CHAIN_TRANSITIONS = 200_000  # and past here,
+WIDE_CHAIN_WIDTH = 8  # with so many transitions a state,
+WIDE_CHAIN_REVIEW = 20  # for as long as so many steps
+WIDE_CHAIN_PROGRESS = 0.3  # shrink the change by this factor
 
 # Limits on measures.
 ROUGH_STATES = 1000  # past here, policies' levels first come from values and not occupancies,

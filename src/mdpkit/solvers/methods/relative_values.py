@@ -19,6 +19,7 @@ from ..tuning import (
     FIRST_LEAK,
     LEAK_ROUNDS,
     LEAST_LEAK,
+    PATIENT_ROUNDS,
     SMALL_STATES,
     SWEEP_FORCING,
     SWEEPS_A_ROUND,
@@ -85,8 +86,11 @@ class VanishingDiscount(Method):
         """Relative modified policy iteration, for as long as it converges quickly."""
         components, choices = self._components, bracket.choices
         inner, widths = components.inner, [bracket.bound]
+        # What comes next holds several numbers a pair, which costs a factored model far more.
+        patience = PATIENT_ROUNDS if inner.csr is None and inner.board is None else 0
         while (
-            len(widths) < 4
+            len(widths) < max(4, patience)
+            or (patience and widths[-1] < widths[-patience] / 2)
             or widths[-1] * min(widths[-1] / widths[-3], 1) ** (AVERAGE_ROUND_BUDGET / 2) < allowed
         ):
             follow = inner.follower(choices)

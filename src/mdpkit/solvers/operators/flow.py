@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -18,8 +18,13 @@ from ..linear.matrix_free import solve_by_products
 from ..tuning import (
     CHAIN_TRANSITIONS,
     DISTRIBUTION_CHANGE,
+    DISTRIBUTION_DISAGREEMENT,
     MATRIX_FREE_PRODUCTS,
     SMALL_STATES,
+    WIDE_CHAIN_PROGRESS,
+    WIDE_CHAIN_REVIEW,
+    WIDE_CHAIN_TRANSITIONS,
+    WIDE_CHAIN_WIDTH,
 )
 from .base import Operator
 from .registry import operator_for
@@ -87,6 +92,8 @@ class Flow:
             chain.can_tabulate and chain.transition_count <= CHAIN_TRANSITIONS
         )
         self.chain = chain
+        many = max(WIDE_CHAIN_TRANSITIONS, WIDE_CHAIN_WIDTH * chain.size)
+        self._is_wide = chain.csr is None and chain.transition_count > many
 
     def matrix(self) -> "csr_array":
         from scipy.sparse import diags_array
@@ -108,8 +115,8 @@ class Flow:
         return shares
 
     def long_run(self) -> Floats:
-        if not self._has_rows and (found := self._long_run_by_products()) is not None:
-            return found
+        if self._by_products is not None:
+            return self._by_products.copy()
         classes = self._classes
         if classes.count == 1:
             return classes.shares()
@@ -119,7 +126,9 @@ class Flow:
 
     def visits(self, discount: float) -> Floats:
         terminal = self.chain.terminal
-        visits = None if self._has_rows else self._visits_by_products(discount)
+        visits = self._discounted_visits(discount) if self._is_wide and discount < 1 else None
+        if visits is None and not self._has_rows:
+            visits = self._visits_by_products(discount)
         if visits is not None:
             return np.where(terminal, self._arrivals(visits, discount), visits)
         classes = self._classes
@@ -131,11 +140,11 @@ class Flow:
 
     def only_class(self) -> Mask | None:
         """The closed class, if just one is known to be reachable."""
-        return self._classes.recurrent if self._has_rows and self._classes.count == 1 else None
+        return self._classes.recurrent if self._uses_rows and self._classes.count == 1 else None
 
     def within(self, variant: Operator, states: Mask | None = None) -> Operator:
         """A variant of the chain without the other states. By default, those never reached."""
-        if not self._has_rows:
+        if not self._uses_rows:
             return variant
         kept = (self._classes.reached if states is None else states)[~variant.terminal]
         return variant if kept.all() else variant.keeping(kept)
@@ -174,13 +183,52 @@ class Flow:
         arrays = (chain.state_starts, starts, targets, rows.data, chain.rewards)
         return Csr(*map(frozen, arrays), chain.terminal_values, chain.discount)  # type: ignore[call-arg,arg-type]
 
-    def _long_run_by_products(self) -> Floats | None:
-        """Staying put half of the time removes any period, and changes no share."""
-        lazily = accelerated(lambda x: (x + stepped(self.chain, x)) / 2, self._start(), False)
-        for before, after in islice(lazily, MATRIX_FREE_PRODUCTS):
+    @property
+    def _uses_rows(self) -> bool:
+        return self._has_rows and self._by_products is None
+
+    @cached_property
+    def _by_products(self) -> Floats | None:
+        """The long-run shares. Where rows would do too, a second start must lead to the same."""
+        if not self._has_rows:
+            return self._settled(self._start())
+        saves_work = self._is_wide and self.chain.transition_count > 2 * self.chain.work
+        if not saves_work or self.chain.can_end:
+            return None
+        shares = self._settled(self._start())
+        if shares is None:
+            return None
+        uneven = np.random.default_rng(0).random(self.chain.size) ** 50
+        other = self._settled(uneven / uneven.sum())
+        agree = other is not None and np.abs(shares - other).sum() <= DISTRIBUTION_DISAGREEMENT
+        return shares if agree else None
+
+    def _settled(self, start: Floats) -> Floats | None:
+        """Staying put in half of every third step removes any period, and changes no share."""
+        step = partial(stepped, self.chain)
+        return self._fixed_point(lambda x: step(step((x + step(x)) / 2)), start)
+
+    def _fixed_point(self, step: Callable[[Floats], Floats], start: Floats) -> Floats | None:
+        """Of a `step` of three products. Where rows would do too, it gives up if it is slow."""
+        reviewed, steps = np.inf, islice(accelerated(step, start, False), MATRIX_FREE_PRODUCTS // 3)
+        for count, (before, after) in enumerate(steps):
             if has_settled(before, after):
                 return after.clip(0) / after.clip(0).sum()  # type: ignore[no-any-return]
+            if self._has_rows and count % WIDE_CHAIN_REVIEW == 0:
+                last, reviewed = reviewed, np.abs(after - before).sum()
+                if not reviewed < WIDE_CHAIN_PROGRESS * last:
+                    break
         return None
+
+    def _discounted_visits(self, discount: float) -> Floats | None:
+        """They are in proportion to the shares of a chain that starts again at that rate."""
+        start = self._start()
+
+        def step(shares: Floats) -> Floats:
+            return (1 - discount) * start + discount * stepped(self.chain, shares)
+
+        shares = self._fixed_point(lambda x: step(step(step(x))), start)
+        return None if shares is None else shares / (1 - discount)
 
     def _visits_by_products(self, discount: float) -> Floats | None:
         """None if they do not settle, as where some are infinite."""
