@@ -8,6 +8,7 @@ import numpy as np
 from ..kernels.arrays import EPS, Floats, Ints
 from ..kernels.rounding import rounding_error
 from ..model import Model
+from ..model.errors import counted
 from ..model.policy import Policy
 from ..solvers.criteria.horizon import HorizonSolution
 from ..solvers.errors import UnboundedError
@@ -46,8 +47,9 @@ class Verdict:
     def __repr__(self) -> str:
         loss = self.start_loss
         lost = f"worst loss {self.losses.max():.6g}" if loss is None else f"start loss {loss:.6g}"
+        size = counted(len(self.losses), "state")
         return (
-            f"<Verdict: mistakes in {len(self.mistakes):,} of {len(self.losses):,} states, {lost}, "
+            f"<Verdict: mistakes in {len(self.mistakes):,} of {size}, {lost}, "
             f"error bound {bound_text(self.error_bound)}>"
         )
 

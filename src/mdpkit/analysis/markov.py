@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from ..kernels.arrays import EPS, Floats, Mask, frozen
+from ..model.errors import counted
 from ..model.inputs import whole
 from ..model.measures import PairMeasure
 from ..model.policy import Policy
@@ -163,8 +164,8 @@ class Chain(ABC):
         return upward("as_png")(self)
 
     def __repr__(self) -> str:
-        steps = "" if self.rule.steps is None else f", {self.rule.steps:,} steps"
-        return f"<Chain: {len(self.model.states):,} states{steps}>"
+        steps = "" if self.rule.steps is None else f", {counted(self.rule.steps, 'step')}"
+        return f"<Chain: {counted(len(self.model.states), 'state')}{steps}>"
 
     @cached_property
     def _starts(self) -> Starts:

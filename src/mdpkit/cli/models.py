@@ -217,7 +217,10 @@ class ModelOptions:
             if Path(self.name).suffix.lower() == ".umb" and _label(model, text) not in model.states:
                 mask |= UmbFile(self.name, reward=self.reward).labelled(text)[: len(mask)]
             else:
-                mask[model.states.number(self._state(model, name, text))] = True
+                state = model.states.number(self._state(model, name, text))
+                if model.layout and state in model.layout.wall_states:
+                    raise ModelError(f"{name} {text} is a wall. Choose a free cell.")
+                mask[state] = True
         return mask
 
     def time_limit(self) -> int | None:
@@ -251,9 +254,10 @@ class ModelOptions:
         return path
 
     def _place(self, name: str, text: str) -> Any:
-        if not self.metres:
-            return self._cell(name, text)
-        refuse_with("--metres", given(xy=self.xy))
+        return self._point(name, text) if self.metres else self._cell(name, text)
+
+    def _point(self, name: str, text: str) -> tuple[float, float]:
+        refuse_with("a map in metres", given(xy=self.xy))
         try:
             x, y = map(float, text.strip("() ").replace("\N{MINUS SIGN}", "-").split(","))
         except ValueError:
@@ -266,7 +270,7 @@ class ModelOptions:
 
     def _state(self, model: Model, name: str, text: str) -> Any:
         if (layout := model.layout) and layout.frame:
-            return layout.frame.cell(self._place(name, text))
+            return layout.frame.cell(self._point(name, text))
         if isinstance(model.states, Cells):
             return self._cell(name, text)
         return _label(model, text)

@@ -104,7 +104,7 @@ class OutputOptions:
         write_plot(answer, self.plot, xy=xy)
         if self.path is not None:
             states = likeliest_path(answer.model, answer)
-            save_columns(path_table(answer.model, answer.rule.actions, states), self.path)
+            save_columns(path_table(answer.model, answer.rule, states), self.path)
 
 
 def check_target(path: Path) -> None:

@@ -41,7 +41,7 @@ def solve(
     if criterion.horizon is not None:
         refuse_with(
             "--horizon",
-            given(average=criterion.average, tol=criterion.tol, path=out.path) | how.given(),
+            given(average=criterion.average, tol=criterion.tol) | how.given(),
         )
     if criterion.average:
         refuse_with("--average", given(discount=source.discount) | how.given())

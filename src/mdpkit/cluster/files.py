@@ -35,7 +35,7 @@ class UmbModel(LazyModel):
                 minimize=bool(settings.get("minimize", file.minimize)),
                 normalize=bool(settings.get("normalize")),
             )
-            self._set(must_end=file.must_end(self.minimize))
+            self._set(must_end=file.must_end(self.minimize), _placement=file.placement)
 
     def unchecked_block(self, first: int, stop: int) -> Rows:
         return self._file.rows(first, stop, measures=False)

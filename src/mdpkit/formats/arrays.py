@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..model import MDP, ModelError
 from . import npz
@@ -17,6 +18,10 @@ _NAMES = {
     "R": ("r", "rewards", "reward"),
     "C": ("costs", "cost"),
     "discount": ("discount", "discount_factor", "gamma", "beta"),
+    "start": ("start", "start_state", "initial_state", "initial_distribution", "p0", "mu0"),
+    "terminals": ("terminals", "terminal", "terminal_states", "is_terminal"),
+    "state_labels": ("states", "state_names", "state_labels"),
+    "action_labels": ("actions", "action_names", "action_labels"),
 }
 
 
@@ -42,7 +47,55 @@ def load(path: Path, settings: Settings) -> MDP:
     R = costs if R is None else R
     if isinstance(R, np.ndarray) and R.ndim == 2 and 1 in R.shape:  # MATLAB has no vectors
         R = R.ravel()
-    return MDP.from_arrays(P, R, **chosen)
+    for role in ("state_labels", "action_labels"):
+        for labels in map(_squeezed, _called(variables, role)[:1]):
+            if labels.ndim == 1 and labels.dtype.kind == "U":
+                chosen[role] = np.strings.strip(labels).tolist()
+    model = MDP.from_arrays(P, R, **chosen)
+    first = int(path.suffix.lower() == ".mat")
+    for marked in map(_squeezed, _called(variables, "terminals")[:1]):
+        _refuse_active(model, _states_in(model, marked, first))
+    for start in () if "start" in chosen else map(_squeezed, _called(variables, "start")):
+        if start.shape == (len(model.states),):
+            return model.replace(start=start)
+        for state in _states_in(model, start, first) if start.size == 1 else ():
+            return model.replace(start=model.states[state])
+    return model
+
+
+def _squeezed(stored: Any) -> NDArray[Any]:
+    """MATLAB keeps a list as a matrix, and a cell of text as an array of its own."""
+    array = np.asarray(stored).squeeze()
+    if array.dtype == object:
+        return np.array(["".join(map(str, np.ravel(each))) for each in array.ravel()])
+    return array
+
+
+def _states_in(model: MDP, given: NDArray[Any], first: int) -> list[int]:
+    """From a mask, labels, or numbers that count from `first`. Empty if it is none of those."""
+    count = len(model.states)
+    if given.dtype.kind == "U":
+        return [*map(model.states.number, np.strings.strip(given).ravel().tolist())]
+    if given.dtype.kind not in "biuf":
+        return []
+    if given.shape == (count,) and np.isin(given, (0, 1)).all():
+        return [*np.flatnonzero(given).tolist()]
+    fits = np.isin(given, np.arange(count) + first).all()
+    return [int(number) - first for number in given.ravel()] if fits else []
+
+
+def _refuse_active(model: MDP, terminals: list[int]) -> None:
+    """Arrays can only make a state terminal by keeping it where it is, for no reward."""
+    for state in terminals:
+        outcomes = (
+            it for action in model.actions_of(state) for it in model.outcomes(state, action)
+        )
+        if any(it.target != state or it.reward for it in outcomes):
+            raise ModelError(
+                f"The file calls state {model.states[state]!r} terminal, but P and R have it move "
+                "or earn. Give it a probability of 1 of staying and a reward of 0, or leave the "
+                "terminals out of the file."
+            )
 
 
 def refuse_lone_array(path: Path, settings: Settings) -> MDP:

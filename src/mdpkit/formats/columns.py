@@ -91,8 +91,8 @@ class _DatabaseColumns(Columns):
 
     def first_text(self, role: str) -> str:
         text = f"trim(CAST({role} AS VARCHAR))"
-        query = f"SELECT {text} FROM cells WHERE {text} NOT IN ('', ?) LIMIT 1"
-        return next((tidy(text) for (text,) in self._sql(query, [MISSING]).fetchall()), "")
+        query = f"SELECT {text} FROM cells WHERE {text} NOT IN ? LIMIT 1"
+        return next((tidy(text) for (text,) in self._sql(query, [["", *MISSING]]).fetchall()), "")
 
     def looks_saved(self) -> bool:
         if not _SAVED.fullmatch(",".join(self.header.names)):

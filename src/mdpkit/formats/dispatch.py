@@ -100,6 +100,11 @@ def save(thing: Model | Valuation | Result | Run | Runs, path: PathLike) -> None
     elif not isinstance(thing, Model):
         check_result_name(path)
         _RESULT_WRITERS[suffix](result_of(thing), path)
+    elif isinstance(thing, GridWorld) and thing.frame and suffix != ".toml":
+        raise ModelError(
+            "Only a .toml file can say where a map lies in metres. Save as that, or load the map "
+            "without metres."
+        )
     elif suffix == ".umb":
         umb.save(thing, path)
     elif thing.must_end and thing.discount == 1:
@@ -148,7 +153,7 @@ def _load_text(path: Path, settings: Settings) -> Model:
     table = find_table(text, names)
     told = "columns" in settings or settings.get("samples")
     if not told and (table is None or grid_map.is_row(table)):
-        return grid_map.loads(text, settings)
+        return grid_map.loads(text, settings, other_sheets)
     del text  # the table has its own copy of what may be gigabytes
     return tables.load_table(table, other_sheets, settings)
 

@@ -1,10 +1,15 @@
 """A grid map typed in an editor or drawn in a spreadsheet, and the files mistaken for one."""
 
+import re
 from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
 
 from ..model import GridWorld, ModelError
-from ..model.grid.legend import is_mark
+from ..model.grid.legend import is_mark, read_entries, read_symbols
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
+from ..model.grid.textmap import is_title
+from ..model.tabular import notes
 from ..model.tabular.numerals import read_number
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, Settings, accept
 from .sheets import Table
@@ -27,11 +32,13 @@ _RESULT = (
 )
 
 
-def loads(text: str, settings: Settings) -> GridWorld:
+def loads(text: str, settings: Settings, other_sheets: Iterable[str] = ()) -> GridWorld:
     accept(settings, FOR_MAPS, "a grid map")
+    remarks = [_titles(text, settings), *(sheet[:_HEAD_CHARACTERS] for sheet in other_sheets)]
+    noted = _noted(remarks, settings)
     is_surely_a_map = settings.keys() - {*FOR_GRIDS}  # it has a legend, or the like
     try:
-        world = GridWorld.from_text(text, **{"discount": DEFAULT_DISCOUNT, **settings})
+        world = GridWorld.from_text(text, **noted, **settings)
     except ModelError as error:
         if is_surely_a_map:
             raise
@@ -41,7 +48,39 @@ def loads(text: str, settings: Settings) -> GridWorld:
         top, *rows = _head_rows(text) or [[]]
         if top[1:] == [cells[0] for cells in rows] and _is_matrix([it[1:] for it in rows]):
             raise ModelError(_MATRIX)  # whose states have names such as G and F
+    for found in notes.stated(notes.START, remarks) if world.start is None else ():
+        if re.match(r"[(\[]?\d{1,4}[,; \t]+\d{1,4}(?![\d/.-])", found["text"]):
+            raise ModelError(
+                f"{found[0].strip()[:80]!r} may give a row and a column, or x and y. Draw an S "
+                "there, and remove the line."
+            )
     return world
+
+
+def _titles(text: str, settings: Settings) -> str:
+    if "skip_lines" in settings:
+        return ""
+    symbols = read_symbols(read_entries(settings.get("legend")))
+    lines = text[:_HEAD_CHARACTERS].split("\n")
+    return "\n".join(takewhile(lambda it: not it.strip(' \t,;"') or is_title(it, symbols), lines))
+
+
+def _noted(remarks: list[str], settings: Settings) -> dict[str, Any]:
+    """The discount, slip and step reward that the text round a map states, if they are not set."""
+    noted = {}
+    if "discount" not in settings:
+        noted["discount"] = notes.one_discount(notes.discounts_in(remarks), DEFAULT_DISCOUNT, "map")
+    for name, pattern in (("slip", notes.SLIP), ("step_reward", notes.STEP_REWARD)):
+        for found in () if name in settings else notes.stated(pattern, remarks):
+            value = notes.number_in(found)
+            if found["name"].lower().endswith(("cost", "penalty")):
+                value = abs(value) if settings.get("minimize") else -abs(value)
+            if noted.setdefault(name, value) != value:
+                raise ModelError(
+                    f"The map states the {found['name']} twice, and differently. "
+                    f"Choose with --{name.replace('_', '-')} (in Python, {name}=)."
+                )
+    return noted
 
 
 def is_row(table: Table) -> bool:

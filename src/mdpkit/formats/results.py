@@ -15,6 +15,7 @@ from ..analysis.outlook import Outlook
 from ..kernels.arrays import Floats
 from ..model import ModelError
 from ..model.by_variable import named, stated_names
+from ..model.errors import counted
 from ..model.labels import Cells, Labels
 from ..model.policy import Policy
 from ..solvers.results import Optimum, Valuation
@@ -83,7 +84,8 @@ class Result:
         return self
 
     def __repr__(self) -> str:
-        return f"<Result: {len(self.states):,} states, error bound {bound_text(self.error_bound)}>"
+        size = counted(len(self.states), "state")
+        return f"<Result: {size}, error bound {bound_text(self.error_bound)}>"
 
 
 def result_of(answer: Valuation | Result) -> Result:

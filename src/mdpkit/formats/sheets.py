@@ -10,11 +10,15 @@ from typing import NamedTuple
 from ..model import ModelError
 from ..model.tabular.cells import PLAIN_SPACES
 from ..model.tabular.columns import NUMERIC_ROLES
-from ..model.tabular.header import Header, Naming
+from ..model.tabular.header import EXACT_MARK, Header, Naming
+from ..model.tabular.notes import DISCOUNT, MINIMIZE, START, TERMINALS
 from ..model.tabular.numerals import read_number
-from ..model.tabular.stated import DISCOUNT_NOTE
 
 _DELIMITERS = "\t;,|"
+COMMENT_MARKS = ("#", "//")
+_REMARK = re.compile(r'"?[^\W\d][\w ]{0,30}: ')  # as in "Source: the survey"
+_BRACKETED = re.compile(r"(?<![^,\n]) *(\w{0,12}\([^(),\n]*,[^()\n]*\)) *(?![^,\n])")
+_TWO_WORDS = re.compile(r"\b(next|from|to|current|new) (?=state\b)", re.IGNORECASE)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # A header is looked for this far into a file, below any titles and notes.
 _HEAD_LINES, _HEAD_CHARACTERS = 100, 100_000
@@ -63,9 +67,16 @@ def find_table(text: str, naming: Naming | None = None, *, partly: bool = False)
         return None
     names, delimiter, at, end = found
     header = naming.header(names, partly=partly)
+    heading = "" if naming.by_position else lines[at - 1][0]
     if (below := _LINE.match(text, end)) and _gives_units(_cells(below[0], delimiter, at), header):
         at, end = at + 1, below.end()
-    body = text[end:]
+    body, comments = text[end:], list[str]()
+    if heading:
+        body = body.replace(f"\n{heading}", "\n\n")  # as in files that were joined
+    if EXACT_MARK not in names:
+        body, comments = _without_comments(body, delimiter)
+    if delimiter == "," and "(" in body[:_HEAD_CHARACTERS]:
+        body = _with_brackets_quoted(body)
     if delimiter == " ":
         delimiter, body = "\t", "\n".join("\t".join(it.split()) for it in body.split("\n"))
     body, last = _without_notes_below(body, delimiter)
@@ -73,13 +84,33 @@ def find_table(text: str, naming: Naming | None = None, *, partly: bool = False)
         "\t".join(cell for place, cell in enumerate(cells) if not any(names[place : place + 1]))
         for _, cells in islice(records(body[:_HEAD_CHARACTERS], delimiter), _HEAD_LINES)
     ]
-    return Table(header, delimiter, at, body, [text[:end], *beside, *last])
+    return Table(header, delimiter, at, body, [text[:end], *beside, *comments, *last])
+
+
+def find_rewards(text: str, naming: Naming) -> Table | None:
+    """As `find_table`, but the header may also be the state and then the actions."""
+    if table := find_table(text, naming, partly=True):
+        return table
+    for at, line in enumerate(islice(_LINE.finditer(text), _HEAD_LINES), 1):
+        for delimiter in _DELIMITERS:
+            first, *rest = _cells(line[0], delimiter, at) or [""]
+            if rest and rest[0] and (not first or naming.roles_among([first]) == {"state"}):
+                header = naming.header([first or "state", *rest], partly=True)
+                return Table(header, delimiter, at, text[line.end() :], [text[: line.start()]])
+    return None
 
 
 def _cells(line: str, delimiter: str, at: int) -> list[str]:
     if delimiter == " ":
-        line = line.translate(PLAIN_SPACES).strip()
+        line = _TWO_WORDS.sub(r"\1_", line.translate(PLAIN_SPACES).strip())
+    elif delimiter == ",":
+        line = _with_brackets_quoted(line)
     return next(records(line, delimiter, at), (at, []))[1]
+
+
+def _with_brackets_quoted(text: str) -> str:
+    """People type (0,1) or R(s,a) as one cell. A program would have quoted it."""
+    return text if '"' in text else _BRACKETED.sub(r'"\1"', text)
 
 
 def _header_line(
@@ -125,9 +156,9 @@ def _first_row(
 
 
 def _gives_units(cells: list[str], header: Header) -> bool:
-    """Whether a row has no digits, and no state or action, as a row of units has not."""
+    """Whether a row has no digits, and no state or action: it gives units, or is a rule."""
     labels = [at for role, at in header.positions.items() if role in ("state", "action")]
-    unlabelled = all(cell in ("", "-") for at in labels for cell in cells[at : at + 1])
+    unlabelled = all(not cell.strip(":-") for at in labels for cell in cells[at : at + 1])
     return bool(labels) and unlabelled and not re.search(r'[\d"]', "".join(cells))
 
 
@@ -144,11 +175,36 @@ def _without_notes_below(body: str, delimiter: str) -> tuple[str, list[str]]:
     cut = body.rfind("\n", 0, max(len(body) - _TAIL_CHARACTERS, 0)) + 1
     lines, notes = body[cut:].split("\n"), []
     for at, line in enumerate(lines):
-        cells = _cells(line, delimiter, at) if DISCOUNT_NOTE.search(line) else []
+        discounts = DISCOUNT.search(line)
+        remarks = any(it.match(line) for it in (START, TERMINALS, MINIMIZE, _REMARK))
+        cells = _cells(line, delimiter, at) if discounts or remarks else []
         filled = [place for place, cell in enumerate(cells) if cell]
+        if not filled:
+            continue
+        short = filled[-1] - filled[0] <= 1
         # Further apart they may be a terminal and its value, if any other line names it.
-        lone = len(filled) == 2 and "discount" in line.lower() and body.count(cells[filled[0]]) == 1
-        if filled and (filled[-1] - filled[0] <= 1 or lone):
+        unnamed = len(filled) <= 2 and body.count(cells[filled[0]]) == 1
+        if (short and (discounts or unnamed)) or (unnamed and "discount" in line.lower()):
             notes.append(line)
             lines[at] = ""
     return body[:cut] + "\n".join(lines) if notes else body, notes
+
+
+def _without_comments(body: str, delimiter: str) -> tuple[str, list[str]]:
+    """Blank the lines that begin with # or //, unless those marks begin labels, as in #1."""
+    comments: list[str] = []
+    if not any(body.startswith(mark) or f"\n{mark}" in body for mark in COMMENT_MARKS):
+        return body, comments
+    firsts = {line[0].partition(delimiter)[0].strip() for line in _LINE.finditer(body)}
+    if all(first.startswith(COMMENT_MARKS) for first in firsts - {""}):
+        return body, comments
+    later = {*map(str.strip, re.findall(rf"[{delimiter}]( *[#/][^{delimiter}\n]*)", body))}
+
+    def blanked(line: re.Match[str]) -> str:
+        first, rest = (part.partition(delimiter)[0] for part in (line[0], line[1]))
+        if first.strip() in later or (rest[:1].isalnum() and rest.strip() not in firsts):
+            return line[0]
+        comments.append(line[0])
+        return ""
+
+    return re.sub(r"^(?:#|//)(.*)", blanked, body, flags=re.MULTILINE), comments

@@ -1,5 +1,6 @@
 """Write a model or a result as a table: CSV, TSV or Parquet."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from ..model.by_variable import stated_names
 from ..model.labels import Labels
 from ..model.measures import with_measures
 from ..model.tabular.cells import (
-    SPREADSHEET_ERROR,
     TOTALS,
     WILDCARD,
     cell_label,
@@ -21,13 +21,15 @@ from ..model.tabular.cells import (
     exact_text,
     folded,
 )
-from ..model.tabular.header import EXACT_MARK, NAMES_COLUMN, RATE_COLUMN
+from ..model.tabular.header import EXACT_MARK, MAP_COLUMN, NAMES_COLUMN, RATE_COLUMN
 from ..model.tabular.lines import first_seen
 from ..model.tabular.measures import column_name
+from . import placements
 from .columns import database
 from .files import PathLike, atomic_write
 from .result_tables import ResultTable, table_of, typed_values
 from .results import Result
+from .sheets import COMMENT_MARKS
 
 _OPTIONS = {
     ".csv": "FORMAT csv",
@@ -35,6 +37,7 @@ _OPTIONS = {
     ".parquet": "FORMAT parquet",
 }
 SUFFIXES = tuple(_OPTIONS)
+_MOST_MAP_CHARACTERS = 120_000  # Python's csv reads a cell of up to 131,072
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -62,10 +65,25 @@ def save_model(model: Model, path: PathLike) -> None:
     if as_text is exact_text:
         table[EXACT_MARK] = np.full(len(table["state"]), True)
     labels = {"state": model.states, "action": model.actions, "next_state": model.states}
-    if any(names := (stated_names(model.states), stated_names(model.actions))):
-        table[NAMES_COLUMN] = np.where(np.arange(len(table["state"])), -1, 0)
-        labels[NAMES_COLUMN] = Labels("names", [names])
+    for name, entry in _first_cells(model).items():
+        table[name] = np.where(np.arange(len(table["state"])), -1, 0)
+        labels[name] = Labels(name, [entry])
     _write(path, table, labels, as_text)
+
+
+def _first_cells(model: Model) -> dict[str, Any]:
+    """The columns that have just one entry."""
+    entries: dict[str, Any] = {}
+    if any(names := (stated_names(model.states), stated_names(model.actions))):
+        entries[NAMES_COLUMN] = names
+    if placement := placements.pack(model):
+        entries[MAP_COLUMN] = json.dumps(placement, separators=(",", ":"))
+        if len(entries[MAP_COLUMN]) > _MOST_MAP_CHARACTERS:
+            raise ModelError(
+                "This model's map is too large for a table. Save as .umb, or take the model off "
+                "its map with on_grid(None)."
+            )
+    return entries
 
 
 def _outcomes(model: Model) -> dict[str, NDArray[Any]]:
@@ -109,7 +127,7 @@ def _reads_back(labels: Labels, as_text: Callable[[Any], str], *, as_met: bool) 
         and all(type(one) is type(other) for one, other in zip(labels, read, strict=True))
         and len({*map(folded, words)} - {"", WILDCARD, *TOTALS}) == len(words)
         and all(map(str.isprintable, words))
-        and not any(SPREADSHEET_ERROR.fullmatch(it) for it in words)
+        and not any(it.startswith(COMMENT_MARKS) for it in words)
     )
 
 

@@ -1,18 +1,19 @@
 """Load a table of transitions or of samples from text, a workbook or Parquet."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..model import MDP, ModelError
 from ..model.tabular.columns import Columns
-from ..model.tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, Naming
+from ..model.tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, MAP_COLUMN, Naming
 from ..model.tabular.samples import read_samples
 from ..model.tabular.transitions import read_transitions
-from . import columns, workbooks
+from . import columns, placements, workbooks
 from .files import as_path, check_readable, naming, read_text
 from .settings import DEFAULT_DISCOUNT, FOR_LOGS, FOR_TABLES, Settings, accept
-from .sheets import Table, find_table
+from .sheets import Table, find_rewards, find_table
 
 
 def naming_in(settings: Settings) -> Naming:
@@ -64,7 +65,19 @@ def _model(cells: Columns, settings: Settings, reward_sheet: Table | None) -> MD
         elif reward_sheet is not None:
             rewards = stack.enter_context(columns.from_text(reward_sheet))
         parts, chosen = read_transitions(cells, settings, rewards, DEFAULT_DISCOUNT)
-        return MDP(*parts, **chosen)
+        return _on_saved_map(MDP(*parts, **chosen), cells)
+
+
+def _on_saved_map(model: MDP, cells: Columns) -> MDP:
+    for role in (each for each in cells.header.spare if cells.header.name(each) == MAP_COLUMN):
+        try:
+            stored = json.loads(cells.first_text(role))
+            return model.placed(placements.unpack(stored, len(model.states), len(model.actions)))
+        except (ValueError, RecursionError):
+            raise ModelError(
+                f"The map in the column {MAP_COLUMN} no longer fits the table. Remove the column."
+            ) from None
+    return model
 
 
 @contextmanager
@@ -74,9 +87,12 @@ def _rewards(path: Path, names: Naming) -> Iterator[Columns]:
             check_readable(path)
             if path.suffix.lower() == ".parquet":
                 source = columns.from_parquet(path, names, partly=True)
-            elif table := find_table(read_texts(path, names)[0], names, partly=True):
+            elif table := find_rewards(read_texts(path, names)[0], names):
                 source = columns.from_text(table)
             else:
-                raise ModelError("A table of rewards needs a header such as state, action, reward.")
+                raise ModelError(
+                    "A table of rewards needs a header such as state, action, reward, or state "
+                    "and then each action."
+                )
             cells = stack.enter_context(source)
         yield cells

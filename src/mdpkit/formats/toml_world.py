@@ -12,14 +12,16 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, ModelError
 from ..model.errors import suggestion
+from ..model.frame import Frame
 from ..model.grid.inputs import row_numbers
 from ..model.grid.legend import Symbol, read_entries
 from ..model.grid.slips import commonest, stated
+from ..model.inputs import number, positive
 from .settings import DEFAULT_DISCOUNT, FOR_MAPS, accept, with_saved_start
 
 MAX_BYTES = 64 << 20
 
-_KEYS = ("map", *FOR_MAPS)
+_KEYS = ("map", "metres", *FOR_MAPS)
 # What every saved world states.
 _STATED = ("discount", "minimize", "slip", "moves", "reward_on", "step_reward", "bump_reward")
 _NOTES = ("name", "title", "description")  # for people to read
@@ -34,6 +36,22 @@ def loads(text: str, **settings: Any) -> GridWorld:
     chosen["legend"] = read_entries(fields.get("legend")) | read_entries(settings.get("legend"))
     if _is_saved(fields):
         chosen.setdefault("numbers", "exits")
+    metres = chosen.pop("metres", None)
+    world = _drawn_world(chosen)
+    if metres is not None:
+        world._set(frame=_read_frame(metres, world.shape))
+    return world
+
+
+def _read_frame(metres: Any, shape: tuple[int, int]) -> Frame:
+    match metres:
+        case {"resolution": resolution, "origin": [x, y]}:
+            corner = number("origin", x), number("origin", y)
+            return Frame(positive("resolution", resolution), *corner, *shape)
+    raise ModelError("Write metres = { resolution = 0.05, origin = [-10, -10] }, in your numbers.")
+
+
+def _drawn_world(chosen: dict[str, Any]) -> GridWorld:
     drawing, start = chosen.pop("map"), chosen.get("start")
     if not (isinstance(start, list) and start and all(isinstance(each, list) for each in start)):
         return GridWorld.from_text(drawing, **chosen)
@@ -89,6 +107,8 @@ def dumps(world: GridWorld) -> str:
     settings = {name: getattr(world, name) for name in _STATED} | {"slip": _slip(usual_slip)}
     if wind is not None and np.any(wind):
         settings["wind"] = wind
+    if frame := world.frame:
+        settings["metres"] = {"resolution": frame.resolution, "origin": [frame.x, frame.y]}
     start = world.start
     if isinstance(start, dict):
         settings["start"] = [[*cell, probability] for cell, probability in start.items()]

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ..kernels.arrays import Choices, Ints
+from ..kernels.arrays import Ints
 from ..learning import Runs
 from ..model import Model
+from ..model.policy import Policy
 from .result_tables import ResultTable, column_variables
 
 
-def path_table(model: Model, policy: Choices, states: Ints) -> ResultTable:
+def path_table(model: Model, rule: Policy, states: Ints) -> ResultTable:
     """A row for each state of the path, with its x and y if the map is in metres."""
     by_state, by_action = column_variables(model.states, model.actions)
     table = ResultTable({}, {})
@@ -16,7 +17,8 @@ def path_table(model: Model, policy: Choices, states: Ints) -> ResultTable:
         points = layout.frame.metres(np.stack(np.divmod(states, layout.shape[1]), axis=1))
         table.columns.update(x=points[:, 0], y=points[:, 1])
     table.add(by_state, states)
-    table.add(by_action, np.append(policy[states[:-1]], -1))
+    actions = [rule.at(step).actions[state] for step, state in enumerate(states[:-1])]
+    table.add(by_action, np.array([*actions, -1]))
     return table
 
 

@@ -140,15 +140,23 @@ class Model(ABC):
         """The same model on a map, so that text, plots and environments draw it as a grid.
 
         Args:
-            shape: The number of rows and of columns. A cell with no state is a wall.
+            shape: The number of rows and of columns. A cell with no state is a wall. None takes
+                the model off its map.
             cell: From a state to its `(row, column)`, or None. By default that is the start of its
                 label, or else states are numbered row by row.
             moves: Each action's step, as in `{"N": (-1, 0)}`. By default the transitions tell.
                 With `{}`, no action is drawn as an arrow.
         """
+        if shape is None:
+            return self.placed(None)
         size = read_shape(shape)
         cells = read_cells(self.states, self.terminal, size, cell)
         return self.placed(Placement(size, cells, read_moves(self.actions, moves)))
+
+    @property
+    def placement(self) -> Placement | None:
+        """What `on_grid` was told, if anything."""
+        return self._placement
 
     def placed(self, placement: Placement | None) -> Self:
         variant = copy.copy(self)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ..kernels.arrays import Floats, Mask
 from .base import Model, Outcome, ensure_model
-from .errors import ModelError
+from .errors import ModelError, counted
 from .inputs import takes, whole
 from .labels import Labels
 from .layout import Layout
@@ -104,7 +104,7 @@ class ModelByStep(Model):
         return self.at(0).action_number(label)
 
     def __repr__(self) -> str:
-        return f"<ModelByStep: {len(self.states):,} states, {self.steps:,} steps>"
+        return f"<ModelByStep: {counted(len(self.states), 'state')}, {counted(self.steps, 'step')}>"
 
 
 class _Models:

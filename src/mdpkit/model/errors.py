@@ -27,3 +27,7 @@ def suggestion(name: object, known: Iterable[object]) -> str:
         return f"Did you mean {names[near[0]]!r}?"
     listed = ", ".join(map(repr, islice(names.values(), 12)))
     return f"Choose from {listed}{', ...' if len(names) > 12 else '.'}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,6 +9,7 @@ import numpy as np
 from ..kernels.arrays import EPS, Choices, Floats, Mask, frozen
 from ..model import Model
 from ..model.base import watching
+from ..model.errors import counted
 from ..model.policy import Policy
 from ..model.values import read_values
 from ..upward import upward
@@ -90,7 +91,7 @@ class Valuation:
 
     def __repr__(self) -> str:
         start = "" if self.start_value is None else f", start value {self.start_value:.6g}"
-        size = f"{len(self.values):,} states"
+        size = counted(len(self.values), "state")
         return f"<{type(self).__name__}: {size}{start}, error bound {bound_text(self.error_bound)}>"
 
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from ..model.errors import counted as counted
+
 _DECIMALS = 6
 
 
@@ -39,7 +41,3 @@ def number(value: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:,.2f} s"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,9 +16,10 @@ from ...model import MDP, ModelError
 from ...model.base import Start
 from ...model.inputs import SUM_LEEWAY, held, number, positive
 from ...model.labels import Labels
+from ...model.placed.placement import Placement
 from ...model.rates import refuse_discount
 from ...model.rows import Amounts, Rows, select_entries
-from .. import names
+from .. import names, placements
 from ..files import PathLike, check_readable
 from ..settings import DEFAULT_DISCOUNT, FOR_UMB, Settings, accept
 from . import layout
@@ -43,6 +44,7 @@ def load(path: Path, settings: Settings) -> MDP:
         refuse_discount()
     rows = file.rows(0, len(file.states))
     model = MDP(rows, file.states, file.actions, unusable=file.unusable, **stated | chosen)
+    model = model.placed(file.placement)
     return model.replace(must_end=True) if file.must_end(model.minimize) else model
 
 
@@ -68,6 +70,7 @@ class UmbFile:
             self._terminal = self.labelled("terminal" if terminal is None else terminal)
         self.discount, self.minimize = DEFAULT_DISCOUNT, False
         self.rate: float | None = None
+        self.placement: Placement | None = None
         self.unusable: dict[str, str] = {}  # why a reward structure is no measure
         self._outcome_rewards, self._ends_in = layout.BRANCH_EXTRAS[layout.NOTES_VERSION]
         if self._notes is None:
@@ -166,6 +169,8 @@ class UmbFile:
         self.minimize = field(notes, "minimize", bool)
         if notes.get("rate") is not None:
             self.rate = positive("The file's rate", notes["rate"])
+        if notes.get("map") is not None:
+            self.placement = placements.unpack(notes["map"], count, len(self.actions))
         self.start = _stored_start(notes.get("start"), count)
         self._named = field(notes, "named_rows", bool)
 

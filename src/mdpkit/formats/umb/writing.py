@@ -19,7 +19,7 @@ from ...model.labels import Labels
 from ...model.measures import with_measures
 from ...model.rows import Amounts, Rows
 from ...model.sparse.lazy import blocks_of, transition_count
-from .. import names
+from .. import names, placements
 from ..files import PathLike, atomic_write, naming
 from . import layout
 
@@ -48,6 +48,7 @@ def save(model: Model, path: PathLike) -> None:
         must_end=model.must_end,
         start=model.start_distribution,
         rate=model.rate if model.continuous_time else None,
+        placement=placements.pack(model),
     )
 
 
@@ -62,6 +63,7 @@ def write_blocks(
     must_end: bool = False,
     start: Start | None = None,
     rate: float | None = None,
+    placement: dict[str, Any] | None = None,
 ) -> None:
     """Write the checked rows of consecutive ranges of states, whose targets count all states.
 
@@ -89,6 +91,7 @@ def write_blocks(
             "start": start
             and {"states": start.states.tolist(), "chances": start.probabilities.tolist()},
             "rate": rate,
+            "map": placement,
             **labels,
         }
         # Storm checks no property of a model without an initial state.

@@ -10,6 +10,7 @@ import numpy as np
 from ...kernels.arrays import EPS, Floats, Ints, Mask, frozen, index_type, starts_of
 from ...kernels.sampling import RowArrays
 from ..base import SHARED_SETTINGS, refuse_unknown
+from ..errors import counted
 from ..inputs import number
 from ..measures import Measure
 from ..memory import ensure_flattening_fits
@@ -215,7 +216,7 @@ class FactoredModel(LazyModel):
 
     def __repr__(self) -> str:
         states, actions = (
-            f"{len(labels):,} {labels.kind}s ({', '.join(labels.names)})"
+            f"{counted(len(labels), labels.kind)} ({', '.join(labels.names)})"
             for labels in (self.states, self.actions)
         )
         return f"<FactoredModel: {states}, {actions}, discount {self.discount}>"

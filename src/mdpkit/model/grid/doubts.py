@@ -9,6 +9,7 @@ import numpy as np
 from ...kernels.arrays import Mask
 from .legend import BLANK, FLOOR, MEANINGS, STAND_INS, Symbol, as_number
 from .readings import Reading
+from .sheetmap import is_count
 
 # What other alphabets mostly mean by these. They are offered in messages, and never assumed.
 _LIKELY = {
@@ -70,6 +71,14 @@ def numbers_are_exits(tokens: Tokens) -> bool:
     if tokens.marks.get(BLANK) == FLOOR and counts[BLANK] >= sum(map(counts.__getitem__, numbers)):
         return True
     return all(numbers[name] for name in unsigned) and _exits_are_open(tokens)
+
+
+def rows_are_numbered(tokens: Tokens) -> bool:
+    """Whether the first or last column counts from 0 or 1, up or down, beside a drawing."""
+    sides = ([tokens.names[at] for at in side] for side in tokens.grid[:, [0, -1]].T.tolist())
+    counting = (side for side in sides if is_count(side) or is_count(side[::-1]))
+    is_drawing = len(tokens.grid) > 2 and bool(tokens.marks.keys() - {BLANK})
+    return is_drawing and any(tokens.numbers.keys() >= {*side} for side in counting)
 
 
 def zero_is_floor(tokens: Tokens) -> bool:

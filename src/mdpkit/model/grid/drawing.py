@@ -183,6 +183,11 @@ def _refuse_lone_stand_in(tokens: Tokens, symbols: Symbols) -> None:
 
 
 def _explain_numbers(tokens: Tokens, numbers: str | None) -> dict[str, Symbol]:
+    if numbers is None and doubts.rows_are_numbered(tokens):
+        raise UnclearMapError(
+            "The numbers at the side may number the rows. If so, remove them.",
+            [Reading("They are exits", numbers="exits")],
+        )
     if numbers is None and tokens.numbers and not doubts.numbers_are_exits(tokens):
         if doubts.zero_is_floor(tokens):
             return dict.fromkeys(tokens.numbers, FLOOR)

@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     def over(self, earlier: "Reading") -> "Reading":
         """This reading, with any settings of an earlier one that it does not replace."""
         own = {name: it for name, it in self._asdict().items() if it not in (None, (), [])}
-        own["meaning"] = f"{earlier.meaning}. {self.meaning}".removeprefix(". ")
+        own["meaning"] = ". ".join(filter(None, dict.fromkeys([earlier.meaning, self.meaning])))
         own["legend"] = {**earlier.legend, **self.legend}
         return earlier._replace(**own)
 

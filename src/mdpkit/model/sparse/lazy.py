@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.arrays import Mask, frozen, index_type
 from ..base import Model, Outcome
-from ..errors import ModelError
+from ..errors import ModelError, counted
 from ..labels import Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows
@@ -104,7 +104,8 @@ class LazyModel(Model):
 
     def __repr__(self) -> str:
         return (
-            f"<{type(self).__name__}: {len(self.states):,} states, {len(self.actions):,} actions, "
+            f"<{type(self).__name__}: {counted(len(self.states), 'state')}, "
+            f"{counted(len(self.actions), 'action')}, "
             f"about {self.transition_count:,} transitions, discount {self.discount}>"
         )
 

@@ -13,7 +13,7 @@ import numpy as np
 from ...kernels.arrays import Floats, Mask, frozen
 from ..amounts import read_rewards
 from ..base import SHARED_SETTINGS, Model, Outcome, refuse_unknown
-from ..errors import ModelError
+from ..errors import ModelError, counted
 from ..inputs import number
 from ..labels import Labels
 from ..measures import OutcomeMeasure, ScaledMeasure, held_in
@@ -190,6 +190,7 @@ class StoredModel(Model):
     def __repr__(self) -> str:
         timing = "{} {}".format(*next(iter(self.settings.items()))).replace("_", " ")
         return (
-            f"<{type(self).__name__}: {len(self.states):,} states, {len(self.actions):,} actions, "
-            f"{len(self._rows.targets):,} transitions, {timing}>"
+            f"<{type(self).__name__}: {counted(len(self.states), 'state')}, "
+            f"{counted(len(self.actions), 'action')}, "
+            f"{counted(len(self._rows.targets), 'transition')}, {timing}>"
         )

@@ -13,7 +13,7 @@ from ..rows import Amounts, Rows, mean_rewards
 from .columns import BLANK, Columns
 from .lines import Lines, first_seen
 from .spelling import READINGS
-from .stated import stated_start, with_stated_names
+from .stated import stated_minimize, stated_start, with_noted_terminals, with_stated_names
 
 # The arguments of `MDP`: by position, and by name.
 Arguments = tuple[Parts, dict[str, Any]]
@@ -27,10 +27,10 @@ def label_reading(cells: Columns, labels: str | None) -> str | None:
     return labels or ("exact" if cells.literal else None)
 
 
-def with_named_terminals(lines: Lines, terminals: Any) -> Lines:
+def with_named_terminals(cells: Columns, lines: Lines, terminals: Any) -> Lines:
     values = fixed_values(terminals)
     if not values:
-        return lines
+        return with_noted_terminals(cells, lines)
     find = lines.state_finder()
     return lines.with_terminals({find(label): value for label, value in values.items()})
 
@@ -80,7 +80,7 @@ def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple
         },
     )
     chosen = {name: settings[name] for name in _FOR_THE_MODEL if settings.get(name) is not None}
-    chosen.setdefault("minimize", "cost" in cells)
+    chosen.setdefault("minimize", stated_minimize(cells))
     if "start" not in chosen:
         chosen["start"] = stated_start(cells, lines, states, state_numbers)
     chosen["locate"] = lambda row: lines.locate(int(outcomes[firsts[row]]))

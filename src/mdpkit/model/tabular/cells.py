@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import ModelError
 
 WILDCARD = "*"
-MISSING = "NA"  # as R writes a blank
+MISSING = ("NA", "N/A", "n/a", "-")  # as R and people write a blank
 TOTALS = ("total", "totals", "sum", "grand total")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)")
 

@@ -107,7 +107,7 @@ class Columns(ABC):
         noun = self.header.name(role) if role in self.header.spare else role
         for code, entry in enumerate(coded.entries):
             try:
-                if (text := tidy(str(entry))) not in ("", MISSING):
+                if (text := tidy(str(entry))) not in ("", *MISSING):
                     read[code] = read_number(text, decimal if isinstance(entry, str) else ".")
             except ValueError as error:
                 faults[code] = f"the {noun} {text[:40]!r} {error}."

@@ -17,15 +17,18 @@ EXACT_MARK = "mdpkit_labels"
 RATE_COLUMN = "mdpkit_rate"
 # And this one if its labels have named variables. Its first cell lists those of states and actions.
 NAMES_COLUMN = "mdpkit_variables"
+# And this one if its model is on a map, which its first cell holds.
+MAP_COLUMN = "mdpkit_map"
 
 # The spellings of each role, in lower case and without spaces or punctuation.
 _SPELLINGS = {
     "state": "state s from fromstate statefrom idstatefrom idstate source sourcestate src origin "
-    "current currentstate startstate stateid states obs observation",
-    "action": "action a idaction actionid act decision choice control policy actions",
+    "current currentstate startstate stateid states obs observation statet st",
+    "action": "action a idaction actionid act decision choice control policy actions "
+    "actiont at bestaction optimalaction",
     "next_state": "nextstate next to tostate stateto idstateto sprime stateprime sp s2 snext nexts "
     "statenext target targetstate destination destinationstate dest dst successor successorstate "
-    "newstate endstate nextstateid nextstates nextobs nextobservation",
+    "newstate endstate nextstateid nextstates nextobs nextobservation statet1 st1",
     "probability": "probability prob p pr proba chance transitionprobability transitionprob "
     "probabilities probs",
     "reward": "reward r rewards payoff profit immediatereward expectedreward",
@@ -41,15 +44,19 @@ _SPELLINGS = {
     "count": "count counts n freq frequency weight times",
     "episode": "episode episodeid trajectory trajectoryid",
     "truncated": "truncated istruncated",
+    "sequence": "sequence",
 }
 _ROLE_OF = {spelling: role for role, listed in _SPELLINGS.items() for spelling in listed.split()}
 # These name a role only if no other column does, since a table may have them beside it.
-_LAST_RESORTS = ("obs", "observation", "nextobs", "nextobservation")
+_LAST_RESORTS = (
+    *("obs", "observation", "nextobs", "nextobservation", "source", "origin", "target", "policy"),
+    *("statet", "st", "actiont", "at", "statet1", "st1", "bestaction", "optimalaction"),
+)
 
 _STEP = ("state", "action", "next_state", "reward", "cost", "done")
 _STATED = ("discount", "unclear_discount", "start_probability")
 FOR_TRANSITIONS = (*_STEP, "probability", *_STATED, "rate", "idoutcome")
-FOR_SAMPLES = (*_STEP, "probability", *_STATED, "count", "episode", "truncated")
+FOR_SAMPLES = (*_STEP, "probability", *_STATED, "count", "episode", "truncated", "sequence")
 FOR_POLICIES = (*_STEP, "probability", "row", "column")
 
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
@@ -63,6 +70,7 @@ class Header(NamedTuple):
     positions: dict[str, int]  # of each role that is there
     skipped: tuple[str, ...] = ()  # the columns that the user said to skip
     spare: tuple[str, ...] = ()  # a role such as "spare_3" for each column that may be a measure
+    named: tuple[str, ...] = ()  # the roles that the user gave to a column, or to none
 
     def name(self, role: str) -> str:
         return self.names[self.positions[role]]
@@ -141,9 +149,11 @@ class Naming:
             if spelled not in self._roles or spelled in settled or at in positions.values():
                 continue
             if spelled in positions and _key(names[at]) not in _LAST_RESORTS:
+                first = names[positions[spelled]]
+                choice = f', or choose with --columns "{spelled}={names[at]}"'
                 raise ModelError(
-                    f"The columns {names[positions[spelled]]!r} and {names[at]!r} could each be "
-                    f'the {spelled}. Rename one, or choose with --columns "{spelled}={names[at]}".'
+                    f"The columns {first!r} and {names[at]!r} could each be the {spelled}. "
+                    f"Rename one{choice * (first != names[at])}."
                 )
             positions.setdefault(spelled, at)
         skipped = tuple(filter(self._is_skipped, names))
@@ -152,7 +162,7 @@ class Naming:
             for at, name in enumerate(names if self._has_measures else ())
             if not (at in positions.values() or name in skipped or _NO_NAME.fullmatch(name))
         }
-        return Header(names, positions | spare, skipped, (*spare,))
+        return Header(names, positions | spare, skipped, (*spare,), (*self._given,))
 
     def for_other_table(self) -> "Naming":
         """Names carry over to a table of rewards, and positions do not."""
@@ -176,7 +186,8 @@ def role_of(name: str) -> str | None:
 
 
 def _key(name: str) -> str:
-    name = unicodedata.normalize("NFKD", _UNIT.sub("", name[:100])).casefold().strip()
+    name = re.sub(r"^T(?=\(s)", "P", name[:100])  # as in T(s, a, s')
+    name = unicodedata.normalize("NFKD", _UNIT.sub("", name)).casefold().strip()
     name = re.sub("^(s|state)['\u2019\u2032]", "sp", name).translate(_GREEK)
     return re.sub(r"[^a-z0-9]", "", name)
 

@@ -102,10 +102,12 @@ def reward_role(cells: Columns) -> str:
 
 def read_columns(cells: Columns) -> Lines:
     """Every row as it stands. A column that is not there is blank."""
-    roles = ["state", "next_state"] if "next_state" in cells else ["state"]
-    state_labels, (states, *targets) = cells.labels(*roles)
-    blank = np.full(len(states), BLANK)
-    action_labels, (actions,) = cells.labels("action") if "action" in cells else ([], [blank])
+    roles = [role for role in ("state", "next_state") if role in cells]
+    state_labels, places = cells.labels(*roles) if roles else ([], [])
+    action_labels, listed = cells.labels("action") if "action" in cells else ([], [])
+    blank = np.full(len((places or listed)[0]), BLANK)
+    states = places[0] if "state" in cells else blank.copy()
+    actions = listed[0] if listed else blank
     probabilities, rewards = (
         cells.numbers(role) if role in cells else np.full(len(states), np.nan)
         for role in ("probability", reward_role(cells))
@@ -120,7 +122,7 @@ def read_columns(cells: Columns) -> Lines:
         rows=np.arange(len(states)),
         states=states,
         actions=actions,
-        targets=targets[0] if targets else blank,
+        targets=places[-1] if "next_state" in cells else blank,
         probabilities=probabilities,
         rewards=rewards,
         done=done,

@@ -17,7 +17,9 @@ def read_rewards(cells: Columns) -> Lines:
     """The lines that give a reward."""
     role = reward_role(cells)
     try:
-        cells.header.require("state", role)
+        cells.header.require(role)
+        if cells.header.others() or not ("action" in cells or "next_state" in cells):
+            cells.header.require("state")
         if cells.header.others():  # one may be the actions, under another name
             cells.header.require("action")
         given = read_columns(cells)
@@ -25,6 +27,9 @@ def read_rewards(cells: Columns) -> Lines:
         raise ModelError(f"In the rewards: {error}") from None
     given = replace(given, locate_row=lambda row: f"{cells.locate(row)} of the rewards")
     stated = ~np.isnan(given.rewards)
+    if "state" not in cells:  # each line holds in every state
+        given = replace(given, state_labels=[*given.state_labels, WILDCARD])
+        given.states[:] = len(given.state_labels) - 1
     refuse_blanks(given, {role: ~stated & ((given.actions != BLANK) | given.is_outcome)})
     stated[totals_row(given)] = False
     filled = fill_down(given, (given.actions != BLANK) | given.is_outcome)

@@ -14,8 +14,10 @@ from .assembly import Arguments, assemble, label_reading, with_named_terminals
 from .columns import BLANK, Columns
 from .lines import Lines, read_columns, refuse_blanks, reward_role, totals_row
 from .measures import with_measures
+from .notes import one_discount
+from .sequence import next_states
 from .spelling import one_spelling
-from .stated import one_discount, stated_discounts
+from .stated import stated_discounts
 
 # A pair that is seen fewer times than this is reported.
 FEW = 5
@@ -42,7 +44,7 @@ def read_samples(
         cells, _read_steps(cells), label_reading(cells, settings.get("labels")), any_sum=True
     )
     steps, faults = with_measures(steps, cells)
-    steps = _tallied(with_named_terminals(steps, settings.get("terminals")))
+    steps = _tallied(with_named_terminals(cells, steps, settings.get("terminals")))
     if unseen == "drop":
         steps = _without_loose_ends(steps)
     elif unseen is None:
@@ -85,11 +87,13 @@ def _warn_of_rare(parts: Parts, counts: Floats) -> None:
 def _read_steps(cells: Columns) -> Lines:
     lines, role = read_columns(cells), reward_role(cells)
     counts = cells.numbers("count") if "count" in cells else np.ones(len(lines.rows))
+    if "count" in cells and "count" not in cells.header.named:
+        _refuse_false_counts(cells, counts)
     used = (lines.states != BLANK) | (lines.actions != BLANK) | lines.is_outcome
     used[totals_row(lines)] = False
     lines = replace(lines, probabilities=counts)
     if "next_state" not in cells:
-        lines = _followed(cells, lines, used)
+        lines = replace(lines, targets=next_states(cells, lines, used))
     # A line with a state alone is where an episode stopped, and a step to nowhere says nothing.
     paid = ~np.isnan(lines.rewards) & (lines.rewards != 0)
     acted = used & ((lines.actions != BLANK) | paid | (lines.is_outcome & ("next_state" in cells)))
@@ -111,27 +115,15 @@ def _read_steps(cells: Columns) -> Lines:
     return lines.take(steps)
 
 
-def _followed(cells: Columns, lines: Lines, used: Mask) -> Lines:
-    """In a log without next states, each is the state of the episode's next line."""
-    if "count" in cells or not any(role in cells for role in ("episode", "done", "truncated")):
+def _refuse_false_counts(cells: Columns, counts: Floats) -> None:
+    """`n` may also number the lines, and `times` may say when."""
+    name, known = cells.header.name("count"), counts[~np.isnan(counts)]
+    numbering = name.lower() == "n" and len(known) > 2 and (np.diff(known) == 1).all()
+    if numbering or (name.lower() == "times" and (known % 1 > 0).any()):
         raise ModelError(
-            "The table has no next_state column, nor an episode column that would show which "
-            'line follows which. Add one, or name it with --columns "next_state=NAME".'
+            f"The column {name!r} may not be how often each step was seen. If it is, add "
+            f'--columns "count={name}". If not, add --columns "count=-" (in Python, columns=).'
         )
-    episodes = cells.labels("episode")[1][0] if "episode" in cells else np.zeros_like(lines.rows)
-    refuse_blanks(lines, {"episode": used & (episodes == BLANK)})
-    stops = lines.done | (lines.actions == BLANK)
-    if "truncated" in cells:
-        stops = stops | cells.truths("truncated", used)
-    order = np.flatnonzero(used)[np.argsort(episodes[used], kind="stable")]
-    before, after = order[:-1], order[1:]
-    # A line with no action gives the last state, even of an episode that has just stopped.
-    follows = (episodes[before] == episodes[after]) & (
-        ~stops[before] | (lines.actions[after] == BLANK)
-    )
-    targets = np.full(len(used), BLANK)
-    targets[before[follows]] = lines.states[after[follows]]
-    return replace(lines, targets=targets)
 
 
 def _tallied(steps: Lines) -> Lines:

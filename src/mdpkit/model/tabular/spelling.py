@@ -85,8 +85,14 @@ def _each_apart(
 def refuse_typos(lines: Lines) -> None:
     """A next state with no rows is terminal, unless it is nearly the name of one that has."""
     labels = lines.state_labels
-    rowless = [at for at in lines.rowless().tolist() if isinstance(labels[at], str)]
-    if not rowless or len(labels) > _MOST_TYPED:
+    if len(labels) > _MOST_TYPED:
+        return
+    # A spreadsheet makes 7 of 007, in whichever cells are not marked as text.
+    padded = {int(it) for it in labels if isinstance(it, str) and re.fullmatch(r"0\d{1,17}", it)}
+    rowless = [
+        at for at in lines.rowless().tolist() if isinstance(labels[at], str) or labels[at] in padded
+    ]
+    if not rowless:
         return
     index: dict[Any, list[int]] = {}
     real = np.flatnonzero(lines.among(lines.states)).tolist()

@@ -1,7 +1,7 @@
-"""The discount, start and names that a table states, in a column or in the text round it."""
+"""The settings and names that a table states, in a column or in the text round it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,26 @@ import numpy as np
 from ...kernels.arrays import EPS, Ints, frozen
 from ..base import Start
 from ..by_variable import named
-from ..errors import ModelError
+from ..errors import ModelError, suggestion
 from ..inputs import positive
 from ..labels import Labels
 from ..rates import refuse_discount
-from .cells import exact_label
+from . import notes
+from .cells import cell_label, exact_label, folded
 from .columns import Columns
 from .header import NAMES_COLUMN
 from .lines import Lines
-from .numerals import read_number
 
-DISCOUNT_NOTE = re.compile(
-    r"(?<![^\W_])(?P<name>discount(?:[ _-]?(?:factor|rate))?|gamma|\u03b3|(?:beta|\u03b2)(?= ?=))"
-    r"(?:\s*\(\w{1,8}\)|\s+(?:gamma|\u03b3))?(?:[\s:=,;|\"]|\bis\b|\bof\b){1,200}?"
-    r"(?P<number>(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-?\d+|/\d+|\s?%)?)(?!\w)",
-    re.IGNORECASE,
-)
-_CURE = "Give the factor with --discount (in Python, discount=)."
+_CELL = re.compile(r'"[^"]*"|\([^)]*\)|[^\t,;|]+')
 
 
 def stated_discounts(cells: Columns, lines: Lines) -> set[float]:
     if "unclear_discount" in cells and "discount" not in cells:
         name = cells.header.name("unclear_discount")
-        raise ModelError(f"The column {name!r} may or may not be the discount factor. {_CURE}")
-    stated = {_from_note(found) for note in cells.notes for found in DISCOUNT_NOTE.finditer(note)}
+        raise ModelError(
+            f"The column {name!r} may or may not be the discount factor. {notes.DISCOUNT_CURE}"
+        )
+    stated = notes.discounts_in(cells.notes)
     if "discount" in cells:
         column = cells.numbers("discount")
         if not np.isnan(column[lines.rows]).all():  # a row of totals has their sum
@@ -60,37 +56,11 @@ def with_stated_names(cells: Columns, states: Labels, actions: Labels) -> tuple[
     return states, actions
 
 
-def one_discount(stated: set[float], default: float | None) -> float:
-    if len(stated) > 1:
-        raise ModelError(
-            f"The table states the discounts {min(stated):g} and {max(stated):g}, and a model has "
-            f"one. {_CURE}"
-        )
-    if not 0 <= min(stated, default=0) <= 1:
-        raise ModelError(f"The table's discount, {min(stated):g}, is not from 0 to 1. {_CURE}")
-    if stated:
-        return min(stated)
-    if default is None:
-        raise ModelError("The table states no discount. Give one, as in discount=0.95.")
-    return default
-
-
-def _from_note(found: re.Match[str]) -> float:
-    text = found["number"]
-    try:
-        value = read_number(text, "," if "," in text else ".")
-    except ValueError:
-        raise ModelError(f"{found[0]!r} is not a discount. {_CURE}") from None
-    is_small_share = text.endswith("%") and value < 0.5  # as a rate of interest is
-    if found["name"].lower().endswith(("rate", "beta", "\u03b2")) or is_small_share:
-        raise ModelError(f"{found[0]!r} may or may not be the discount factor. {_CURE}")
-    return value
-
-
 def stated_start(cells: Columns, lines: Lines, states: Labels, numbers: Ints) -> Any:
     """`numbers` gives the state for each position among the labels of `lines`."""
     if "start_probability" not in cells:
-        return None
+        noted = _noted_start(cells, lines)
+        return None if noted is None else states[int(numbers[noted])]
     stated = cells.numbers("start_probability")[lines.rows]
     own = np.flatnonzero(~np.isnan(stated) & (lines.states >= 0))
     owners, probabilities = numbers[lines.states[own]], np.zeros(len(states))
@@ -105,3 +75,71 @@ def stated_start(cells: Columns, lines: Lines, states: Labels, numbers: Ints) ->
     if probabilities.min() >= 0 and abs(probabilities.sum() - 1) <= len(starting) * EPS:
         return Start(frozen(starting), frozen(probabilities[starting]))  # kept to the last bit
     return {states[state]: probabilities[state] for state in starting.tolist()}
+
+
+def stated_minimize(cells: Columns) -> bool:
+    said = (_cells_of(it["text"])[0].lower() for it in notes.stated(notes.MINIMIZE, cells.notes))
+    return "cost" in cells or any(word in ("true", "yes", "1") for word in said)
+
+
+def with_noted_terminals(cells: Columns, lines: Lines) -> Lines:
+    """A state that a note calls terminal may have no rows, or rows that stay and pay nothing."""
+    for found, find in _notes_of_states(notes.TERMINALS, cells, lines):
+        listed = _cells_of(found["text"].replace(" and ", ","))
+        readings = ([*map(find, names)] for names in (listed, " ".join(listed).split()))
+        ends = [at for at in next((it for it in readings if None not in it), []) if at is not None]
+        own = np.isin(lines.states, ends) & lines.is_outcome
+        for line in np.flatnonzero(own & ((lines.targets != lines.states) | (lines.rewards != 0))):
+            label = lines.state_labels[lines.states[line]]
+            raise ModelError(
+                f"{lines.locate(line)} gives {label!r} an action, but a note calls it terminal. "
+                "If it is, name it with --terminals (in Python, terminals=[...]). If the action "
+                "holds, remove the note."
+            )
+        valued = lines.among(lines.states[lines.is_terminal])
+        lines = lines.with_terminals({at: 0.0 for at in ends if not valued[at]})
+    return lines
+
+
+def _noted_start(cells: Columns, lines: Lines) -> int | None:
+    """A bare `start` may begin other text, such as the date on which a log does."""
+    starts: set[int | None] = set()
+    for found, find in _notes_of_states(notes.START, cells, lines):
+        name, *others = _cells_of(found["text"])
+        start, hint = find(name), suggestion(name, lines.state_labels)
+        if start is None and found["name"].lower() == "start" and not hint.endswith("?"):
+            continue
+        if start is None:
+            raise ModelError(
+                f"A note says {found[0].strip()[:80]!r}, but there is no state {name!r}. {hint} "
+                "Correct the note, or remove it."
+            )
+        starts |= {start, *map(find, others[:1])} - {None}
+    if len(starts) > 1:
+        raise ModelError(
+            "The notes name several starts. Keep one, or give their probabilities in a column "
+            "start_probability."
+        )
+    return next(iter(starts), None)
+
+
+def _notes_of_states(
+    setting: re.Pattern[str], cells: Columns, lines: Lines
+) -> Iterator[tuple[re.Match[str], Callable[[str], int | None]]]:
+    """Each such note, and what finds a state's position among the labels, whatever its case."""
+
+    def find(text: str) -> int | None:
+        label, labels = cell_label(text), lines.state_labels
+        used = np.flatnonzero(lines.among(lines.states) | lines.among(lines.targets)).tolist()
+        alike: list[int] = [at for at in used if folded(labels[at]) == folded(label)]
+        return min(alike, key=lambda at: labels[at] != label, default=None)
+
+    for found in notes.stated(setting, cells.notes):
+        name = found["name"]  # which may also head a column, or begin a list of the states
+        if found["sign"] in ":=" or (name not in cells.header.names and find(name) is None):
+            yield found, find
+
+
+def _cells_of(text: str) -> list[str]:
+    cells = (cell.strip(" \"'{}[]") for cell in _CELL.findall(text))
+    return [*filter(None, cells)] or [""]

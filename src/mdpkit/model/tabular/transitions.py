@@ -9,14 +9,16 @@ import numpy as np
 from ..errors import ModelError
 from . import wildcards
 from .assembly import Arguments, assemble, label_reading, with_named_terminals
+from .by_action import ByAction
 from .cells import MISSING
 from .columns import BLANK, Columns
 from .header import role_of
 from .lines import Lines, fill_down, read_columns, refuse_blanks, reward_role, totals_row
 from .measures import with_measures
+from .notes import one_discount
 from .rewards import read_rewards, with_rewards
 from .spelling import one_spelling, refuse_typos
-from .stated import one_discount, stated_discounts, stated_rate
+from .stated import stated_discounts, stated_rate
 
 _SAMPLES = "If the rows are observed steps or counts, add --samples (in Python, use from_samples)."
 
@@ -37,12 +39,14 @@ def read_transitions(
         lines = wildcards.expand(lines)
     tables = [(cells, lines)]
     if rewards is not None:
+        if ByAction.fits(rewards.header, lines.action_labels):
+            rewards = ByAction(rewards)
         tables.append((rewards, read_rewards(rewards)))
     lines, faults = with_measures(lines, cells, *tables[1:])
     if rewards is not None:
         lines = with_rewards(lines, tables[1][1])
-        settings = {"minimize": "cost" in rewards, **settings}
-    lines = with_named_terminals(lines, settings.get("terminals"))
+        settings = {"minimize": True, **settings} if "cost" in rewards else settings
+    lines = with_named_terminals(cells, lines, settings.get("terminals"))
     if settings.get("labels") != "exact":
         refuse_typos(lines)
     parts, chosen = assemble(cells, lines, settings)[0]
@@ -77,9 +81,9 @@ def _read_lines(cells: Columns) -> Lines:
     lines, role = read_columns(cells), reward_role(cells)
     if "probability" not in cells:
         lines = replace(lines, probabilities=np.where(lines.is_outcome, 1.0, np.nan))
-    if MISSING in lines.state_labels and MISSING in lines.action_labels:
-        blank = (lines.targets == lines.state_labels.index(MISSING)) & np.isnan(lines.probabilities)
-        blank &= lines.actions == lines.action_labels.index(MISSING)
+    for word in (it for it in MISSING if it in lines.action_labels and it in lines.state_labels):
+        blank = (lines.targets == lines.state_labels.index(word)) & np.isnan(lines.probabilities)
+        blank &= lines.actions == lines.action_labels.index(word)
         lines.targets[blank] = lines.actions[blank] = BLANK
     lines = fill_down(lines, lines.is_outcome)
     no_state, no_action = lines.states == BLANK, lines.actions == BLANK

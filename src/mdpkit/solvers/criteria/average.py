@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask, frozen, owners_of
+from ...model.errors import counted
 from ...model.policy import Policy
 from ..criterion import Check, Criterion, Record, Snapshot
 from ..driver import drive, finish
@@ -92,7 +93,7 @@ class AverageSolution(Solution):
 
     def __repr__(self) -> str:
         gains = f"gain {self.gain.min():.6g} to {self.gain.max():.6g}"
-        size = f"{len(self.gain):,} states"
+        size = counted(len(self.gain), "state")
         return f"<AverageSolution: {size}, {gains}, error bound {bound_text(self.error_bound)}>"
 
 

@@ -1,0 +1,219 @@
+"""What stands round a table or a map, how people type rows, and the order of a log's lines."""
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+import mdpkit as mk
+
+HEADER = "state,action,next_state,probability,reward\n"
+KILN = "cold,fire,hot,0.75,-2\ncold,fire,cold,0.25,-2\nhot,bake,cold,1,9\nhot,hold,hot,1,1\n"
+MOVES = "".join(line.rpartition(",")[0] + "\n" for line in (HEADER + KILN).splitlines())
+ROOM = "S . +1\n. # -1\n"
+
+pytestmark = pytest.mark.filterwarnings("ignore:State-action pairs seen")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(text, rewards=None, **settings):
+        (tmp_path / "model.csv").write_text(text, "utf-8")
+        if rewards is not None:
+            (tmp_path / "rewards.csv").write_text(rewards, "utf-8")
+            settings["rewards"] = tmp_path / "rewards.csv"
+        return mk.load(tmp_path / "model.csv", **settings)
+
+    return write_and_load
+
+
+def is_kiln(model):
+    """At discount 0.5, cold = -2 + (3 hot + cold) / 8 and hot = 9 + cold / 2."""
+    return mk.solve(model.replace(discount=0.5)).values == pytest.approx([2, 10], abs=1e-5)
+
+
+@pytest.mark.parametrize("note", ["start: hot", "Start state,Hot", "# initial state = hot"])
+def test_a_noted_start_is_kept(load, note):
+    assert load(f"{note}\n{HEADER}{KILN}").start == load(f"{HEADER}{KILN}\n{note}\n").start == "hot"
+    assert load(f"{note}\n{HEADER}{KILN}", start="cold").start == "cold"
+
+
+def test_a_noted_start_must_be_one_state(load):
+    assert load(f"Start: 2024-01-31\n{HEADER}{KILN}").start is None
+    with pytest.raises(mk.ModelError, match=r"no state 'hott'\. Did you mean 'hot'"):
+        load(f"start: hott\n{HEADER}{KILN}")
+    with pytest.raises(mk.ModelError, match="several starts"):
+        load(f"start: hot, cold\n{HEADER}{KILN}")
+
+
+def test_noted_terminals(load):
+    rows = "a,go,b,0.5,1\na,go,c,0.5,1\nb,stay,b,1,0\nc,,,,7\n"
+    model = load(f"Terminal states: b and c\n{HEADER}{rows}")
+    assert model.terminal_values().tolist() == [0, 0, 7]
+    assert model.terminal.tolist() == [False, True, True]
+    with pytest.raises(mk.ModelError, match="Line 5 gives 'hot' an action, but a note"):
+        load(f"terminal: hot\n{HEADER}{KILN}")
+    assert load(f"terminal: hot\n{HEADER}{KILN}", terminals=["hot"]).terminal[1]
+
+
+def test_a_noted_minimize(load):
+    assert load(f"minimize = true\n{HEADER}{KILN}").minimize
+    assert not load(f"minimize = false\n{HEADER}{KILN}").minimize
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Discount factor per month = 0.8",
+        "Discounted at 0.8",
+        "Discount,Year\n0.8,2024",
+        "Noise,Discount\n0.2,0.8",
+    ],
+)
+def test_a_noted_discount(load, note):
+    assert load(f"{note}\n{HEADER}{KILN}").discount == 0.8
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "The room (gamma = 0.8, noise = 0.1, living reward -0.5)",
+        "discount: 0,8\nslip: 10%\nstep cost: 0.5",
+    ],
+)
+def test_settings_above_a_map(load, titles):
+    world = load(f"{titles}\n{ROOM}")
+    assert (world.discount, world.slip, world.step_reward) == (0.8, 0.1, -0.5)
+    world = load(f"{titles}\n{ROOM}", discount=0.5, slip=0, step_reward=-1)
+    assert (world.discount, world.slip, world.step_reward) == (0.5, 0, -1)
+    assert load(f"{titles}\n{ROOM}", skip_lines=titles.count("\n") + 1).discount == 0.99
+
+
+def test_a_start_above_a_map_has_two_readings(load):
+    with pytest.raises(mk.ModelError, match="a row and a column, or x and y"):
+        load("start: (1, 2)\n. . G\n. . .\n")
+
+
+@pytest.mark.parametrize("drawing", ["1 S . G\n2 . # .\n3 . . .\n", "S . G 2\n. # . 1\n. . . 0\n"])
+def test_numbered_rows_are_not_taken_for_exits(load, drawing):
+    with pytest.raises(mk.ModelError, match="may number the rows"):
+        load(drawing)
+    assert load(drawing, numbers="exits").terminals.sum() == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + KILN + "#hot,sell,gone,1,500\n",
+        HEADER + "# first, the cold ones\n" + KILN + "// hot,sell,gone,1,500\n",
+        HEADER + KILN.replace("hot,bake", HEADER + "hot,bake"),
+        HEADER + KILN + "\nSource: the potter, 2024\n",
+        "s,a,s',T(s,a,s'),R(s,a)\n" + KILN,
+        "s_t,a_t,s_{t+1},p,r\n" + KILN,
+        (HEADER + KILN).replace(",", "   ").replace("_", " "),
+        "".join(
+            f"| {line.replace(',', ' | ')} |\n"
+            for line in f"{HEADER}---,:--,:-:,--:,--:\n{KILN}".splitlines()
+        ),
+        (HEADER + KILN).replace("\n", ",manual\n").replace("manual", "Source", 1),
+    ],
+)
+def test_tables_as_people_type_them(load, text):
+    model = load(text)
+    assert list(model.states) == ["cold", "hot"]
+    assert is_kiln(model)
+
+
+def test_labels_may_begin_like_comments(load, tmp_path):
+    assert list(load(f"{HEADER}a,go,#a,1,1\n#a,go,a,1,2\n").terminal) == [False, False]
+    assert list(load(f"{HEADER}#1,go,a,1,1\na,go,a,1,2\n").states) == ["#1", "a"]
+    model = mk.MDP.from_table({"# a": {0: [(1, "a", 1)]}, "a": {0: [(1, "a", 2)]}}, discount=0.5)
+    mk.save(model, tmp_path / "saved.csv")
+    assert mk.load(tmp_path / "saved.csv").states == model.states
+
+
+def test_unquoted_cells_and_dashes_for_blanks(load):
+    model = load(f"{HEADER}(0,0),go,(0,1),1,1\n(0,1),-,-,-,5\n", discount=0.5)
+    assert list(model.states) == ["(0,0)", "(0,1)"]
+    assert mk.solve(model).values[0] == 3.5
+
+
+def test_a_label_that_lost_its_leading_zero_is_no_terminal(load):
+    with pytest.raises(mk.ModelError, match="7 has no rows, but '007' has"):
+        load(f"{HEADER}007,go,7,1,1\n")
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [
+        "state,fire,bake,hold\ncold,-2,,\nhot,-,9,1\n",
+        "Rewards\n\n;Hold;Bake;Fire\nhot;1,0;9,0;0\ncold;;;-2,0\n",
+        "action,reward\nfire,-2\nbake,9\nhold,1\n",
+    ],
+)
+def test_rewards_by_action(load, rewards):
+    assert is_kiln(load(MOVES, rewards))
+
+
+def test_rewards_by_action_are_checked(load):
+    with pytest.raises(mk.ModelError, match="leave out state 'hot', action 'hold'"):
+        load(MOVES, "state,fire,bake,hold\ncold,-2,,\nhot,,9,\n")
+    with pytest.raises(mk.ModelError, match="no reward column"):
+        load(MOVES, "state,amount\ncold,-2\nhot,9\n")
+
+
+def followers(model):
+    return {
+        label: [model.states[it.target] for it in model.outcomes(state, 0)]
+        for state, label in enumerate(model.states)
+    }
+
+
+@pytest.mark.parametrize(("name", "time"), [("t", "{}"), ("Date", "2024-03-0{}")])
+def test_a_log_with_the_newest_line_first(load, name, time):
+    lines = [f"1,{time.format(at)},{state},go,1\n" for at, state in enumerate("abca", 1)]
+    header, onwards = f"episode,{name},state,action,reward\n", {"a": ["b"], "b": ["c"], "c": ["a"]}
+    assert followers(load(header + "".join(lines), samples=True)) == onwards
+    text = header + "".join(reversed(lines))
+    with pytest.raises(mk.ModelError, match=f'Line 3: .* --columns "sequence={name}"'):
+        load(text, samples=True)
+    assert followers(load(text, samples=True, columns={"sequence": name})) == onwards
+    assert followers(load(text, samples=True, columns="sequence=-"))["a"] == ["c"]
+
+
+def test_a_log_of_several_machines_at_once(load):
+    lines = (f"{it},{at},{state},go,1,no\n" for at, state in enumerate("aba") for it in "xy")
+    text = "machine,step,state,action,reward,done\n" + "".join(lines)
+    with pytest.raises(mk.ModelError, match="episode=NAME"):
+        load(text, samples=True)
+    assert followers(load(text, samples=True, columns="episode=machine"))["a"] == ["b"]
+
+
+def test_line_numbers_are_not_taken_for_counts(load):
+    text = "n,state,action,next_state,reward\n1,a,go,a,0\n2,a,go,b,0\n3,b,go,a,0\n"
+    with pytest.raises(mk.ModelError, match="may not be how often"):
+        load(text, samples=True)
+    assert load(text, samples=True, columns="count=n").sample_counts["a", "go"] == 3
+    assert load(text, samples=True, columns="count=-").sample_counts["a", "go"] == 2
+
+
+ARRAYS = {"P": [[[0, 1], [0, 1]], [[1, 0], [0, 1]]], "R": [[1, 2], [0, 0]]}
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.npz", 1), ("a.npz", [0, 1]), ("a.npz", "off"), ("a.mat", 2)]
+)
+def test_arrays_keep_their_labels_and_start(tmp_path, name, start):
+    variables = ARRAYS | {"states": ["on", "off"], "start": start, "terminal": [False, True]}
+    if name.endswith(".mat"):
+        savemat(tmp_path / name, variables | {"actions": np.array(["stop", "go"], object)})
+    else:
+        np.savez(tmp_path / name, **variables, actions=["stop", "go"])
+    model = mk.load(tmp_path / name, layout="asn")
+    assert (list(model.states), list(model.actions)) == (["on", "off"], ["stop", "go"])
+    assert model.start == "off"
+
+
+def test_arrays_whose_terminal_earns_are_refused(tmp_path):
+    np.savez(tmp_path / "a.npz", **ARRAYS, terminals=[0])
+    with pytest.raises(mk.ModelError, match="calls state 0 terminal"):
+        mk.load(tmp_path / "a.npz", layout="asn")
