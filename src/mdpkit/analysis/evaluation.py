@@ -87,15 +87,19 @@ def evaluate(
     final_values: Any = None,
     average: bool = False,
 ) -> Any:
-    """The values of a policy, each within a proven `error_bound`.
+    """The values of a policy, as a `Valuation` that also has `chain()`.
+
+        v(s) = sum_a policy(a | s) [r(s, a) + discount * sum_j p(j | s, a) v(j)]
 
     Args:
-        policy: Any result, an action's number for each state, probabilities of shape (states,
-            actions), a dict or a function by labels, or "uniform". A horizon's result, or an array
-            with a table for each step, is followed for its own number of steps.
+        policy: Any result, an action for each state, probabilities of shape (states, actions), a
+            dict or a function by labels, or "uniform". A horizon's result, or an array with a table
+            for each step, is followed for its own number of steps.
         tol, rtol: As in `solve`.
-        steps, final_values: Count only so many steps, as `solve_horizon` does.
-        average: Give the long-run reward a step, as `gain`.
+        steps, final_values: Count only so many steps, as `solve_horizon` does. The result then
+            has `values_at(step)`.
+        average: Take the long-run reward a step. The result then has `gain`, `start_gain` and
+            `bias`.
     """
     rule, question = read_question(model, policy, tol, steps, final_values, average)
     replace(question, rtol=rtol)  # which refuses it where it does not apply

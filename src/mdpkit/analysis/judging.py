@@ -24,13 +24,23 @@ _LEAST_REGRET = 1e-290
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    valuation: Valuation  # of the policy
+    """A policy beside the optimum.
+
+    Attributes:
+        valuation, optimum: What `evaluate` and the solver give.
+        losses: How much better each state could do, 0 or more. Shape (states,).
+        mistakes: The numbers of the states in which the policy may take a wrong action, the worst
+            first. Over a horizon that is at any step. In the long run, only lost gain counts.
+    """
+
+    valuation: Valuation
     optimum: Solution | HorizonSolution
-    losses: Floats  # how much better each state could do, 0 or more
-    mistakes: Ints  # the states in which the policy may take a wrong action, the worst first
+    losses: Floats
+    mistakes: Ints
 
     @property
     def start_loss(self) -> float | None:
+        """The expected loss at the start, or None if the model has no start."""
         return at_start(self.optimum.model, self.losses)
 
     @property
@@ -65,7 +75,11 @@ def judge(
     final_values: Any = None,
     average: bool = False,
 ) -> Verdict:
-    """Compare a policy with the optimum. The arguments are those of `evaluate`."""
+    """Compare a policy with the optimum, in a `Verdict`. The arguments are those of `evaluate`.
+
+    Raises:
+        UnboundedError: At discount 1, every policy's total is infinite.
+    """
     rule, question = read_question(model, policy, tol, steps, final_values, average)
     final = question.final_values
     valuation = evaluate(model, rule, tol=tol, rtol=rtol, final_values=final, average=average)

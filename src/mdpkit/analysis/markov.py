@@ -48,8 +48,11 @@ def _watched(method: _Method) -> _Method:
 class Chain(ABC):
     """A policy's Markov chain, from the model's start or else from every state that acts, equally.
 
-    An episode that has ended stays where it is. Arrays are by state. A `measure` is a name from
-    `model.measures`, anything that can be made one, or None for the reward.
+        matrix[s, j] = sum_a policy(a | s) p(j | s, a)
+
+    An episode that has ended stays where it is. Arrays have shape (states,). A `measure` is a name
+    from `model.measures`, anything that can be made one, or None for the reward. What `reach`,
+    `total`, `mean` and `expected_steps` return also has a proven `error_bound`.
     """
 
     def __init__(self, rule: Policy) -> None:
@@ -58,8 +61,8 @@ class Chain(ABC):
     @cached_property
     @_watched
     def matrix(self) -> "csr_array":
-        """The probability of each step, states by states. It leaves out an outcome that ends the
-        episode in a state that is not terminal."""
+        """SciPy CSR, of shape (states, states). A terminal state leads to itself. An outcome that
+        ends the episode in any other state is left out."""
         return self._matrix()
 
     @abstractmethod

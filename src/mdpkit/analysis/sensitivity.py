@@ -46,11 +46,22 @@ class Range:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """How the optimal policy depends on a setting.
+
+    Attributes:
+        over: The setting's name.
+        ranges: Where one policy holds. Each has `low`, `high`, a `solution`, and the states that
+            `changed`. For theta it also has the `sweeps` taken, and the policy's true `loss`.
+        resolution: How far a break may be off; 0 where breaks are exact.
+        spacing: A change that is undone within this distance may have been missed.
+        points, values: The numbers that were sampled, and the start's optimal value at each.
+        means, totals: For each measure that was followed, by name, its level at each of `points`.
+    """
+
     over: str
     ranges: list[Range]
-    resolution: float  # how far a break may be off; 0 where breaks are exact
-    spacing: float = 0.0  # a change that is undone within this distance may have been missed
-    # The values that were sampled, and at each the start's value and the measures asked for.
+    resolution: float
+    spacing: float = 0.0
     points: Floats = field(default_factory=lambda: np.empty(0))
     values: Floats = field(default_factory=lambda: np.empty(0))
     means: dict[str, Floats] = field(default_factory=dict)
@@ -58,6 +69,7 @@ class Sweep:
 
     @property
     def breaks(self) -> list[float]:
+        """Where the policy changes."""
         return [each.low for each in self.ranges[1:]]
 
     @property

@@ -34,29 +34,39 @@ _NEARLY_EXACT = 1e-5
 class Simulation:
     """The episodes that `simulate` played. Returns are discounted, and may be costs.
 
-    `mean` leaves out whatever truncated episodes had still to earn, so it is `mean + unearned`
-    that estimates `exact`. `unearned` is None without `exact`, and over a horizon. With
-    `average`, returns are means a step, and `unearned` is what their start and end leave out.
+    Attributes:
+        returns, lengths, last_states: Each of shape (episodes,).
+        truncated, max_steps: Which episodes were cut off, and after how many steps.
+        paths: The first few episodes. Each is an array of state numbers, with the `actions`,
+            `rewards` and a dict of `measures` for its steps. Those are of the outcomes that
+            occurred, but a measure added by `replace` has its expected amount.
+        exact, error_bound: The policy's proven value at the start, or None if it has no limit.
+        unearned: What truncated episodes had still to earn, averaged over all, so that
+            `mean + unearned` estimates `exact`. It is None without `exact`, and over a horizon.
+        average: Whether returns are means a step. Then `exact` is the gain, and `unearned` is what
+            the episodes' start and end leave out.
     """
 
     model: Model
     returns: Floats
     lengths: Ints
     last_states: Ints
-    truncated: Mask  # cut off after `max_steps`
+    truncated: Mask
     max_steps: int
-    paths: list[Any]  # a `Path` for each of the first few episodes
-    exact: float | None  # the policy's value at the start; None if its total has no limit
-    error_bound: float  # on `exact`
-    unearned: float | None  # the discounted value where episodes were cut off, averaged over all
+    paths: list[Any]
+    exact: float | None
+    error_bound: float
+    unearned: float | None
     average: bool = False
 
     @property
     def episodes(self) -> int:
+        """How many were played."""
         return len(self.returns)
 
     @property
     def mean(self) -> float:
+        """The mean of `returns`."""
         return float(self.returns.mean())
 
     def quantile(self, share: Any) -> Any:

@@ -29,10 +29,11 @@ class TradeOff:
     between two is reached by mixing theirs.
 
     Attributes:
-        prices: The slope from each corner to the next.
+        measure, average: As they were asked for.
+        levels, objectives, policies: Each corner's level of the measure, reward and `Policy`.
         gap: No policy is better than the curve by more than this.
         span: The levels that were asked for. The first and last corners may lie beyond them.
-        optimum: Which corner is the best of all, if that is among them.
+        optimum: Which corner is the best of all, or None if that is not among them.
     """
 
     model: Model
@@ -47,6 +48,7 @@ class TradeOff:
 
     @property
     def prices(self) -> Floats:
+        """The slope from each corner to the next."""
         return np.diff(self.objectives) / np.diff(self.levels)
 
     @property

@@ -30,10 +30,16 @@ POLICY_ARRAYS = ("policy", "policy_by_step", "probabilities")
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """An answer apart from its model, as files hold it.
+    """An answer apart from its model, as `load` returns it.
 
-    `values` is the first of its `columns`: for average reward, the gains. `policy` is that of the
-    first step, and has a random policy's likeliest actions. A policy's valuation has no `policy`.
+    Attributes:
+        states, actions, error_bound, start_value: Those of the answer and its model.
+        columns: The numbers by state, by name.
+        details: The criterion, the settings, and how it was solved.
+        policy: That of the first step, with a random policy's likeliest actions. A policy's
+            valuation has None.
+        policy_by_step: A horizon's, of shape (steps, states).
+        probabilities: A random policy's, of shape (states, actions), or so for each step.
     """
 
     states: Labels
@@ -41,20 +47,23 @@ class Result:
     columns: dict[str, Floats]
     error_bound: float
     start_value: float | None
-    details: dict[str, Any]  # the criterion, the settings, and how it was solved
+    details: dict[str, Any]
     policy: NDArray[Any] | None = None
     policy_by_step: NDArray[Any] | None = None
-    probabilities: Floats | None = None  # of a random policy: (states, actions), or so by step
+    probabilities: Floats | None = None
 
     @property
     def values(self) -> Floats:
+        """The first of `columns`: for average reward, the gains."""
         return next(iter(self.columns.values()))
 
     @property
     def bias(self) -> Floats | None:
+        """Under average reward, and otherwise None."""
         return self.columns.get("bias")
 
     def value(self, state: Any) -> float:
+        """One of `values`, by its label."""
         return float(self.values[self.states.number(state)])
 
     def action(self, state: Any) -> Any:

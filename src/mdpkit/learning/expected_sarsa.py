@@ -30,8 +30,10 @@ def _expected_value(agent: steps.Agent, state: int) -> float:
 
 
 class ExpectedSarsa(Learner):
-    """Moves Q(s, a) towards r + discount * the mean of Q(s', .) under its epsilon-greedy policy.
-    See `Learner` for the arguments."""
+    """SARSA with a mean over its epsilon-greedy policy. See `Learner` for the arguments.
+
+    Q(s, a) += alpha * (r + discount * sum_b policy(b | s') Q(s', b) - Q(s, a))
+    """
 
     name = "Expected SARSA"
     play = _play

@@ -32,8 +32,10 @@ def _play(env: steps.Environment, agent: steps.Agent, exploring_starts: bool, se
 
 @dataclass(frozen=True, kw_only=True)
 class MonteCarlo(Learner):
-    """After each episode, moves Q(s, a) towards the return that followed its first visit. By
-    default that makes it the mean of those returns. See `Learner` for the other arguments.
+    """Learns after each episode, from the return G that followed each pair's first visit. By
+    default Q(s, a) is the mean of those returns. See `Learner` for the other arguments.
+
+        Q(s, a) += alpha * (G - Q(s, a))
 
     Args:
         exploring_starts: Start in any state, with any action.

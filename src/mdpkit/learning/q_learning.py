@@ -17,8 +17,10 @@ def _play(env: steps.Environment, agent: steps.Agent) -> None:
 
 
 class QLearning(Learner):
-    """Moves Q(s, a) towards r + discount * max Q(s', .), and so learns the optimal values however
-    it explores. See `Learner` for the arguments."""
+    """Learns the optimal values, however it explores. See `Learner` for the arguments.
+
+    Q(s, a) += alpha * (r + discount * max_b Q(s', b) - Q(s, a))
+    """
 
     name = "Q-learning"
     play = _play

@@ -27,16 +27,25 @@ _MOST_SEEDS = 100_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """What a learner learned with one seed. Its Q-values are estimates, with no bound."""
+    """What a learner learned with one seed. Its Q-values are estimates, with no bound.
+
+    Attributes:
+        model, learner, seed, max_steps: What was run.
+        q_values: Shape (states, actions). An unavailable action has -inf, or inf for costs.
+        policy: Shape (states,): greedy, with the lowest action among ties, and -1 at terminals.
+        returns, totals, lengths: Each episode's discounted return, plain total and number of steps,
+            exploration included. Shape (episodes,).
+        seconds: What it took.
+    """
 
     model: Model
     learner: Learner
     seed: int
     max_steps: int
-    q_values: Floats  # -inf where an action is unavailable, or inf where these are costs
-    policy: Choices  # greedy, with the lowest action among ties; -1 at terminals
-    returns: Floats  # each episode's discounted return, exploration and all
-    totals: Floats  # and its plain total
+    q_values: Floats
+    policy: Choices
+    returns: Floats
+    totals: Floats
     lengths: Ints
     seconds: float
     _task: Task = field(kw_only=True)
@@ -44,6 +53,7 @@ class Run:
 
     @property
     def episodes(self) -> int:
+        """How many were played."""
         return len(self.returns)
 
     @property
@@ -102,7 +112,12 @@ class Run:
 
 
 class Runs(Sequence[Run]):
-    """A `Run` for each seed. Each array has a row for each."""
+    """A sequence with a `Run` for each seed.
+
+    Attributes:
+        returns, totals, lengths, losses: Those of a `Run`, with a row for each.
+        loss_episodes: That of any one of them.
+    """
 
     def __init__(self, runs: Iterable[Run]) -> None:
         self._runs = list(runs)

@@ -19,8 +19,10 @@ def _play(env: steps.Environment, agent: steps.Agent) -> None:
 
 
 class Sarsa(Learner):
-    """Moves Q(s, a) towards r + discount * Q(s', a') for the action a' that it takes next, and so
-    learns the values of its own exploring policy. See `Learner` for the arguments."""
+    """Learns the values of its own exploring policy. See `Learner` for the arguments.
+
+    Q(s, a) += alpha * (r + discount * Q(s', a') - Q(s, a)),  for the a' that it takes next
+    """
 
     name = "SARSA"
     play = _play

@@ -45,7 +45,14 @@ class Start(NamedTuple):
 
 
 class Model(ABC):
-    """A finite Markov decision process. Models are immutable; `replace` makes a variant."""
+    """A finite Markov decision process. Models are immutable; `replace` makes a variant.
+
+    Attributes:
+        states, actions: The labels, in the order of their numbers. `states.number(label)` goes
+            back.
+        discount, minimize, must_end: As they were given.
+        rate: Steps in a unit of time, which is 1 unless it was built from rates.
+    """
 
     states: Labels
     actions: Labels
@@ -90,7 +97,8 @@ class Model(ABC):
 
     @abstractmethod
     def outcomes(self, state: int, action: int) -> list[Outcome]:
-        """What can follow, by number and not by label. Empty if the action is unavailable."""
+        """An action's `(probability, next_state, reward, done)` tuples, by number and not by label.
+        There are none if it is unavailable."""
 
     def block(self, first: int, stop: int) -> Rows:
         """The sparse form of states `first` up to `stop`. Targets keep their numbers."""

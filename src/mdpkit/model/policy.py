@@ -76,10 +76,12 @@ class Policy:
 
     @cached_property
     def table(self) -> NDArray[Any]:
+        """The table, or the first step's."""
         return self._tables if isinstance(self._tables, np.ndarray) else self.at(0).table
 
     @property
     def is_random(self) -> bool:
+        """Whether its table holds probabilities."""
         return self.table.ndim == 2
 
     @cached_property

@@ -108,6 +108,8 @@ class Search:
 
 
 class Method(ABC):
+    """A way to propose values. A subclass has a `name`, and a `run` that yields trials."""
+
     name: ClassVar[str]
     # Its steps are shown as a textbook would, so it starts on the model as it was stated.
     is_textbook: ClassVar[bool] = True

@@ -26,7 +26,15 @@ _ROUGH = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Valuation:
-    """A value for each state, in state order, none further than `error_bound` from the truth."""
+    """A value for each state, none further than `error_bound` from the truth.
+
+    Arrays are in state order. A method that takes a state or an action takes its label.
+
+    Attributes:
+        model: The model that these are values of.
+        values: Shape (states,). They are costs if the model's numbers are.
+        error_bound: One number, proven for all states, rounding included.
+    """
 
     model: Model
     values: Floats
@@ -54,6 +62,7 @@ class Valuation:
         return q_values(self.model, self.values)
 
     def value(self, state: Any) -> float:
+        """One of `values`, by its label."""
         return float(self.values[self.model.states.number(state)])
 
     def q_value(self, state: Any, action: Any) -> float:
@@ -97,12 +106,18 @@ class Valuation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimum(Valuation):
-    """From every state, the policy earns at least `values - error_bound`, and no policy earns more
-    than `values + error_bound`."""
+    """What every solver returns. From every state, the policy earns at least
+    `values - error_bound`, and no policy earns more than `values + error_bound`.
+
+    Attributes:
+        rule: The policy, as a `Policy`.
+        method, reason: Which method ran, and why.
+        iterations, seconds: What it took.
+    """
 
     rule: Policy
     method: str = ""
-    reason: str = ""  # why that method ran
+    reason: str = ""
     iterations: int = 0
     seconds: float = 0.0
 
@@ -150,7 +165,7 @@ class Solution(Optimum):
 
     @property
     def policy(self) -> Choices:
-        """Numbers in `model.actions`, and -1 at terminals and walls."""
+        """Shape (states,): numbers in `model.actions`, and -1 at terminals and walls."""
         return self.rule.actions
 
     @property
@@ -252,7 +267,10 @@ def at_start(model: Model, values: Floats) -> float | None:
 
 @watching
 def q_values(model: Model, values: Any) -> Floats:
-    """Each action's reward plus the discounted `values` that follow, shaped (states, actions)."""
+    """The Q-values of any `values`, of shape (states, actions), as in `Valuation.q_values`.
+
+    q(s, a) = r(s, a) + discount * sum_j p(j | s, a) values[j]
+    """
     operator = operator_for(model)
     inner = np.append(model.sign * read_values(model, values), 0.0)[: operator.size]
     table: Floats = model.sign * model.pairs.to_table(operator.q_values(inner), -np.inf) + 0.0

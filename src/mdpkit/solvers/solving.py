@@ -46,7 +46,11 @@ def solve(
     policy: Any = None,
     on_step: Callable[[Step], object] | None = None,
 ) -> Solution:
-    """Find an optimal policy and its values, with a proven `error_bound`.
+    """Maximise the expected discounted total reward, with a proven `error_bound`.
+
+        v(s) = max_a [r(s, a) + discount * sum_j p(j | s, a) v(j)]
+
+    The `Solution` has `values` and `policy`, each of shape (states,).
 
     Args:
         method: By default one is picked, and the solution records which and why.
@@ -84,8 +88,14 @@ def solve_reach(
 ) -> ReachSolution:
     """Maximise the probability of ever arriving at `goal` without passing through `avoid`.
 
-    Each is a state's label, a list of labels, a mask or a function of a label. Rewards and the
-    discount play no part. With `minimize`, it is the least probability. The rest is as in `solve`.
+        v(s) = max_a sum_j p(j | s, a) v(j),  with v = 1 on `goal` and 0 on `avoid`
+
+    The `Solution` has the least such v as its `values`. Rewards and the discount play no part.
+
+    Args:
+        goal, avoid: A state's label, a list of labels, a mask or a function of a state.
+        minimize: Find the least probability instead.
+        method, tol, rtol, on_step: As in `solve`.
     """
     target = Target.of(model, goal, avoid, minimize)
     solution: ReachSolution = finish(
@@ -103,10 +113,15 @@ def solve_horizon(
 ) -> HorizonSolution:
     """Maximise the discounted reward of exactly `steps` steps, or until the episode ends.
 
-    `model` may be a function from the step to a model, in which each step has the same states.
+        v[t](s) = max_a [r(s, a) + discount * sum_j p(j | s, a) v[t + 1](j)]
 
-    `final_values` is what each state is worth when time runs out, by default 0. A terminal state
-    keeps its own value. Each step, and so an interrupted solve, holds a shorter horizon's solution.
+    The `HorizonSolution` has v[0] as its `values`, and a `policy` of shape (steps, states).
+
+    Args:
+        model: A model, or a function from the step to one. Each step has the same states.
+        final_values: v[steps], of shape (states,), by default 0. A terminal state keeps its own.
+        on_step: As in `solve`. Each step, and so an interrupted solve, holds a shorter horizon's
+            solution.
     """
     model = for_steps(model, whole("steps", steps))
     with watched_throughout(model, on_step):
@@ -126,7 +141,14 @@ def solve_average(
 ) -> AverageSolution:
     """Maximise the long-run reward a step. The discount is ignored, and an end gains 0.
 
-    `tol` is for the gain. `values` is a bias to start from, or an earlier solution.
+        gain(s) = max_a sum_j p(j | s, a) gain(j)
+        gain(s) + bias(s) = r(s, a) + sum_j p(j | s, a) bias(j),  for the policy's a
+
+    The `AverageSolution` has `gain`, `bias` and `policy`, each of shape (states,).
+
+    Args:
+        tol, on_step: As in `solve`. The tolerance is for the gain.
+        values: A bias to start from, or an earlier solution.
     """
     solution: AverageSolution = finish(
         iterate(model, average=True, tol=tol, values=values), on_step
@@ -144,16 +166,20 @@ def solve_soft(
     final_values: Any = None,
     on_step: Callable[[Step], object] | None = None,
 ) -> SoftSolution | SoftHorizonSolution:
-    """Maximise the reward plus `temperature` times the entropy of each choice.
+    """Maximise the reward plus `temperature`, T, times the entropy of each choice.
 
-    Then `values = temperature * log(sum(exp(q_values / temperature)))`, and each action's
-    probability is in proportion to its term.
+        q(s, a) = r(s, a) + discount * sum_j p(j | s, a) v(j)
+        v(s) = T log sum_a exp(q(s, a) / T)
+        probabilities[s, a] = exp((q(s, a) - v(s)) / T)
+
+    It returns a `SoftSolution`. With `steps` it returns a `HorizonSolution` whose `probabilities`
+    and `log_probabilities` have shape (steps, states, actions), and whose `at` is a `SoftSolution`.
 
     Args:
         steps, final_values: Plan for so many steps, as `solve_horizon` does. Without `steps`, the
             discount must be under 1.
         tol: Stop once this bound is proven. By default it goes on until only rounding is left.
-        values: Where to start from, such as the solution of a similar model.
+        values, on_step: As in `solve`.
     """
     model, temperature = for_steps(model, steps), _read_temperature(temperature)
     asked = {"tol": tol, "values": values, "steps": steps, "final_values": final_values}
@@ -173,10 +199,16 @@ def solve_constrained(
 ) -> ConstrainedSolution:
     """Maximise the reward from the start, among the random policies that keep some limits.
 
+        maximise    E sum_t discount^t r(s_t, a_t)
+        subject to  low <= E sum_t discount^t measure(s_t, a_t) <= high,  for each limit
+
+    The `ConstrainedSolution` has `probabilities` of shape (states, actions).
+
     Args:
         limits: A pair (low, high) for each of some of `model.measures`, by name. None leaves a
-            side open. They hold for the expected discounted totals from the start.
+            side open.
         average: Take long-run means instead, of both the reward and the measures.
+        tol, on_step: As in `solve`.
 
     Raises:
         InfeasibleError: No policy keeps the limits. It names those that conflict.

@@ -23,6 +23,7 @@ class Step:
 
     @cached_property
     def values(self) -> Floats:
+        """Shape (states,)."""
         return frozen(self._criterion.values(self._trial, self._prove))
 
     @cached_property

@@ -56,7 +56,7 @@ class GridWorld(Model):
         reward_on: "enter" pays the cell a move ends in, and "leave" the cell it starts in.
         bump_reward: Paid on top whenever a move is blocked.
         teleports: `{cell: destination}`. Every action in such a cell leads to its destination.
-        portals: `{cell: destination}`. A step into such a cell pays its reward and ends there.
+        portals: `{cell: destination}`. A step into the cell pays it, and lands at the destination.
         one_way: `{cell: direction}`. No move into or out of such a cell goes against that.
         plain: The cells that pay the step reward. By default, the floor of commonest reward.
         step_reward: What plain cells pay, in place of their entries in `rewards`.
@@ -240,6 +240,7 @@ class GridWorld(Model):
 
     @cached_property
     def step_reward(self) -> float:
+        """What the plain cells pay."""
         return float(self.rewards.flat[self.plain.argmax()]) if self.plain.any() else 0.0
 
     @property
@@ -254,16 +255,19 @@ class GridWorld(Model):
 
     @property
     def teleports(self) -> dict[Cell, Cell]:
+        """`{cell: destination}`, as it was given."""
         pairs = zip(self.board.teleports.tolist(), self.board.arrivals.tolist(), strict=True)
         return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
 
     @property
     def portals(self) -> dict[Cell, Cell]:
+        """`{cell: destination}`, as it was given."""
         pairs = self.features.portals.T.tolist()
         return {self.states[cell]: self.states[arrival] for cell, arrival in pairs}
 
     @property
     def one_way(self) -> dict[Cell, str]:
+        """`{cell: direction}`, with each direction by its name."""
         pairs = self.features.one_way.T.tolist()
         return {self.states[cell]: MOVES[way].name for cell, way in pairs}
 

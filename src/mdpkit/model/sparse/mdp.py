@@ -22,16 +22,20 @@ Names = Iterable[Hashable] | None
 class ModelSettings(TypedDict, total=False):
     """What every constructor takes besides `discount`."""
 
-    start: Any  # a state, a dict of states and probabilities, or a probability for each state
-    minimize: bool  # the numbers are costs
-    normalize: bool  # rescale probabilities that do not sum to 1
+    start: Any
+    minimize: bool
+    normalize: bool
 
 
 SETTINGS = ("discount", *ModelSettings.__annotations__)
 
 
 class MDP(StoredModel):
-    """A Markov decision process held as sparse rows. Build one with a `from_` method."""
+    """A Markov decision process held as sparse rows. Build one with a `from_` method.
+
+    Their `settings` are `start` (a state, a dict of states and probabilities, or a probability for
+    each state), `minimize` (the numbers are costs) and `normalize` (rescale probabilities).
+    """
 
     @classmethod
     def from_table(
@@ -116,10 +120,13 @@ class MDP(StoredModel):
         action_labels: Names = None,
         **settings: Unpack[ModelSettings],
     ) -> Self:
-        """Build from `P`, whose axes are in the order of `layout`: action, state and next state.
+        """Build from transition probabilities `P` and rewards `R`, for S states and A actions.
 
-        `P` is a dense array, or a list or MATLAB cell array of matrices. `R` has shape `(S,)`,
-        `(S, A)` in every layout, or that of `P`.
+        Args:
+            P: A dense array, or a list or MATLAB cell array of matrices, which may be sparse.
+            R: Shape (S,), (S, A) in every layout, or that of `P`. -inf marks an action as
+                unavailable, which a row of zeros in `P` needs.
+            layout: The order of the axes of `P`: "asn" is (action, state, next state).
         """
         refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
         if settings.get("normalize"):  # with which any layout would pass
@@ -147,11 +154,13 @@ class MDP(StoredModel):
         action_labels: Names = None,
         **settings: Unpack[ModelSettings],
     ) -> Self:
-        """Build from one row of `matrix`, one reward and one owning state per state-action pair.
+        """Build from a row for each pair of a state and an action.
 
-        `actions` numbers each pair's action; by default a state's pairs count from 0. A large
-        float64 CSR matrix whose pairs are in state order is borrowed, not copied. Once it has
-        been edited, using the model raises a `ModelError`.
+        Args:
+            matrix: Shape (pairs, states). A large float64 CSR matrix whose pairs are in state order
+                is borrowed, not copied. Once it has been edited, using the model is an error.
+            rewards, states: Shape (pairs,): each pair's reward, and its state's number.
+            actions: Each pair's action number. By default a state's pairs count from 0.
         """
         refuse_unknown(settings, (*SETTINGS, "state_labels", "action_labels"))
         rows, action_count = matrices.read_pairs(matrix, rewards, states, actions)

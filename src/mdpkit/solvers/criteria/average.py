@@ -41,10 +41,12 @@ class AverageSolution(Solution):
 
     @property
     def gain(self) -> Floats:
+        """The long-run reward a step from each state, of shape (states,)."""
         return self.values
 
     @property
     def start_gain(self) -> float | None:
+        """The expected gain at the start, or None if the model has no start."""
         return self.start_value
 
     @cached_property

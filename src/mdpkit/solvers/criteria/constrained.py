@@ -34,7 +34,10 @@ class ConstrainedSolution(RandomOptimum):
     no policy that keeps them earns more than `objective + error_bound`.
 
     Attributes:
-        values: What this policy earns from each state. From another start, it need not be best.
+        objective: The expected total from the start, or the long-run mean.
+        values: What this policy earns from each state. From another start, it need not be best,
+            nor keep the limits.
+        limits: Each measure's `low` and `high`, by name.
         levels: The policy's level of each measure, with an `error_bound` of its own.
         prices: How fast the objective changes as each limit is raised; 0 for one with room.
     """

@@ -24,7 +24,11 @@ from .backward import Backward, KeptSteps, Lengthen
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HorizonSolution(Optimum):
-    """`values` are those with all `steps` still to go. Steps count from 0."""
+    """`values` are those with all the steps still to go. Steps count from 0.
+
+    Attributes:
+        steps, final_values: As they were asked for.
+    """
 
     steps: int = field(kw_only=True)
     final_values: Floats | None = field(kw_only=True)
@@ -65,6 +69,7 @@ class HorizonSolution(Optimum):
         return self.rule.actions_by_step()
 
     def action(self, state: Any, step: int = 0) -> Any:
+        """The label of the action to take after `step` steps, or None at a terminal state."""
         return self.model.action_label(self.policy_at(step)[self.model.states.number(state)])
 
     @property

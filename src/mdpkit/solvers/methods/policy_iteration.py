@@ -16,14 +16,18 @@ from ..tuning import THETA_SWEEP_LIMIT
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyIteration(Method):
-    """By default each policy is evaluated exactly, and the result meets the tolerance.
+    """Evaluate the policy, make it greedy, and repeat until it is stable.
+
+        solve  v(s) = r(s, policy(s)) + discount * sum_j p(j | s, policy(s)) v(j)
+        then   policy(s) <- argmax_a [r(s, a) + discount * sum_j p(j | s, a) v(j)]
+
+    By default each policy is evaluated exactly, and the result meets the tolerance. With `theta` or
+    `sweeps`, a stable policy ends the solve, whatever bound it has reached.
 
     Args:
         theta: Evaluate instead by sweeps in place, until one changes no value by this much.
         sweeps: Or evaluate by this many sweeps in place.
         seed: Start from a random policy and random values.
-
-    With `theta` or `sweeps`, a stable policy ends the solve, whatever bound it has reached.
     """
 
     name = "policy iteration"

@@ -13,6 +13,8 @@ from .extrapolation import extrapolate
 class ValueIteration(Method):
     """Sweep over all states until the tolerance is proven.
 
+        v(s) <- max_a [r(s, a) + discount * sum_j p(j | s, a) v(j)]
+
     Args:
         in_place: Use each new value at once, in state order (Gauss-Seidel).
         theta: Stop instead as textbooks do, once a sweep changes no value by this much.
