@@ -5,6 +5,7 @@ import pytest
 from scipy.io import savemat
 
 import mdpkit as mk
+from mdpkit.formats.policies import load_policy
 
 HEADER = "state,action,next_state,probability,reward\n"
 KILN = "cold,fire,hot,0.75,-2\ncold,fire,cold,0.25,-2\nhot,bake,cold,1,9\nhot,hold,hot,1,1\n"
@@ -137,6 +138,16 @@ def test_unquoted_cells_and_dashes_for_blanks(load):
     assert mk.solve(model).values[0] == 3.5
 
 
+def test_brackets_in_a_row_of_the_right_length_are_left_alone(load):
+    assert list(load(f"{HEADER}a),(b,a),1,1\n").actions) == ["(b"]
+
+
+def test_a_policy_with_a_row_for_each_step(load, tmp_path):
+    rows = "2,cold,fire\n2,hot,bake\n1,cold,fire\n1,hot,hold\n"
+    (tmp_path / "plan.csv").write_text(f"Step,State,Best action\n{rows}")
+    assert load_policy(load(HEADER + KILN), tmp_path / "plan.csv").tolist() == [[0, 2], [0, 1]]
+
+
 def test_a_label_that_lost_its_leading_zero_is_no_terminal(load):
     with pytest.raises(mk.ModelError, match="7 has no rows, but '007' has"):
         load(f"{HEADER}007,go,7,1,1\n")
@@ -147,6 +158,7 @@ def test_a_label_that_lost_its_leading_zero_is_no_terminal(load):
     [
         "state,fire,bake,hold\ncold,-2,,\nhot,-,9,1\n",
         "Rewards\n\n;Hold;Bake;Fire\nhot;1,0;9,0;0\ncold;;;-2,0\n",
+        "hold,bake,fire,state,notes\n,,-2,cold,slow\n1,9,,hot,\n1,9,-2,Total,\n",
         "action,reward\nfire,-2\nbake,9\nhold,1\n",
     ],
 )

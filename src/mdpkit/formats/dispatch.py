@@ -88,6 +88,8 @@ def save(thing: Model | Valuation | Result | Run | Runs, path: PathLike) -> None
     row for each episode. A failed write leaves the old file.
     """
     if not isinstance(thing, Model | Valuation | Result | Run | Runs):
+        if hasattr(thing, "to_frame"):
+            raise ModelError("Only models and solutions are saved. Use to_frame().to_csv(path).")
         raise ModelError(
             f"Expected a model or a solution to save, not {type(thing).__name__}. "
             "The order is save(thing, path)."

@@ -1,6 +1,6 @@
 """Read a policy: a map of arrows, a table of states and actions, or a saved result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import count, filterfalse
@@ -15,6 +15,7 @@ from ..model.grid.sheetmap import cell_delimiter, drawn_cells
 from ..model.grid.textmap import is_title
 from ..model.policy import read_policy
 from ..model.tabular.cells import cell_label, tidy
+from ..model.tabular.header import Header
 from ..model.tabular.numerals import read_number
 from .dispatch import RESULT_SUFFIXES, load_result, read_any_text
 from .files import PathLike, as_path, check_readable, naming
@@ -24,6 +25,7 @@ from .sheets import Table, find_table
 
 # A state's label, and the probability of each action's label.
 Entries = dict[Any, dict[Any, float]]
+Records = Iterable[tuple[int, list[str]]]
 
 _ARROW_MAP = "Draw an arrow (^ v < >) in each cell, or give a table with columns state and action."
 
@@ -46,7 +48,7 @@ def load_policy(model: Model, path: PathLike) -> Ints | Floats:
             if table is None:
                 found = [_from_arrows(model, text)]
             else:
-                found = [_from_table(model, each, names) for each in _tables_by_step(table, names)]
+                found = [_from_table(model, *each, names) for each in _tables_by_step(table, names)]
             given, by_step = [*map(_simplest, found)], len(found) > 1
         policies = [read_policy(model.at(step), each) for step, each in enumerate(given)]
     if not by_step:
@@ -70,10 +72,14 @@ def _steps_of(result: Result) -> Iterator[Result]:
         yield replace(result, policy=policy, probabilities=probabilities)
 
 
-def _tables_by_step(table: Table, names: PolicyNaming) -> Iterator[Table]:
-    """The table as it is, and then with each later step's columns as its actions."""
+def _tables_by_step(table: Table, names: PolicyNaming) -> Iterator[tuple[Header, Records]]:
+    """Each step's rows if a column gives the step. Or else all, with each step's own columns."""
     header, places = table.header, {name: at for at, name in enumerate(table.header.names)}
-    yield table
+    for at in (at for name, at in places.items() if name.lower() in ("step", "t")):
+        if at not in header.used and len(steps := _rows_by_step(table, at)) > 1:
+            yield from ((header, rows) for rows in steps)
+            return
+    yield header, table.records()
     for step in count(1):
         later = {
             role: f"{header.name(role)}_at_step_{step}" for role in names.roles("action", header)
@@ -81,7 +87,22 @@ def _tables_by_step(table: Table, names: PolicyNaming) -> Iterator[Table]:
         if not places.keys() >= {*later.values()}:
             return
         positions = header.positions | {role: places[name] for role, name in later.items()}
-        yield table._replace(header=header._replace(positions=positions))
+        yield header._replace(positions=positions), table.records()
+
+
+def _rows_by_step(table: Table, column: int) -> list[Records]:
+    """Empty unless the column counts steps from 0 or 1, and is not just the rows' numbers."""
+    rows: dict[Any, list[tuple[int, list[str]]]] = {}
+    for line, cells in table.records():
+        if any(cells):
+            rows.setdefault(cell_label("".join(cells[column : column + 1])), []).append(
+                (line, cells)
+            )
+    for first in (0, 1):
+        steps = range(first, first + len(rows))
+        if rows.keys() == {*steps} and any(len(each) > 1 for each in rows.values()):
+            return [rows[step] for step in steps]
+    return []
 
 
 def _from_result(model: Model, result: Result) -> Any:
@@ -103,8 +124,8 @@ def _from_result(model: Model, result: Result) -> Any:
     }
 
 
-def _from_table(model: Model, table: Table, names: PolicyNaming) -> Entries:
-    header, entries = table.header, Entries()
+def _from_table(model: Model, header: Header, rows: Records, names: PolicyNaming) -> Entries:
+    entries = Entries()
     state_roles, action_roles = names.roles("state", header), names.roles("action", header)
     find_state = names.reader("state", len(state_roles))
     find_action = names.reader("action", len(action_roles))
@@ -114,8 +135,8 @@ def _from_table(model: Model, table: Table, names: PolicyNaming) -> Entries:
     def read_actions(*texts: str) -> list[Any]:
         return (len(texts) == 1 and _drawn_actions(model, texts[0])) or [find_action(texts)]
 
-    for line, cells in table.records():
-        if any(cells[len(table.header.names) :]):
+    for line, cells in rows:
+        if any(cells[len(header.names) :]):
             raise ModelError(f'Line {line} has more cells than the header. Quote a cell: "(0, 1)".')
         given = {role: tidy("".join(cells[at : at + 1])) for role, at in header.positions.items()}
         if not any(given[role] for role in action_roles):

@@ -75,7 +75,8 @@ def find_table(text: str, naming: Naming | None = None, *, partly: bool = False)
         body = body.replace(f"\n{heading}", "\n\n")  # as in files that were joined
     if EXACT_MARK not in names:
         body, comments = _without_comments(body, delimiter)
-    if delimiter == "," and "(" in body[:_HEAD_CHARACTERS]:
+    bracketed = (line for line in body[:_HEAD_CHARACTERS].split("\n") if "(" in line)
+    if delimiter == "," and any(line.rstrip(", ").count(",") >= len(names) for line in bracketed):
         body = _with_brackets_quoted(body)
     if delimiter == " ":
         delimiter, body = "\t", "\n".join("\t".join(it.split()) for it in body.split("\n"))
@@ -93,9 +94,11 @@ def find_rewards(text: str, naming: Naming) -> Table | None:
         return table
     for at, line in enumerate(islice(_LINE.finditer(text), _HEAD_LINES), 1):
         for delimiter in _DELIMITERS:
-            first, *rest = _cells(line[0], delimiter, at) or [""]
-            if rest and rest[0] and (not first or naming.roles_among([first]) == {"state"}):
-                header = naming.header([first or "state", *rest], partly=True)
+            names = _cells(line[0], delimiter, at)
+            if "state" not in naming.roles_among(names) and any(names[1:2]) and not names[0]:
+                names[0] = "state"  # as a data frame's index is left with no name
+            if sum(map(bool, names)) > 1 and "state" in naming.roles_among(names):
+                header = naming.header(names, partly=True)
                 return Table(header, delimiter, at, text[line.end() :], [text[: line.start()]])
     return None
 

@@ -5,33 +5,41 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Floats
-from .cells import cell_label, folded
-from .columns import Coded, Columns
+from ..errors import ModelError
+from .cells import TOTALS, cell_label, folded
+from .columns import BLANK, Coded, Columns
 from .header import Header
 
 
 class ByAction(Columns):
-    """A pair whose cell is blank has no row."""
+    """A pair whose cell is blank has no row, and a column that names no action is skipped."""
 
-    def __init__(self, wide: Columns) -> None:
+    def __init__(self, wide: Columns, actions: list[Any]) -> None:
         self._wide, self.notes = wide, wide.notes
         self.header = Header(["state", "action", "reward"], {"state": 0, "action": 1, "reward": 2})
-        rewards = np.column_stack([*map(wide.numbers, wide.header.spare)])
+        self._roles = _action_columns(wide.header, actions)
+        try:
+            rewards = np.column_stack([*map(wide.numbers, self._roles)])
+        except ModelError as error:
+            raise ModelError(f"In the rewards: {error}") from None
+        states, (codes,) = wide.labels("state")
+        for last in codes[codes != BLANK][-1:]:
+            if folded(states[last]) in TOTALS:
+                rewards[codes == last] = np.nan
         self._rows, self._columns = np.nonzero(~np.isnan(rewards))
         self._rewards = rewards[self._rows, self._columns]
 
     @staticmethod
     def fits(header: Header, actions: list[Any]) -> bool:
-        named = {folded(cell_label(header.name(role))) for role in header.spare}
-        known = {folded(cell_label(str(action))) for action in actions}
-        return header.positions.keys() == {"state", *header.spare} and bool(named & known)
+        only_states = header.positions.keys() == {"state", *header.spare}
+        return only_states and bool(_action_columns(header, actions))
 
     def locate(self, row: int) -> str:
         return self._wide.locate(int(self._rows[row]))
 
     def coded(self, role: str) -> Coded:
         if role == "action":
-            return Coded([*map(self._wide.header.name, self._wide.header.spare)], self._columns)
+            return Coded([*map(self._wide.header.name, self._roles)], self._columns)
         entries, codes = self._wide.coded(role)
         return Coded(entries, codes[self._rows])
 
@@ -40,3 +48,8 @@ class ByAction(Columns):
 
     def first_text(self, role: str) -> str:
         return ""
+
+
+def _action_columns(header: Header, actions: list[Any]) -> list[str]:
+    known = {folded(cell_label(str(action))) for action in actions}
+    return [role for role in header.spare if folded(cell_label(header.name(role))) in known]

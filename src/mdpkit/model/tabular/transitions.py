@@ -40,7 +40,7 @@ def read_transitions(
     tables = [(cells, lines)]
     if rewards is not None:
         if ByAction.fits(rewards.header, lines.action_labels):
-            rewards = ByAction(rewards)
+            rewards = ByAction(rewards, lines.action_labels)
         tables.append((rewards, read_rewards(rewards)))
     lines, faults = with_measures(lines, cells, *tables[1:])
     if rewards is not None:
