@@ -13,7 +13,7 @@ import mdpkit as mk
 from mdpkit.checkpoints.fingerprint import digest, fingerprint
 from mdpkit.formats.checkpoint import read_checkpoint
 from mdpkit.model.sparse.ranges import read_blocks
-from mdpkit.solvers.solving import Question
+from mdpkit.solvers.question import Question
 
 SWEEPS = mk.ValueIteration()
 

@@ -17,7 +17,7 @@ from mdpkit.formats import toml_world
 from mdpkit.solvers.linear.banded import factor_if_banded
 from mdpkit.solvers.linear.evaluator import policy_links
 from mdpkit.solvers.operators.registry import operator_for
-from mdpkit.solvers.solving import Question
+from mdpkit.solvers.question import Question
 
 STEPS = {"up": -1, "down": 1, "left": -1j, "right": 1j}
 STEPS |= {f"{one}-{two}": STEPS[one] + STEPS[two] for one in [*STEPS][:2] for two in [*STEPS][2:]}

@@ -1,6 +1,6 @@
 """What a given policy earns, under any criterion."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,8 @@ from ..model import Model, ModelError
 from ..model.policy import Policy, read_policy_by_step
 from ..solvers import AverageSolution, HorizonSolution, Valuation, solve, solve_average
 from ..solvers.operators import OperatorModel, operator_for
+from ..solvers.question import Question
 from ..solvers.results import q_values
-from ..solvers.solving import Question
 from ..upward import upward
 from .by_step import chain_of, of_any_model, solved_over_steps
 
@@ -101,8 +101,7 @@ def evaluate(
         average: Take the long-run reward a step. The result then has `gain`, `start_gain` and
             `bias`.
     """
-    rule, question = read_question(model, policy, tol, steps, final_values, average)
-    replace(question, rtol=rtol)  # which refuses it where it does not apply
+    rule, question = read_question(model, policy, steps, final_values, average, tol, rtol)
     if average:
         endless = Policy(model.replace(discount=1), rule.table)
         rate = endless.model.rate
@@ -113,12 +112,24 @@ def evaluate(
         over = solved_over_steps(rule, final=question.final_values)
         return HorizonValuation(model, over.values, over.error_bound, rule, _solved=over)
     found = solve(following(rule), tol=tol, rtol=rtol)
-    own: dict[str, Any] = {"state_bounds": found.state_bounds, "rtol": found.rtol}
-    return PolicyValuation(model, found.values, found.error_bound, rule, **own)
+    return PolicyValuation(
+        model,
+        found.values,
+        found.error_bound,
+        rule,
+        state_bounds=found.state_bounds,
+        rtol=found.rtol,
+    )
 
 
 def read_question(
-    model: Model, policy: Any, tol: float | None, steps: int | None, final: Any, average: bool
+    model: Model,
+    policy: Any,
+    steps: int | None,
+    final: Any,
+    average: bool,
+    tol: float | None = None,
+    rtol: float | None = None,
 ) -> tuple[Policy, Question]:
     """A policy and what is asked of it. A horizon's result brings its steps and final values."""
     rule = read_policy_by_step(model, policy, steps)
@@ -129,7 +140,10 @@ def read_question(
         )
     if final is None and rule.steps == getattr(policy, "steps", None):
         final = getattr(policy, "final_values", None)
-    return rule, Question(model, tol=tol, steps=rule.steps, final_values=final, average=average)
+    question = Question(
+        model, tol=tol, rtol=rtol, steps=rule.steps, final_values=final, average=average
+    )
+    return rule, question
 
 
 def following(policy: Policy) -> Model:

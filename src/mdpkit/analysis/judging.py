@@ -80,7 +80,7 @@ def judge(
     Raises:
         UnboundedError: At discount 1, every policy's total is infinite.
     """
-    rule, question = read_question(model, policy, tol, steps, final_values, average)
+    rule, question = read_question(model, policy, steps, final_values, average, tol, rtol)
     final = question.final_values
     valuation = evaluate(model, rule, tol=tol, rtol=rtol, final_values=final, average=average)
     optimum: Solution | HorizonSolution

@@ -138,7 +138,7 @@ def simulate(
         raise ModelError(f"episodes can be at most {MAX_EPISODES:,}. Run several seeds for more.")
     kept = min(whole("paths", paths), episodes)
     horizon = None if average else steps
-    rule, question = read_question(model, policy, None, horizon, final_values, average)
+    rule, question = read_question(model, policy, horizon, final_values, average)
     planned, final = steps if average else rule.steps, question.final_values
     if planned is not None and max_steps not in (None, planned):
         raise ModelError(f"An episode is planned for {planned:,} steps. Leave max_steps out.")

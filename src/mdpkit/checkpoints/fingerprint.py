@@ -10,7 +10,7 @@ from ..model import GridWorld
 from ..model.factored.model import FactoredModel
 from ..model.rows import Rows
 from ..model.sparse.ranges import read_blocks
-from ..solvers.solving import Question
+from ..solvers.question import Question
 
 _Words = NDArray[np.uint64]
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio

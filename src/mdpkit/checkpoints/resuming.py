@@ -19,7 +19,7 @@ from ..solvers import Method, Step
 from ..solvers.criteria.reach import Target
 from ..solvers.criterion import Snapshot
 from ..solvers.driver import drive, finish
-from ..solvers.solving import Question
+from ..solvers.question import Question
 from .fingerprint import fingerprint
 from .signals import handling_signals
 
@@ -92,7 +92,16 @@ def solve_resumable(
     began, file = time.perf_counter(), Checkpoint(checkpoint, every)
     model = for_steps(model, steps)
     question = Question(
-        model, method, tol, steps, final_values, average, rtol, must_end, target, temperature
+        model,
+        method=method,
+        tol=tol,
+        rtol=rtol,
+        must_end=must_end,
+        steps=steps,
+        final_values=final_values,
+        average=average,
+        target=target,
+        temperature=temperature,
     )
 
     def saving_steps(saved: Snapshot | None) -> Generator[Step, None, None]:

@@ -35,7 +35,7 @@ from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.labels import XY, Cells
 from ..model.tabular.samples import FewSamplesWarning
-from ..solvers.solving import Question
+from ..solvers.question import with_must_end
 from ..views.progress import waiting
 from .options import given, panel, refuse_with
 from .scripts import literal, model_from, names_a_script, read_arguments, run_script
@@ -208,7 +208,7 @@ class ModelOptions:
             model = model.replace(start=self._state(model, "--start", self.start))
         if self.where:
             model = model.showing(_read_where(self.where))
-        return Question(model, must_end=self.must_end).model
+        return with_must_end(model, self.must_end)
 
     def states(self, model: Model, name: str, texts: list[str]) -> Mask:
         """The states that a flag names, one by one or by a UMB file's labels."""

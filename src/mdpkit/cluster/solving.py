@@ -24,7 +24,7 @@ from ..solvers.criteria.horizon import Horizon, read_final_values
 from ..solvers.criteria.total import Total
 from ..solvers.driver import drive, finish
 from ..solvers.methods.automatic import Automatic
-from ..solvers.solving import Question
+from ..solvers.question import Question
 from ..solvers.tolerance import Tolerance
 from .cores import count_neighbours
 from .factored import FactoredProblem

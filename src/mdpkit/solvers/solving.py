@@ -2,36 +2,24 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ..model import Model, ModelError
+from ..model import Model
 from ..model.base import watched_throughout, watching
 from ..model.by_step import for_steps
-from ..model.inputs import number, positive, whole
+from ..model.inputs import whole
 from ..model.limits import read_limits
-from ..model.policy import read_policy
-from ..model.values import read_values
-from .criteria.average import Average, AverageSolution
-from .criteria.average_in_time import AverageInTime
-from .criteria.constrained import Constrained, ConstrainedSolution
-from .criteria.horizon import Horizon, HorizonSolution, read_final_values
-from .criteria.reach import Reach, ReachSolution, Target
-from .criteria.relative import Relative
-from .criteria.soft import Soft, SoftSolution
-from .criteria.soft_horizon import SoftHorizon, SoftHorizonSolution
-from .criteria.total import Total, total
-from .criterion import Criterion, Snapshot
+from .criteria.average import AverageSolution
+from .criteria.constrained import ConstrainedSolution
+from .criteria.horizon import HorizonSolution
+from .criteria.reach import ReachSolution, Target
+from .criteria.soft import SoftSolution
+from .criteria.soft_horizon import SoftHorizonSolution
 from .driver import drive, finish
 from .method import Method
-from .methods.automatic import Automatic
-from .operators import operator_for
-from .proof.problem import Problem
+from .question import Question, read_temperature
 from .results import Solution
 from .step import Step
-from .tolerance import Tolerance
 
 
 @watching
@@ -68,8 +56,9 @@ def solve(
         UnboundedError: At discount 1, some policy's total has no limit.
         Interrupted: A `KeyboardInterrupt` that carries the solution so far.
     """
-    asked: dict[str, Any] = {"tol": tol, "rtol": rtol, "must_end": must_end}
-    steps = iterate(model, method, values=values, policy=policy, **asked)
+    steps = iterate(
+        model, method, tol=tol, rtol=rtol, must_end=must_end, values=values, policy=policy
+    )
     solution: Solution = finish(steps, on_step)
     return solution
 
@@ -181,7 +170,7 @@ def solve_soft(
         tol: Stop once this bound is proven. By default it goes on until only rounding is left.
         values, on_step: As in `solve`.
     """
-    model, temperature = for_steps(model, steps), _read_temperature(temperature)
+    model, temperature = for_steps(model, steps), read_temperature(temperature)
     asked = {"tol": tol, "values": values, "steps": steps, "final_values": final_values}
     with watched_throughout(model, on_step):
         solution: SoftSolution = finish(iterate(model, temperature=temperature, **asked), on_step)
@@ -240,123 +229,16 @@ def iterate(
     `solve_constrained`. The last step holds the solution."""
     began = time.perf_counter()
     question = Question(
-        *(for_steps(model, steps), method, tol, steps, final_values, average),
-        *(rtol, must_end, target, temperature, limits),
+        for_steps(model, steps),
+        method=method,
+        tol=tol,
+        rtol=rtol,
+        must_end=must_end,
+        steps=steps,
+        final_values=final_values,
+        average=average,
+        target=target,
+        temperature=temperature,
+        limits=limits,
     )
     return drive(question.criterion(values, policy), began)
-
-
-@dataclass
-class Question:
-    """A model, and what is asked of it. Settings that do not go together are refused."""
-
-    model: Model
-    method: Method | None = None
-    tol: float | None = None
-    steps: int | None = None
-    final_values: Any = None
-    average: bool = False
-    rtol: float | None = None
-    must_end: bool | None = None
-    target: Target | None = None  # of `solve_reach`
-    temperature: float | None = None
-    limits: Mapping[str, Any] | None = None
-
-    def __post_init__(self) -> None:
-        if self.method is not None and not isinstance(self.method, Method):
-            raise ModelError(
-                f"Expected a method, such as mdpkit.ValueIteration(), not {self.method!r}."
-            )
-        if self.limits is not None:
-            _refuse("limits", method=self.method, steps=self.steps, temperature=self.temperature)
-            _refuse("limits", rtol=self.rtol, goal=self.target)
-        if self.temperature is not None:
-            self.temperature = _read_temperature(self.temperature)
-            _refuse("a temperature", method=self.method, average=self.average or None)
-            _refuse(
-                "a temperature", rtol=self.rtol, must_end=self.must_end or None, goal=self.target
-            )
-            if self.model.continuous_time:
-                raise ModelError(
-                    "A temperature pays for entropy at each step, and a model in continuous time "
-                    "has no steps of its own. State the model in discrete time."
-                )
-        if self.steps is not None:
-            whole("steps", self.steps)
-            _refuse("a horizon", method=self.method, tol=self.tol, average=self.average or None)
-            self.final_values = read_final_values(self.model, self.final_values)
-        else:
-            _refuse("a solve with no steps", final_values=self.final_values)
-        if self.average:
-            _refuse("average reward", method=self.method)
-        if self.average or self.steps is not None:
-            criterion = "average reward" if self.average else "a horizon"
-            _refuse(criterion, rtol=self.rtol, must_end=self.must_end or None, goal=self.target)
-        elif self.target is not None:
-            _refuse("the probability of arriving", must_end=self.must_end or None)
-        elif self.must_end and self.model.discount < 1:
-            raise ModelError(
-                f"must_end applies at discount 1, and this model's is {self.model.discount}. "
-                "Set the discount to 1, or leave must_end out."
-            )
-        if self.must_end is not None and self.must_end != self.model.must_end:
-            self.model = self.model.replace(must_end=self.must_end)
-
-    def criterion(self, values: Any = None, policy: Any = None) -> Criterion[Any]:
-        """The first attempt at an answer, from a warm start if one is given."""
-        model = self.model
-        if self.target is not None:
-            _refuse("the probability of arriving", policy=policy)
-        if self.steps is not None:
-            _refuse("a horizon", values=values, policy=policy)
-            return self.resumed(None)
-        model = model if self.target is None else self.target.posed(model)
-        tolerance = Tolerance.of(model, self.tol, self.rtol)
-        if isinstance(values, AverageSolution):
-            values = values.relative_values
-        values = getattr(values, "bias", values)  # as a saved result has
-        first_values = None if values is None else read_values(model, values)
-        if self.limits is not None:
-            _refuse("limits", values=values, policy=policy)
-            return Constrained(model, read_limits(model, self.limits), self.average, tolerance)
-        if self.temperature is not None:
-            _refuse("a temperature", policy=policy)
-            problem = Problem(model, operator_for(model))
-            return Soft(problem, self.temperature, tolerance, first_values)
-        if self.average:
-            _refuse("average reward", policy=policy)
-            if model.continuous_time:
-                return AverageInTime(model, tolerance, first_values)
-            return Average(
-                Problem(model, operator_for(model.replace(discount=1))), tolerance, first_values
-            )
-        method = self.method or Automatic()
-        choices = None if policy is None else read_policy(model, policy).choices
-        if method.random_start is not None:
-            rng = np.random.default_rng(method.random_start)
-            choices = model.pairs.random_choices(rng) if choices is None else choices
-            first_values = rng.random(len(model.states)) if first_values is None else first_values
-        problem, kind = Problem(model, operator_for(model)), Relative if self.rtol else Total
-        first = total(problem, method, tolerance, first_values, choices, kind)
-        return first if self.target is None else Reach(self.model, self.target, first)
-
-    def resumed(self, saved: Snapshot | None) -> Criterion[Any]:
-        """The attempt that goes on from a step's snapshot."""
-        if self.steps is None:
-            return self.criterion(None if saved is None else saved["values"])
-        problem = Problem(self.model, operator_for(self.model.at(0)))
-        if self.temperature is not None:
-            return SoftHorizon(problem, self.temperature, self.steps, self.final_values, saved)
-        return Horizon(problem, self.steps, self.final_values, saved)
-
-
-def _read_temperature(given: Any) -> float:
-    if number("temperature", given) == 0:
-        raise ModelError("temperature must be above 0. For the limit at 0, solve without one.")
-    return positive("temperature", given)
-
-
-def _refuse(criterion: str, **settings: object) -> None:
-    for name, setting in settings.items():
-        if setting is not None:
-            raise ModelError(f"{name} does not apply to {criterion}. Leave it out.")

@@ -28,7 +28,8 @@ from ..step import Step
 from ..tolerance import Tolerance, default_tolerance
 from ..tuning import SWEEPING_STATES
 from .average import Average
-from .total import Total, total
+from .reduction import first_attempt
+from .total import Total
 
 
 class Column(NamedTuple):
@@ -189,7 +190,7 @@ class Pricing:
         criterion: Criterion[Any] = (
             Average(problem, tolerance, values)
             if self.average
-            else total(problem, Automatic(), tolerance, values, None, kind or _Unresolved)
+            else first_attempt(problem, Automatic(), tolerance, values, None, kind or _Unresolved)
         )
         with suppress(ConvergenceError):
             for step in drive(criterion, 0.0):

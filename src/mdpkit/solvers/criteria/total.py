@@ -4,8 +4,6 @@ from collections.abc import Callable
 from math import inf
 from typing import Self
 
-import numpy as np
-
 from ...kernels.arrays import EPS, Choices, Floats
 from ...kernels.rounding import discount_error
 from ...model.policy import Policy
@@ -13,46 +11,20 @@ from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Claim, Method, Search, Trial
 from ..methods.automatic import Automatic
 from ..methods.improvement import guess
-from ..methods.isolation import isolated
-from ..methods.reduction import AfterReduction
 from ..methods.refinement import Refinement
 from ..methods.resolution import Resolution
 from ..operators import NO_CHOICES, Backup, Operator
-from ..proof.bound import ANY_BOUND, ROUND_UP, Proof
-from ..proof.problem import Problem, distance, reduce
+from ..proof.bound import ANY_BOUND, Proof
+from ..proof.problem import Problem
 from ..resolution import resolver_for
 from ..results import Optimum, Solution
 from ..stalling import StallWatch
 from ..tolerance import Tolerance, bound_text
-from ..tuning import CHEAP_PROOF_TRANSITIONS, FLAT_TRANSITIONS, STALL_STEPS, STEP_LIMIT
-
-
-def total(
-    problem: Problem,
-    method: Method,
-    tolerance: Tolerance,
-    values: Floats | None,
-    choices: Choices | None,
-    kind: type["Total"],
-) -> "Total":
-    """The first attempt at a problem as it was stated. `values` and `choices` are the user's."""
-    method = isolated(method)
-    reduced = reduce(problem, guess, must_end=problem.model.must_end)
-    if not (reduced.is_reduced and method.is_textbook):
-        return kind.from_users(reduced, method, tolerance, values, choices)
-    if method.evaluates_policies and not _can_always_end(problem.operator):
-        return kind.from_users(reduced, AfterReduction(method), tolerance, values, choices)
-    stated = _AsStated.from_users(problem, method, tolerance, values, choices)
-    stated.reduce_to(reduced, kind)
-    return stated
-
-
-def _can_always_end(operator: Operator) -> bool:
-    return not operator.never_ending(operator.made_to_end(operator.myopic()[1])).any()
+from ..tuning import CHEAP_PROOF_TRANSITIONS, FLAT_TRANSITIONS, STEP_LIMIT
 
 
 class Total(Criterion[Proof]):
-    """`relieved` names the method that was asked for, once another has taken over."""
+    """`first_method` names the method that was asked for, once another has taken over."""
 
     def __init__(
         self,
@@ -61,12 +33,11 @@ class Total(Criterion[Proof]):
         tolerance: Tolerance,
         values: Floats | None,
         choices: Choices | None = None,
-        relieved: str = "",
+        first_method: str = "",
     ) -> None:
         self.problem, self.method, self._tolerance = problem, method, tolerance
-        operator, self._relieved = problem.operator, relieved
-        allowed = 0.999 * tolerance.goal / operator.likely_steps
-        self.search = Search(operator, values, choices, allowed)
+        operator, self._first_method = problem.operator, first_method
+        self.search = Search(operator, values, choices, allowed_residual(operator, tolerance.goal))
         self.search.tolerance = tolerance
         # With only a share of the states, nothing faster could take over.
         patience = 10 if method.has_own_stop else 1 if operator.has_every_state else 1000
@@ -109,7 +80,11 @@ class Total(Criterion[Proof]):
         rounded = beyond_ties and backup.excess <= min(backup.residual / 16, search.allowed / 2)
         enough = ANY_BOUND if users_stop else self._enough(trial, rounded)
         proof = self._prove(trial, backup, enough)
-        if users_stop or proof.bound <= tolerance.goal or (rounded and self._excused(trial, proof)):
+        if (
+            users_stop
+            or proof.bound <= tolerance.goal
+            or (rounded and self._may_loosen_to(trial, proof))
+        ):
             return self._accept(trial, proof, tolerance.goal)
         # The residual counted for more than was thought, so ask for less of it.
         wanted = backup.residual * tolerance.goal / proof.bound / 2 if proof.bound < inf else 0.0
@@ -151,23 +126,21 @@ class Total(Criterion[Proof]):
         problem, tolerance = self.problem, self._tolerance
         values = trial.values if problem.operator.magnitude(trial.values) < inf else None
         if self.method.is_textbook:
-            return Total(problem, Automatic(), tolerance, values, relieved=self.choice()[0])
+            return Total(problem, Automatic(), tolerance, values, first_method=self.choice()[0])
         if values is None or not problem.operator.has_every_state:
             return None
         if not isinstance(self.method, Refinement):
-            refining = Total(problem, Refinement(), tolerance, values, relieved=self._relieved)
-            refining.search.choice = self.search.choice
-            return refining
+            return self._refined_by(Total, Refinement(), values)
         if not problem.is_reduced and _rows_may_be_tighter(problem.operator):
             rows = Problem(problem.model, problem.operator.tabulated())
-            return Total(rows, Automatic(), tolerance, values, relieved=self._relieved)
+            return Total(rows, Automatic(), tolerance, values, first_method=self._first_method)
         exact = problem.exactly(guess)
         return None if exact is None else Total(exact, Automatic(), tolerance, None)
 
     def choice(self) -> tuple[str, str]:
         method, reason = super().choice()
-        if self._relieved:
-            return f"{self._relieved}, then {method}", "the first alone would take too long"
+        if self._first_method:
+            return f"{self._first_method}, then {method}", "the first alone would take too long"
         return method, reason
 
     def failure(self, best: Optimum) -> str:
@@ -184,6 +157,12 @@ class Total(Criterion[Proof]):
             f"{best.model.discount}: {cure}."
         )
 
+    def _refined_by(self, kind: type["Total"], method: Method, values: Floats) -> "Total":
+        """It goes on under the name of the method at work."""
+        refining = kind(self.problem, method, self._tolerance, values, None, self._first_method)
+        refining.search.choice = self.search.choice
+        return refining
+
     def _accept(self, trial: Trial, proof: Proof, goal: float) -> Check[Proof]:
         """A proven trial is the answer, unless its bound may hide the way to the reward."""
         problem, values, inner = self._as_proven(trial, proof)
@@ -197,7 +176,7 @@ class Total(Criterion[Proof]):
         goal = max(self._tolerance.goal, before.bound)
         backup = self.problem.operator.backup(trial.values, inf, choices, with_values=False)
         proof = self.problem.prove(trial.values, backup, guess, goal, True)
-        return Check(proof, done=proof.bound <= goal or self._excused(trial, proof))
+        return Check(proof, done=proof.bound <= goal or self._may_loosen_to(trial, proof))
 
     def _as_proven(self, trial: Trial, proof: Proof) -> tuple[Problem, Floats, Proof]:
         """The problem on which a trial was proven, with its values and proof in those terms."""
@@ -211,15 +190,19 @@ class Total(Criterion[Proof]):
             return Proof(inf, NO_CHOICES)
         return self.problem.prove_by_state(values, choices, bounds, guess)
 
+    @property
+    def _has_quick_proof(self) -> bool:
+        operator = self.problem.operator
+        return operator.discount < 1 or operator.step_cost is not None
+
     def _enough(self, trial: Trial, rounded: bool) -> float:
         """A slow proof is worth trying if there is no quick one, or rounding defeats that."""
         operator = self.problem.operator
-        has_quick_proof = operator.discount < 1 or operator.step_cost is not None
         if rounded and self._is_out_of_reach(trial.values):
             return self._tolerance.loosest(operator.magnitude(trial.values))
-        return self._tolerance.goal if rounded or not has_quick_proof else inf
+        return self._tolerance.goal if rounded or not self._has_quick_proof else inf
 
-    def _excused(self, trial: Trial, proof: Proof) -> bool:
+    def _may_loosen_to(self, trial: Trial, proof: Proof) -> bool:
         """Whether the default tolerance may loosen to this bound, which rounding has forced."""
         operator = self.problem.operator
         return proof.bound <= self._tolerance.loosest(operator.magnitude(trial.values)) and (
@@ -249,7 +232,7 @@ class _Resolving(Total):
         super().__init__(problem, method, before._tolerance, None)
         # Not `before` itself, which holds this and would then keep its arrays alive in a cycle.
         self._kind, self._proven = type(before), proof
-        self.search.allowed = 0.999 * goal / problem.operator.likely_steps
+        self.search.allowed = allowed_residual(problem.operator, goal)
         self.search.choose(*before.choice())
 
     def check(self, trial: Trial) -> Check[Proof]:
@@ -260,58 +243,9 @@ class _Resolving(Total):
         return judge._check_resolved(trial, trial.choices, self._proven)
 
 
-class _AsStated(Total):
-    """A textbook method at discount 1, on a model whose loops are not yet dealt with.
-
-    Its values are proven on the reduced model. If that fails, the reduction is a step of its own.
-    """
-
-    def reduce_to(self, reduced: Problem, kind: type[Total]) -> None:
-        self._reduced, self._kind = reduced, kind
-        self._finite = np.isfinite(reduced.user_values(reduced.operator.pinned(0.0)))
-        self._before: Floats | None = None
-        self._watch.idle_limit = STALL_STEPS + self.problem.operator.size
-        self.search.allowed = 0.999 * self._tolerance.goal / reduced.operator.likely_steps
-
-    def check(self, trial: Trial) -> Check[Proof]:
-        if self._finite.all() and self._kind is Total:
-            check = super().check(trial)
-            return check._replace(stalled=check.stalled or check.proof is not None)
-        # States that cannot end never settle, so the method cannot tell when the others have.
-        before, self._before = self._before, trial.values
-        settled = trial.claim is not Claim.NOTHING
-        if not settled and before is not None and before is not trial.values:
-            changes = np.abs(trial.values - before)[: len(self._finite)]
-            settled = bool(changes.max(where=self._finite, initial=0) <= self.search.allowed / 2)
-        return Check(stalled=settled or self._watch.has_stalled(trial))
-
-    def prove(self, trial: Trial) -> Proof:
-        operator = self.problem.operator
-        choices = trial.choices
-        if choices is None:
-            choices = operator.backup(trial.values, with_values=False).choices
-        return Proof(inf, choices)
-
-    def successor(self, trial: Trial) -> Total:
-        if self._resolving:
-            return self._resolving
-        values = self.problem.user_values(trial.values)
-        method = AfterReduction(self.method)
-        return self._kind.from_users(self._reduced, method, self._tolerance, values, None)
-
-    def _as_proven(self, trial: Trial, proof: Proof) -> tuple[Problem, Floats, Proof]:
-        return self._latest
-
-    def _prove(self, trial: Trial, backup: Backup, enough: float) -> Proof:
-        reduced, shown = self._reduced, self.problem.user_values(trial.values)
-        values = reduced.inner_values(shown)
-        window = 0.0 if trial.settled else self.search.allowed / 2
-        backup = reduced.operator.backup(values, window, with_values=False)
-        bound, choices, _ = reduced.prove(values, backup, guess, min(enough, ANY_BOUND), False)
-        self._latest = reduced, values, Proof(bound, choices)
-        policy = self.problem.model.pairs.to_choices(reduced.user_policy(choices))
-        bound = (bound + distance(shown, reduced.user_values(values))) * ROUND_UP
-        return Proof(bound, self.problem.inner_choices(policy))
+def allowed_residual(operator: Operator, goal: float) -> float:
+    """The residual that should prove a bound of `goal`, with a little to spare."""
+    return 0.999 * goal / operator.likely_steps
 
 
 def _rows_may_be_tighter(operator: Operator) -> bool:

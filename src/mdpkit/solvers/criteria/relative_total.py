@@ -19,7 +19,7 @@ from ..tuning import UNIFORM_RANGE
 from .total import Total
 
 
-class Relative(Total):
+class RelativeTotal(Total):
     def check(self, trial: Trial) -> Check[Proof]:
         search, operator = self.search, self.problem.operator
         early = trial.claim is Claim.STOP and trial.delta > search.allowed / 2
@@ -47,15 +47,13 @@ class Relative(Total):
         problem, tolerance = self.problem, self._tolerance
         values = trial.values if problem.operator.magnitude(trial.values) < inf else None
         if self.method.is_textbook:
-            return Relative(problem, Automatic(), tolerance, values, relieved=self.choice()[0])
-        if values is not None and not isinstance(self.method, RelativeRefinement):
-            refining = Relative(
-                problem, RelativeRefinement(), tolerance, values, None, self._relieved
+            return RelativeTotal(
+                problem, Automatic(), tolerance, values, first_method=self.choice()[0]
             )
-            refining.search.choice = self.search.choice
-            return refining
+        if values is not None and not isinstance(self.method, RelativeRefinement):
+            return self._refined_by(RelativeTotal, RelativeRefinement(), values)
         exact = problem.exactly(guess)
-        return None if exact is None else Relative(exact, Automatic(), tolerance, None)
+        return None if exact is None else RelativeTotal(exact, Automatic(), tolerance, None)
 
     def failure(self, best: Optimum) -> str:
         if not best.error_bound < inf:
@@ -75,9 +73,8 @@ class Relative(Total):
         """One bound for all states is quickest, and will do if it is under the `least` allowed."""
         operator, values = self.problem.operator, trial.values
         backup = operator.backup(values, with_values=False)
-        has_quick_proof = operator.discount < 1 or operator.step_cost is not None
         may_do = max(backup.residual, NOISE * operator.magnitude(values)) < least
-        enough = least if may_do and (trial.settled or not has_quick_proof) else inf
+        enough = least if may_do and (trial.settled or not self._has_quick_proof) else inf
         proof = self._by_state(self._prove(trial, backup, enough))
         if self.method.is_textbook and not self._is_enough(values, proof):
             bounds = guess_bounds(operator, values, backup.choices, self._tolerance, approximate)
