@@ -133,7 +133,7 @@ def _regrets_by_step(rule: Policy, optimum: HorizonSolution) -> Floats:
     later = optimum.values_at(optimum.steps)
     for step in reversed(range(optimum.steps)):
         (policy, chain), best = chains(step), optimum.values_at(step)
-        own = chain.q_values(np.append(model.sign * later, 0.0)[: chain.size])
+        own = chain.q_values(chain.padded(model.sign * later))
         acting, rounding = (
             ~policy.model.terminal,
             rounding_error(chain.terms, chain.magnitude(later)),

@@ -104,7 +104,7 @@ class Chain(ABC):
         goals = read_states(self.model, states)
 
         def arriving(policy: Policy, chain: Operator) -> Operator:
-            ends = np.append(goals, False)[: chain.size]
+            ends = chain.padded(goals)
             paid = paying(chain, *_done_in(goals, policy, chain), 1.0)
             return paid.ending_at(ends, ends.astype(float))
 

@@ -14,6 +14,7 @@ from ..kernels.arrays import Choices, Floats
 from ..kernels.threads import sharing_cores
 from ..model import Model, ModelError
 from ..model.base import ensure_model
+from ..model.errors import counted
 from ..model.factored.model import FactoredModel
 from ..model.inputs import positive, takes, whole
 from ..model.policy import Policy
@@ -117,7 +118,7 @@ def solve_mpi(
         criterion = Total(problem, method, Tolerance.of(problem.model, tol), values)
         solution = finish(drive(criterion, began), watch)
         save(solution.values)
-        reason = f"{solution.reason} ({team.size} MPI rank{'s' * (team.size > 1)})"
+        reason = f"{solution.reason} ({counted(team.size, 'MPI rank')})"
         return None if team.rank else replace(solution, reason=reason)
 
 

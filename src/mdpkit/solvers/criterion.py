@@ -58,9 +58,9 @@ class Criterion(ABC, Generic[P]):
     def prove(self, trial: Trial) -> P:
         """A quick proof for a trial that `check` left without one."""
 
-    @abstractmethod
     def values(self, trial: Trial, proof: Callable[[], P]) -> Floats:
         """The trial's values in the user's terms. Calling `proof` may cost a backup or more."""
+        return self.problem.user_values(trial.values)
 
     @abstractmethod
     def policy(self, trial: Trial, proof: Callable[[], P]) -> Choices:
@@ -72,13 +72,13 @@ class Criterion(ABC, Generic[P]):
     ) -> Optimum:
         """The trial as a result, given what the two calls above returned."""
 
-    @abstractmethod
     def snapshot(self, trial: Trial, proof: P | None) -> Snapshot:
         """What another process needs to go on from this trial."""
+        return {"values": self.problem.user_values(trial.values)}
 
-    @abstractmethod
     def successor(self, trial: Trial) -> "Criterion[P] | None":
         """A stronger attempt that goes on from the last trial, if there is one."""
+        return None
 
     @abstractmethod
     def failure(self, best: Optimum) -> str:

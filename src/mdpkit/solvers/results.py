@@ -191,10 +191,8 @@ class Solution(Optimum):
         `within` is how near the best a Q-value must be, by default twice `error_bound`. Far from
         the reward, where that would tie every action, it is as much finer as the values allow.
         """
-        tied, acting = (
-            self._ties(self._tie_width() if within is None else within),
-            self.policy >= 0,
-        )
+        tied = self._ties(self._tie_width() if within is None else within)
+        acting = self.policy >= 0
         if within is None and self._worse is not None:
             tied &= ~self._worse
         tied[acting, self.policy[acting]] = True
@@ -215,7 +213,7 @@ class Solution(Optimum):
             return None
         with model.watched():
             resolver = resolver_for(operator_for(model))
-            inner = np.append(model.sign * self.values, 0.0)[: resolver.operator.size]
+            inner = resolver.operator.padded(model.sign * self.values)
             inner = np.maximum(inner, -1e200)  # for states that cannot end
             if not resolver.is_undecided(inner, error):
                 return None
@@ -228,7 +226,7 @@ class Solution(Optimum):
             return ""
         with model.watched():
             operator = operator_for(model)
-            choices = np.append(self.rule.choices, np.int32(-1))[: operator.size]
+            choices = operator.padded(self.rule.choices, -1)
             endless = may_never_end(operator, choices)[: len(self.values)]
         endless &= np.isfinite(self.values)  # the report says so of the others already
         if not (endless if start is None else endless[start.states]).any():
@@ -272,9 +270,15 @@ def q_values(model: Model, values: Any) -> Floats:
     q(s, a) = r(s, a) + discount * sum_j p(j | s, a) values[j]
     """
     operator = operator_for(model)
-    inner = np.append(model.sign * read_values(model, values), 0.0)[: operator.size]
+    inner = operator.padded(model.sign * read_values(model, values))
     table: Floats = model.sign * model.pairs.to_table(operator.q_values(inner), -np.inf) + 0.0
     return table
+
+
+def average_q_values(model: Model, gain: Floats, bias: Floats) -> Floats:
+    """Each action's reward, less the gain of a step, plus the bias that follows."""
+    undiscounted = model.replace(discount=1)
+    return q_values(undiscounted, bias) - gain[:, None] / undiscounted.rate
 
 
 def greedy_policy(model: Model, values: Any) -> Choices:

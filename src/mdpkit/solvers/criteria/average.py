@@ -11,7 +11,7 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats, Mask, frozen, owners_of
 from ...model.errors import counted
 from ...model.policy import Policy
-from ..criterion import Check, Criterion, Record, Snapshot
+from ..criterion import Check, Criterion, Record
 from ..driver import drive, finish
 from ..errors import ConvergenceError
 from ..method import Claim, Search, Trial
@@ -20,7 +20,7 @@ from ..methods.relative_values import VanishingDiscount, relative_values
 from ..operators import Operator, OperatorModel, operator_for
 from ..proof.gains import EndComponents, Gains, proven_for
 from ..proof.problem import Problem
-from ..results import Optimum, Solution, q_values, tied_for_best
+from ..results import Optimum, Solution, average_q_values, tied_for_best
 from ..tolerance import Tolerance, bound_text
 from ..tuning import CHEAP_PROOF_TRANSITIONS
 from .total import Total
@@ -59,7 +59,7 @@ class AverageSolution(Solution):
     @cached_property
     def q_values(self) -> Floats:
         """Each action's reward, less the gain, plus the bias that follows."""
-        return q_values(self.model.replace(discount=1), self.bias) - self.gain[:, None]
+        return average_q_values(self.model, self.gain, self.bias)
 
     @property
     def columns(self) -> dict[str, Floats]:
@@ -84,7 +84,7 @@ class AverageSolution(Solution):
     def _ties(self, within: float) -> Mask:
         """Among the actions that keep the gain, those with the best Q-value."""
         model, operator = self.model, operator_for(self.model)
-        gains = np.append(model.sign * self.gain, 0.0)[: operator.size]
+        gains = operator.padded(model.sign * self.gain)
         onward = np.where(np.isfinite(operator.rewards), operator.expectation(gains), -np.inf)
         keeping = tied_for_best(model.pairs.to_table(onward, -np.inf), within)
         worth = np.where(keeping, model.sign * self.q_values, -np.inf)
@@ -145,9 +145,6 @@ class Average(Criterion[Gains]):
         parts = model, values, proof.bound, Policy(model, policy), *record
         relative = self.snapshot(trial, proof)["values"]
         return AverageSolution(*parts, relative_values=relative, _find_bias=bias)
-
-    def snapshot(self, trial: Trial, proof: Gains | None) -> Snapshot:
-        return {"values": self.problem.user_values(trial.values)}
 
     def successor(self, trial: Trial) -> "Average | None":
         """States may differ in gain, which only the graph can show."""

@@ -3,7 +3,7 @@ unit of time, and relative values are scaled back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
+from functools import partial
 
 from ...kernels.arrays import Choices, Floats
 from ...model import Model
@@ -12,7 +12,6 @@ from ..method import Trial
 from ..operators import operator_for
 from ..proof.gains import Gains
 from ..proof.problem import Problem
-from ..results import q_values
 from ..tolerance import Tolerance
 from .average import Average, AverageSolution
 
@@ -20,11 +19,6 @@ from .average import Average, AverageSolution
 @dataclass(frozen=True, eq=False, repr=False)
 class AverageSolutionInTime(AverageSolution):
     """Its gains are for a unit of time."""
-
-    @cached_property
-    def q_values(self) -> Floats:
-        model = self.model.replace(discount=1)
-        return q_values(model, self.bias) - self.gain[:, None] / model.rate
 
     @property
     def facts(self) -> dict[str, str]:

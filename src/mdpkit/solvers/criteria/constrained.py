@@ -18,7 +18,7 @@ from ..method import Claim, Method, Search, Trial
 from ..proof.duality import Limits, constrained_bound
 from ..proof.problem import Problem
 from ..proof.proven import Proven
-from ..results import Optimum, q_values
+from ..results import Optimum, average_q_values
 from ..tolerance import Tolerance, bound_text
 from ..tuning import ROUGH_STATES, ROUGHNESS
 from .average import AverageSolution
@@ -83,7 +83,7 @@ class ConstrainedSolution(RandomOptimum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _AverageSolution(ConstrainedSolution):
+class ConstrainedAverageSolution(ConstrainedSolution):
     """`values` are the gains."""
 
     value_name = "gain"
@@ -96,8 +96,7 @@ class _AverageSolution(ConstrainedSolution):
     @cached_property
     def q_values(self) -> Floats:
         """Each action's reward, less the gain, plus the bias that follows."""
-        model = self.model.replace(discount=1)
-        return q_values(model, self.bias) - self.values[:, None] / model.rate
+        return average_q_values(self.model, self.values, self.bias)
 
     @property
     def plotted(self) -> tuple[str, Floats]:
@@ -203,9 +202,13 @@ class Constrained(Criterion[_Proof], Method):
         rule, levels, earned = proof.merged
         kind: Callable[..., ConstrainedSolution] = ConstrainedSolution
         if self._pricing.average:
-            kind = partial(_AverageSolution, _earned=earned.solution)
+            kind = partial(ConstrainedAverageSolution, _earned=earned.solution)
         return kind(
-            *(model, values, proof.bound, rule, *record),
+            model,
+            values,
+            proof.bound,
+            rule,
+            *record,
             objective=model.sign * levels[0] + 0.0,
             limits=names,
             levels=dict(zip(names, levels[1:], strict=True)),
@@ -214,9 +217,6 @@ class Constrained(Criterion[_Proof], Method):
 
     def snapshot(self, trial: Trial, proof: _Proof | None) -> Snapshot:
         raise AssertionError("a question with limits takes no checkpoint")
-
-    def successor(self, trial: Trial) -> None:
-        return None
 
     def failure(self, best: Optimum) -> str:
         if best.error_bound == inf and self._pricing.average:
@@ -256,8 +256,8 @@ class Constrained(Criterion[_Proof], Method):
             extreme = "most" if sign > 0 else "least"
             lines.append(f"the {extreme} that {name} can be is {best[name]:.7g}")
         stated = " and ".join(self._stated[name].text(name) for name in best)
-        among = " that ends" * (not pricing.is_always_finite)
-        within = "" if len(best) == 1 else f"within the other limit{'s' * (len(best) > 2)}, "
+        among = "" if pricing.is_always_finite else " that ends"
+        within = {1: "", 2: "within the other limit, "}.get(len(best), "within the other limits, ")
         return InfeasibleError(
             f"No policy{among} keeps {stated}: {within}{', and '.join(lines)}. Loosen a limit.",
             best,

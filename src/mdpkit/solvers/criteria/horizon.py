@@ -10,6 +10,7 @@ import numpy as np
 
 from ...kernels.arrays import Choices, Floats, Mask
 from ...model import Model, ModelError
+from ...model.errors import counted
 from ...model.inputs import whole
 from ...model.policy import Policy
 from ...model.schedule import Schedule
@@ -40,10 +41,16 @@ class HorizonSolution(Optimum):
         values, bound = self._history.at(self.steps - step)
         later, later_bound = self._history.at(self.steps - step - 1)
         return StepSolution(
-            *(model, values, bound, Policy(model, rule.table), self.method, self.reason),
-            *(self.steps - step, self.seconds),
+            model,
+            values,
+            bound,
+            Policy(model, rule.table),
+            *self._record_at(step),
             _later=Valuation(model, later, later_bound),
         )
+
+    def _record_at(self, step: int) -> Record:
+        return Record(self.method, self.reason, self.steps - step, self.seconds)
 
     def values_at(self, step: int) -> Floats:
         """What each state is worth after `step` steps have been taken, from 0 to `steps`.
@@ -78,7 +85,7 @@ class HorizonSolution(Optimum):
 
     @property
     def facts(self) -> dict[str, str]:
-        return {"Method": f"{self.method} over {self.steps:,} step{'s' * (self.steps != 1)}"}
+        return {"Method": f"{self.method} over {counted(self.steps, 'step')}"}
 
     @property
     def plotted(self) -> tuple[str, Floats]:
@@ -124,7 +131,7 @@ class Horizon(Criterion[HorizonProof], Method):
         self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
         self._backward = Backward(problem, steps, final, lengthen)
         self.history = KeptSteps(problem.model, steps, final, lengthen)
-        self._reach(self._start(saved))
+        self._advance_to(self._start(saved))
 
     def run(self, search: Search) -> Iterator[Trial]:
         induction = self._latest.induction
@@ -135,7 +142,7 @@ class Horizon(Criterion[HorizonProof], Method):
             induction, actions, delta = self._backward.lengthened(induction, self._steps)
             if actions is not None:
                 self.schedule.add(first_added, actions)
-            self._reach(induction)
+            self._advance_to(induction)
             yield Trial(induction.values, "sweep", induction.left, delta)
 
     def check(self, trial: Trial) -> Check[HorizonProof]:
@@ -145,9 +152,6 @@ class Horizon(Criterion[HorizonProof], Method):
 
     def prove(self, trial: Trial) -> HorizonProof:
         raise AssertionError("every trial is checked")
-
-    def values(self, trial: Trial, proof: Callable[[], HorizonProof]) -> Floats:
-        return self.problem.user_values(trial.values)
 
     def policy(self, trial: Trial, proof: Callable[[], HorizonProof]) -> Choices:
         if trial.iteration == 0:
@@ -160,7 +164,11 @@ class Horizon(Criterion[HorizonProof], Method):
         steps = trial.iteration
         model = self.problem.model.last(steps)
         return HorizonSolution(
-            *(model, values, proof.bound, Policy(model, self.schedule, steps), *record),
+            model,
+            values,
+            proof.bound,
+            Policy(model, self.schedule, steps),
+            *record,
             steps=steps,
             final_values=self._final,
             _history=self.history,
@@ -172,13 +180,10 @@ class Horizon(Criterion[HorizonProof], Method):
         own = {"values": self.problem.user_values(values), "errors": errors, "left": np.array(left)}
         return own | self.schedule.to_arrays(left)
 
-    def successor(self, trial: Trial) -> None:
-        return None
-
     def failure(self, best: Optimum) -> str:
         return "The values overflow float64. Scale the rewards down."
 
-    def _reach(self, induction: Induction) -> None:
+    def _advance_to(self, induction: Induction) -> None:
         self._latest = HorizonProof(float(induction.errors.max()), induction)
         if self.problem.operator.has_every_state:
             self.history.add(induction)
@@ -186,8 +191,8 @@ class Horizon(Criterion[HorizonProof], Method):
     def _start(self, saved: Snapshot | None) -> Induction:
         if saved is None:
             return self._backward.start()
-        values = np.append(self.problem.model.sign * saved["values"], 0.0)
-        return Induction(int(saved["left"]), values[: self.problem.operator.size], saved["errors"])
+        values = self.problem.operator.padded(self.problem.model.sign * saved["values"])
+        return Induction(int(saved["left"]), values, saved["errors"])
 
 
 def read_final_values(model: Model, given: Any) -> Floats | None:

@@ -58,7 +58,7 @@ class Target(NamedTuple):
     def posed(self, model: Model) -> Model:
         """The model whose values are the probabilities."""
         operator = self.unpaid(model)
-        goal, avoid = (np.append(each, False)[: operator.size] for each in (self.goal, self.avoid))
+        goal, avoid = (operator.padded(each) for each in (self.goal, self.avoid))
         ends, worth = goal | avoid, self.sign * goal + 0.0
         if (ends & ~operator.terminal).any():
             stopping = operator.ending_at(ends, worth)
@@ -82,7 +82,7 @@ class ReachSolution(Solution):
     def q_values(self) -> Floats:
         model, target = self.model, self.target
         operator = target.unpaid(model)
-        onward = operator.q_values(np.append(target.sign * self.values, 0.0)[: operator.size])
+        onward = operator.q_values(operator.padded(target.sign * self.values))
         table = model.pairs.to_table(onward, -np.inf)
         over = ~target.going[:, None] & (table > -np.inf)
         return np.where(over, self.values[:, None], target.sign * table) + 0.0
@@ -103,8 +103,8 @@ class ReachSolution(Solution):
     @property
     def facts(self) -> dict[str, str]:
         goal, avoid, minimize = self.target
-        question = f"the {'least' if minimize else 'best'} probability of reaching {_counted(goal)}"
-        question += f" without passing {_counted(avoid)}" if avoid.any() else ""
+        question = f"the {'least' if minimize else 'best'} probability of reaching {_any_of(goal)}"
+        question += f" without passing {_any_of(avoid)}" if avoid.any() else ""
         return {"Question": question} | super().facts
 
     @property
@@ -123,7 +123,7 @@ class ReachSolution(Solution):
         return tied_for_best(worth, self._tie_width(state)).ravel()
 
 
-def _counted(states: Mask) -> str:
+def _any_of(states: Mask) -> str:
     count = int(np.count_nonzero(states))
     return "1 state" if count == 1 else f"any of {count:,} states"
 

@@ -14,7 +14,7 @@ from ...kernels.arrays import Choices, Floats, frozen
 from ...kernels.linear.mixtures import solve_small_softly
 from ...model import ModelError
 from ...model.policy import Policy
-from ..criterion import Check, Criterion, Record, Snapshot
+from ..criterion import Check, Criterion, Record
 from ..linear.mixtures import solve_mixture
 from ..method import Method, Search, Trial
 from ..methods.automatic import approximate
@@ -126,9 +126,6 @@ class Soft(Criterion[SoftProof], Method):
     def prove(self, trial: Trial) -> SoftProof:
         return prove_softly(self.problem.operator, trial.values, self._temperature)
 
-    def values(self, trial: Trial, proof: Callable[[], SoftProof]) -> Floats:
-        return self.problem.user_values(trial.values)
-
     def policy(self, trial: Trial, proof: Callable[[], SoftProof]) -> Choices:
         return self.problem.user_policy(proof().backup.choices)
 
@@ -141,12 +138,6 @@ class Soft(Criterion[SoftProof], Method):
         return SoftSolution(
             model, values, proof.bound, rule, *record, temperature=self._temperature, _logs=logs
         )
-
-    def snapshot(self, trial: Trial, proof: SoftProof | None) -> Snapshot:
-        return {"values": self.problem.user_values(trial.values)}
-
-    def successor(self, trial: Trial) -> None:
-        return None
 
     def failure(self, best: Optimum) -> str:
         if best.error_bound == inf:

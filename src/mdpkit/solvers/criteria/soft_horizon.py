@@ -77,8 +77,10 @@ class SoftHorizonSolution(HorizonSolution):
     def at(self, step: int) -> SoftSolution:  # type: ignore[override]
         table, model, left = self.policy_at(step), self.model.at(step), self.steps - step
         return SoftStepSolution(
-            *(model, *self._history.at(left), Policy(model, table), self.method, self.reason),
-            *(left, self.seconds),
+            model,
+            *self._history.at(left),
+            Policy(model, table),
+            *self._record_at(step),
             temperature=self.temperature,
             _logs=partial(self._tables.at, left, logs=True),
             _later=Valuation(model, *self._history.at(left - 1)),
@@ -127,7 +129,11 @@ class SoftHorizon(Horizon):
         model = self.problem.model.last(steps)
         tables = _Tables(model, steps, self.history, self._temperature)
         return SoftHorizonSolution(
-            *(model, values, proof.bound, Policy(model, tables, steps), *record),
+            model,
+            values,
+            proof.bound,
+            Policy(model, tables, steps),
+            *record,
             steps=steps,
             final_values=self._final,
             temperature=self._temperature,

@@ -7,7 +7,7 @@ from typing import Self
 from ...kernels.arrays import EPS, Choices, Floats
 from ...kernels.rounding import discount_error
 from ...model.policy import Policy
-from ..criterion import Check, Criterion, Record, Snapshot
+from ..criterion import Check, Criterion, Record
 from ..method import Claim, Method, Search, Trial
 from ..methods.automatic import Automatic
 from ..methods.improvement import guess
@@ -101,9 +101,6 @@ class Total(Criterion[Proof]):
         enough = ANY_BOUND if operator.work < CHEAP_PROOF_TRANSITIONS else inf
         return self.problem.prove(trial.values, backup, guess, enough, kept)
 
-    def values(self, trial: Trial, proof: Callable[[], Proof]) -> Floats:
-        return self.problem.user_values(trial.values)
-
     def policy(self, trial: Trial, proof: Callable[[], Proof]) -> Choices:
         if trial.choices is not None and trial.claim is Claim.NOTHING:
             return self.problem.user_policy(trial.choices)
@@ -116,9 +113,6 @@ class Total(Criterion[Proof]):
         bounds = None if bounds is None else self.problem.user_bounds(bounds)
         rule = Policy(model, policy)
         return Solution(model, values, proof.bound, rule, *record, state_bounds=bounds, rtol=rtol)
-
-    def snapshot(self, trial: Trial, proof: Proof | None) -> Snapshot:
-        return {"values": self.problem.user_values(trial.values)}
 
     def successor(self, trial: Trial) -> "Total | None":
         if self._resolving:

@@ -7,9 +7,10 @@ counts a state's own pairs from 0. A state with no pairs is terminal.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels.arrays import (
     EPS,
@@ -33,6 +34,8 @@ from ..graph.search import Graph
 from ..linear.portfolio import Portfolio
 from ..tuning import LIKELY_STEPS
 from .backup import NO_CHOICES, Backup, choose, combine, first_choices
+
+_Entry = TypeVar("_Entry", bound=np.generic)
 
 # One synchronous sweep of a fixed policy: new values, and the least and greatest change.
 Follower = Callable[[Floats], tuple[Floats, float, float]]
@@ -143,6 +146,10 @@ class Operator(ABC):
         result = np.asarray(values) if in_place else np.full(self.size, values, float)
         np.copyto(result, self.terminal_values, where=self.terminal)
         return result
+
+    def padded(self, by_state: NDArray[_Entry], fill: Any = 0) -> NDArray[_Entry]:
+        """A copy with `fill` for the extra state to which `done` leads, if there is one."""
+        return np.append(by_state, by_state.dtype.type(fill))[: self.size]
 
     def extremes(self, values: Floats) -> tuple[float, float]:
         """The least and the greatest of a number for each state."""

@@ -28,7 +28,7 @@ class Problem:
         return self.operator.pinned(self._signed(values, self.operator.size), in_place=True)
 
     def inner_choices(self, choices: Choices) -> Choices:
-        return np.append(choices, np.int32(-1))[: self.operator.size]
+        return self.operator.padded(choices, -1)
 
     def user_values(self, values: Floats) -> Floats:
         values = values[: len(self.model.states)]
@@ -112,7 +112,7 @@ class _WithoutLoops(Problem):
         return self.operator.pinned(self._quotient.project(values))
 
     def inner_choices(self, choices: Choices) -> Choices:
-        choices = np.append(choices, np.int32(-1))[: self._quotient.original.size]
+        choices = self._quotient.original.padded(choices, -1)
         return self._quotient.project_choices(choices)
 
     def user_values(self, values: Floats) -> Floats:
