@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from random_models import random_world, sparse_model
 
 import mdpkit as mk
-from mdpkit.solvers.criteria import constrained, pricing
+from mdpkit.solvers.criteria.constrained import criterion, pricing
 
 SEEDS = st.integers(0, 10**6)
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -112,7 +112,7 @@ def test_means_agree_with_the_full_program(seed, width, count):
 @given(SEEDS, st.booleans(), st.integers(1, 2))
 def test_rough_levels_lead_to_the_same_optimum(seed, average, count):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(constrained, "ROUGH_STATES", 0)
+        patch.setattr(criterion, "ROUGH_STATES", 0)
         assert_agrees(*with_limits(small_model(seed, 0.95), seed, count, average), average)
 
 
@@ -120,7 +120,7 @@ def test_rough_levels_lead_to_the_same_optimum(seed, average, count):
 def test_a_large_model_needs_no_occupancy(monkeypatch, average, count):
     model = with_limits(fast_mixing(0.9), 0, count)[0]
     limits = dict.fromkeys(model.measures, (None, 0.4 if average else 4))
-    monkeypatch.setattr(constrained, "ROUGH_STATES", 100)
+    monkeypatch.setattr(criterion, "ROUGH_STATES", 100)
     monkeypatch.delattr(pricing.Pricing, "_by_occupancy")
     found, _ = assert_agrees(model, limits, average)
     assert min(found.prices.values()) > 0

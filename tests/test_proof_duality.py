@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.model.starts import Starts
-from mdpkit.solvers.criteria import constrained, merging
+from mdpkit.solvers.criteria.constrained import criterion, merging
 from mdpkit.solvers.operators import operator_for
 from mdpkit.solvers.proof.duality import Limits, ceiling, constrained_bound, weighted
 from mdpkit.solvers.proof.proven import Proven
@@ -112,6 +112,6 @@ def test_a_wrongly_merged_policy_is_not_returned(monkeypatch, fast, bound):
 def test_a_huge_amount_that_is_never_incurred_excuses_no_breach(monkeypatch):
     model = one_state([0, 0, -1], start=0).replace(measures={"fuel": np.array([[0, 2, 1e12]])})
     monkeypatch.setattr(merging, "_random_policy", lambda *_: mk.Policy(model, np.eye(1, 3, 1)))
-    monkeypatch.setattr(constrained, "ROUGH_STATES", 0)
+    monkeypatch.setattr(criterion, "ROUGH_STATES", 0)
     with pytest.raises(mk.ConvergenceError, match="not proven to keep the limits"):
         mk.solve_constrained(model, {"fuel": (None, 1)})

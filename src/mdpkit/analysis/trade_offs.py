@@ -12,7 +12,7 @@ from ..model.base import watching
 from ..model.inputs import positive
 from ..model.limits import Limit, read_limit
 from ..model.policy import Policy
-from ..solvers.criteria.pricing import Column, Pricing
+from ..solvers.criteria.constrained.pricing import Column, Pricing
 from ..solvers.tolerance import default_tolerance
 from ..solvers.tuning import SMALL_STATES
 from ..upward import upward

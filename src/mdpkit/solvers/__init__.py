@@ -1,7 +1,7 @@
 """Methods propose values, one proof checks them, and one driver runs every criterion."""
 
 from .criteria.average import AverageSolution
-from .criteria.constrained import ConstrainedSolution
+from .criteria.constrained.solution import ConstrainedSolution
 from .criteria.horizon import HorizonSolution
 from .criteria.reach import ReachSolution
 from .criteria.soft import SoftSolution

@@ -14,7 +14,7 @@ from ..model.policy import read_policy
 from ..model.values import read_values
 from .criteria.average import Average, AverageSolution
 from .criteria.average_in_time import AverageInTime
-from .criteria.constrained import Constrained
+from .criteria.constrained.criterion import Constrained
 from .criteria.horizon import Horizon, read_final_values
 from .criteria.reach import Reach, Target
 from .criteria.reduction import first_attempt

@@ -10,7 +10,7 @@ from ..model.by_step import for_steps
 from ..model.inputs import whole
 from ..model.limits import read_limits
 from .criteria.average import AverageSolution
-from .criteria.constrained import ConstrainedSolution
+from .criteria.constrained.solution import ConstrainedSolution
 from .criteria.horizon import HorizonSolution
 from .criteria.reach import ReachSolution, Target
 from .criteria.soft import SoftSolution

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import Floats, frozen
-from ...model.policy import Policy
-from ..linear.master import Master
-from ..proof.duality import Limits
-from ..proof.proven import Proven
-from ..step import Step
-from ..tuning import MERGING_TRIALS
+from ....kernels.arrays import Floats, frozen
+from ....model.policy import Policy
+from ...linear.master import Master
+from ...proof.duality import Limits
+from ...proof.proven import Proven
+from ...step import Step
+from ...tuning import MERGING_TRIALS
 from .generation import Mixture
 from .pricing import Column, Pricing
 

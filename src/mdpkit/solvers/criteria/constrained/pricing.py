@@ -6,30 +6,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import EPS, Floats
-from ...model import Model, ModelError
-from ...model.policy import Policy
-from ...model.starts import Starts
-from ..criterion import Check, Criterion
-from ..driver import drive
-from ..errors import ConvergenceError, UnboundedError
-from ..linear.restarts import shares_with_restarts
-from ..method import Trial
-from ..methods.automatic import Automatic
-from ..operators import Operator, OperatorModel, operator_for
-from ..operators.base import mixed_rewards
-from ..operators.flattening import rows_if_cheap
-from ..operators.flow import Flow
-from ..proof.bound import Proof
-from ..proof.duality import weighted
-from ..proof.problem import Problem
-from ..proof.proven import Proven
-from ..step import Step
-from ..tolerance import Tolerance, default_tolerance
-from ..tuning import SWEEPING_STATES
-from .average import Average
-from .reduction import first_attempt
-from .total import Total
+from ....kernels.arrays import EPS, Floats
+from ....model import Model, ModelError
+from ....model.policy import Policy
+from ....model.starts import Starts
+from ...criterion import Check, Criterion
+from ...driver import drive
+from ...errors import ConvergenceError, UnboundedError
+from ...linear.restarts import shares_with_restarts
+from ...method import Trial
+from ...methods.automatic import Automatic
+from ...operators import Operator, OperatorModel, operator_for
+from ...operators.base import mixed_rewards
+from ...operators.flattening import rows_if_cheap
+from ...operators.flow import Flow
+from ...proof.bound import Proof
+from ...proof.duality import weighted
+from ...proof.problem import Problem
+from ...proof.proven import Proven
+from ...step import Step
+from ...tolerance import Tolerance, default_tolerance
+from ...tuning import SWEEPING_STATES
+from ..average import Average
+from ..reduction import first_attempt
+from ..total import Total
 
 
 class Column(NamedTuple):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import Floats
-from ..errors import ConvergenceError
-from ..linear.master import Master, Mix
-from ..proof.duality import Limits, ceiling
+from ....kernels.arrays import Floats
+from ...errors import ConvergenceError
+from ...linear.master import Master, Mix
+from ...proof.duality import Limits, ceiling
 from .pricing import Column, Pricing
 
 ROUND_LIMIT = 1000
