@@ -76,9 +76,11 @@ class SoftHorizonSolution(HorizonSolution):
 
     def at(self, step: int) -> SoftSolution:  # type: ignore[override]
         table, model, left = self.policy_at(step), self.model.at(step), self.steps - step
+        values, bound = self._history.at(left)
         return SoftStepSolution(
             model,
-            *self._history.at(left),
+            values,
+            bound,
             Policy(model, table),
             *self._record_at(step),
             temperature=self.temperature,
