@@ -35,8 +35,12 @@ class Tiles:
     def mean_visits(self) -> float:
         return int(self._agenda.counters[VISITS]) / len(self._agenda.places)
 
-    def unsettle(self, cells: Mask) -> None:
-        """With all settled, queue each tile that has one of these cells in it or in its halo."""
+    def unsettle(self, cells: Mask, *, and_arrivals: bool = False) -> None:
+        """With all settled, queue each tile that has one of these cells in it or in its halo.
+
+        `and_arrivals` marks in `cells` those that teleports lead to.
+        """
+        cells[self.board.arrivals] |= and_arrivals
         picture, agenda = cells.reshape(-1, self.board.width), self._agenda
         for _ in range(2):
             lines = range(0, len(picture), PITCH)

@@ -28,7 +28,7 @@ class GridOperator(Operator):
         self.size = len(board.kinds)
         self.work, self.terms = self.size * board.moves, branch_count(board)
 
-    @cached_property
+    @property
     def exits(self) -> Mask:
         return frozen(self.board.kinds == EXIT)
 

@@ -35,8 +35,7 @@ class BoardResolver(Resolver):
         visit = tiles.scale.visit._replace(
             most=allowed, least=LEAST_CHANGE, sweeps=tuning.TILE_SWEEPS_RESOLVING
         )
-        unsettled[board.arrivals] = True
-        tiles.unsettle(unsettled)
+        tiles.unsettle(unsettled, and_arrivals=True)
         budget = tuning.TILE_SWEEP_BUDGET / visit.sweeps
         while tiles.unsettled_share and tiles.mean_visits < budget:
             tiles.relax(values, visit)
