@@ -39,7 +39,7 @@ def improve(
         yield values, backup
         # The faster the residual falls, the likelier it is that this policy is the last.
         excess, fall = backup.excess, backup.excess / best if backup.changed and best else 0.0
-        forcing = min(POLICY_FORCING, fall) if best < np.inf else POLICY_FORCING
+        forcing = POLICY_FORCING if backup.changed and best == np.inf else min(POLICY_FORCING, fall)
         idle = 0 if backup.excess < best / 2 else idle + 1
         best = min(best, backup.excess)
         patience = POLICY_ROUND_LIMIT if backup.changed else 2
