@@ -101,6 +101,8 @@ def back_up(
             continue
         tie, ceiling = window + TIE * abs(here), -np.inf
         best, chosen, chosen_advantage, chosen_error, overflow = -np.inf, begin, -np.inf, 0.0, 0.0
+        kept = begin + unsigned(incumbent[state]) if len(incumbent) else end
+        kept_advantage, kept_error = -np.inf, 0.0
         for row in range(begin, end):
             if csr.rewards[row] == -np.inf:
                 continue
@@ -112,11 +114,11 @@ def back_up(
             chosen = unsigned(row) if wins else chosen
             chosen_advantage = advantage if wins else chosen_advantage
             chosen_error = error if wins else chosen_error
+            kept_advantage = advantage if row == kept else kept_advantage
+            kept_error = error if row == kept else kept_error
         if len(incumbent):
-            kept = begin + unsigned(incumbent[state])
-            advantage, error = advantage_of(csr, kept, values, here)
-            if advantage >= best - error - chosen_error - tie:
-                chosen, chosen_advantage, chosen_error = kept, advantage, error
+            if kept_advantage >= best - kept_error - chosen_error - tie:
+                chosen, chosen_advantage, chosen_error = kept, kept_advantage, kept_error
             else:
                 changed += 1
         high, low = max(high, ceiling), min(low, chosen_advantage - chosen_error)

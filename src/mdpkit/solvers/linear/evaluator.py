@@ -74,7 +74,7 @@ def policy_links(csr: Csr, choices: Choices) -> Links:
 
 
 def _residuals(csr: Csr, choices: Choices, values: Floats) -> tuple[Floats, float]:
-    residuals, cuts = np.empty(len(values)), even_cuts(len(values), 8 * len(values))
+    residuals, cuts = np.empty(len(values)), even_cuts(len(values), 4 * len(values))
     return residuals, max(spread(policy_residuals, cuts, csr, choices, frozen(values), residuals))
 
 

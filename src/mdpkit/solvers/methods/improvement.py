@@ -8,7 +8,7 @@ from ...kernels.arrays import Choices, Floats
 from ..errors import EndlessLoopError
 from ..linear.evaluator import Evaluator
 from ..operators import Backup, Operator
-from ..tuning import POLICY_FORCING, POLICY_ROUND_LIMIT, SMALL_STATES
+from ..tuning import POLICY_FORCING, POLICY_ROUND_LIMIT, SLOW_ROUND, SMALL_STATES
 
 
 def guess(
@@ -20,18 +20,25 @@ def guess(
 
 
 def improve(
-    operator: Operator, values: Floats, choices: Choices, residual: float, *, exact: bool
+    operator: Operator,
+    values: Floats,
+    choices: Choices,
+    residual: float,
+    *,
+    exact: bool,
+    excess: float | None = None,
 ) -> Iterator[tuple[Floats, Backup]]:
     """Rounds of policy iteration, until the residual is at most `residual` or nothing improves.
 
     If `exact`, a policy that never ends raises `EndlessLoopError`. Otherwise policies are only
-    evaluated roughly while they still change, and such a policy is mended.
+    evaluated roughly while they still change, and such a policy is mended. `excess` is the
+    residual of `values`, if that is known.
     """
     evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
     choices = operator.made_to_end(choices)
     loosest = 0.0 if exact else _loosest_residual(operator)
     if loosest:
-        excess = operator.backup(values, with_values=False).excess
+        excess = operator.backup(values, with_values=False).excess if excess is None else excess
         accuracy = max(accuracy, min(POLICY_FORCING * excess, loosest))
     for _ in range(POLICY_ROUND_LIMIT + operator.size):
         values = evaluator.values(choices, values, accuracy)
@@ -45,7 +52,7 @@ def improve(
         patience = POLICY_ROUND_LIMIT if backup.changed else 2
         if not residual < backup.excess < np.inf or idle > patience:
             return
-        if operator.size > SMALL_STATES and operator.can_sweep and backup.changed and (fall > 0.1):
+        if operator.size > SMALL_STATES and operator.can_sweep and fall > SLOW_ROUND:
             # A round carries a change one step; a sweep carries it along a whole chain of states.
             values = values.copy()
             operator.sweep(values)

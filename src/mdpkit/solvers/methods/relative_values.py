@@ -10,7 +10,7 @@ from math import inf
 
 import numpy as np
 
-from ...kernels.arrays import Choices, Floats
+from ...kernels.arrays import Floats
 from ..method import Claim, Method, Search, Trial
 from ..operators import Operator
 from ..proof.gains import Bracket, EndComponents
@@ -60,7 +60,7 @@ class VanishingDiscount(Method):
             if not 0 < before < inf or idle == 2:
                 return
             shaped = self._shaped(relative, bracket, leak)
-            change = _solved(shaped, bracket.choices, max(search.allowed, before * share) / 4)
+            change = _solved(shaped, bracket, max(search.allowed, before * share) / 4)
             trial = self._moved(relative, change)
             found = components.bracket(trial, search.allowed / 4)
             if found.bound < before:
@@ -114,10 +114,11 @@ class VanishingDiscount(Method):
         return relative + change
 
 
-def _solved(shaped: Operator, choices: Choices, residual: float) -> Floats:
+def _solved(shaped: Operator, bracket: Bracket, residual: float) -> Floats:
     if shaped.size <= SMALL_STATES:
         return approximate(shaped, residual)
-    rounds = improve(shaped, shaped.pinned(0.0), choices, residual, exact=False)
+    start = shaped.pinned(0.0), bracket.choices
+    rounds = improve(shaped, *start, residual, exact=False, excess=bracket.bound)
     return deque(rounds, maxlen=1)[0][0]
 
 
