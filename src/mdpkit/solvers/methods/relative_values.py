@@ -16,13 +16,13 @@ from ..operators import Operator
 from ..proof.gains import Bracket, EndComponents
 from ..tuning import (
     AVERAGE_ROUND_BUDGET,
+    AVERAGE_SWEEPS_A_ROUND,
     FIRST_LEAK,
     LEAK_ROUNDS,
     LEAST_LEAK,
     PATIENT_ROUNDS,
     SMALL_STATES,
     SWEEP_FORCING,
-    SWEEPS_A_ROUND,
 )
 from .automatic import approximate
 from .improvement import improve
@@ -94,7 +94,7 @@ class VanishingDiscount(Method):
             or widths[-1] * min(widths[-1] / widths[-3], 1) ** (AVERAGE_ROUND_BUDGET / 2) < allowed
         ):
             follow = inner.follower(choices)
-            for _ in range(SWEEPS_A_ROUND):
+            for _ in range(AVERAGE_SWEEPS_A_ROUND):
                 relative, least, most = follow(relative)
                 if most - least < max(widths[-1] * SWEEP_FORCING, allowed):
                     break
