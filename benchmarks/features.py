@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from models import MODELS, rubble
+from models import MODELS, pasture, rubble
 from run import time_ours
 
 import mdpkit as mk
@@ -40,6 +40,13 @@ def shop():
         ]
 
     return mk.MDP.from_function(0, lambda s: range(3 if s < 99_998 else 1), outcomes, discount=0.9)
+
+
+def lake(rng, side):
+    """The best probability of crossing it, with one hole in ten cells."""
+    holes, rewards = rng.random((side, side)) < 0.1, np.zeros((side, side))
+    holes[-1, -2:], holes[-2:, -1], rewards[-1, -1] = (False, True), (False, True), 1
+    return mk.GridWorld(rewards, terminals=holes, slip=2 / 3, discount=1)
 
 
 def jobs(folder):
@@ -79,6 +86,11 @@ def jobs(folder):
         ),
         "500 x 500 grid: `solve_horizon`, 500 steps": partial(mk.solve_horizon, world, 500),
         "500 x 500 grid: the solution as JSON": partial(to_json, solution),
+        "500 x 500 pasture, discount 0.99999: `solve`": partial(
+            mk.solve, pasture(rng, 250_000, 0.99999).build()
+        ),
+        "200 x 200 lake, discount 1: `solve`": partial(mk.solve, lake(rng, 200)),
+        "500 x 500 lake, discount 1: `solve`": partial(mk.solve, lake(rng, 500)),
         "queue: `PolicyIteration()`": partial(mk.solve, queue, mk.PolicyIteration()),
         "queue: `solve_average`": partial(mk.solve_average, queue),
         "random: `solve_average`": partial(mk.solve_average, random),

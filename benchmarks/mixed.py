@@ -16,6 +16,7 @@ from itertools import islice
 import numpy as np
 from models import Grid, Pairs, rubble
 from run import timed
+from structures import relative_iteration
 
 import mdpkit as mk
 
@@ -103,20 +104,6 @@ def draw(seed, most_states):
         targets[ends], rewards[ends] = states[ends, None], 0.0
     work = Pairs.of(targets, probabilities, rewards, states, 1.0 if average else discount)
     return name, work.shuffled(rng) if rng.random() < 0.25 else work, average
-
-
-def relative_iteration(work, tol=1e-6):
-    actions = len(work.states) // work.matrix.shape[1]
-    values = np.zeros(work.matrix.shape[1])
-    while True:
-        worth = (work.rewards + work.matrix @ values).reshape(-1, actions)
-        if np.ptp(worth.max(axis=1) - values) <= 2 * tol:
-            return
-        rows = actions * np.arange(len(values)) + worth.argmax(axis=1)
-        chain, rewards = work.matrix[rows], work.rewards[rows]
-        for _ in range(50):
-            values = rewards + chain @ values
-        values -= values[0]
 
 
 def race(seed, most_states, patience):

@@ -174,6 +174,18 @@ def queue(rng, size, discount=0.999):
     return Pairs.of(here[:, None] + np.column_stack(steps), chances, -costs, here, discount)
 
 
+def polling(size, queues, discount):
+    """Several queues, of which one server picks one to serve. The states form a lattice."""
+    side = round(size ** (1 / queues))
+    *lengths, served = np.indices((side,) * queues + (queues,)).reshape(queues + 1, -1)
+    lengths, units = np.column_stack(lengths), np.eye(queues, dtype=int)
+    after = [lengths + unit for unit in units] + [lengths - units[served]]
+    targets = [np.ravel_multi_index(each.T, (side,) * queues, mode="clip") for each in after]
+    costs = lengths @ np.linspace(1, 2, queues) / side
+    probabilities, states = [0.45 / queues] * queues + [0.55], np.arange(len(costs)) // queues
+    return Pairs.of(np.column_stack(targets), probabilities, -costs, states, discount)
+
+
 def savings(rng, levels):
     """Choose next period's wealth, with an income that wanders over seven levels."""
     wealth, shocks = np.linspace(0.01, 20, levels + rng.integers(3)), np.arange(7)
@@ -225,6 +237,7 @@ MODELS = {
     "grid, discount 1": lambda rng, k: rubble(rng, 1e6 * k, discount=1),
     "grid as a matrix": lambda rng, k: rubble(rng, 1e6 * k).pairs(),
     "queue": lambda rng, k: queue(rng, 90_000 * k),
+    "three queues": lambda rng, k: polling(64_000 * k, 3, 0.999),
     "savings": lambda rng, k: savings(rng, round(500 * k**0.5)),
     "random": lambda rng, k: random_rows(rng, round(100_000 * k), 0.9),
     "wide maze": lambda rng, k: maze(rng, 250_000 * k, 16, discount=0.9995),

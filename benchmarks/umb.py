@@ -12,6 +12,7 @@ import argparse
 import math
 import statistics
 import time
+from functools import partial
 
 import stormpy
 
@@ -59,6 +60,23 @@ def formula(asked):
     return f'P{best}=? [{path} "{asked.goal}"]'
 
 
+def race(asked):
+    """Our seconds and value, and the seconds and value of each of Storm's modes."""
+    model = stormpy.build_model_from_umb(asked.file)
+    seconds, start, value = ours(asked, model.reward_models)
+    (query,), theirs = stormpy.parse_properties(formula(asked)), {}
+    for name, mode in ("default", stormpy.Environment()), ("sound", stormpy.environments.sound()):
+        its, result = timed(partial(stormpy.model_checking, model, query, environment=mode))
+        theirs[name] = its, result.get_value(start)
+    return seconds, value, theirs
+
+
+def quickest_right(value, theirs):
+    """Storm's least time among the modes that agree with `value`, or NaN."""
+    right = (its for its, found in theirs.values() if math.isclose(found, value, rel_tol=2 * RTOL))
+    return min(right, default=math.nan)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -71,25 +89,16 @@ def main():
     parser.add_argument("--minimize", action="store_true")
     asked = parser.parse_args()
 
-    model = stormpy.build_model_from_umb(asked.file)
     try:
-        seconds, start, value = ours(asked, model.reward_models)
+        seconds, value, theirs = race(asked)
     except (mk.ModelError, mk.ConvergenceError, mk.UnboundedError) as error:
         parser.exit(1, f"mdpkit: {error}\n")
-    print(f"{formula(asked)} on {model.nr_states:,} states")
-    print(f"mdpkit          {seconds:9.4f} s   {value:.9g}")
-    (query,), agreeing = stormpy.parse_properties(formula(asked)), []
-    for name, mode in ("default", stormpy.Environment()), ("sound", stormpy.environments.sound()):
-        its, result = timed(
-            lambda mode=mode: stormpy.model_checking(model, query, environment=mode)
-        )
-        agrees = math.isclose(result.get_value(start), value, rel_tol=2 * RTOL)
-        remark = "" if agrees else "   (differs)"
-        print(f"Storm, {name:8} {its:9.4f} s   {result.get_value(start):.9g}{remark}")
-        agreeing += [its] * agrees
-    if not agreeing:
+    print(f"{formula(asked)}\nmdpkit          {seconds:9.4f} s   {value:.9g}")
+    for name, (its, found) in theirs.items():
+        print(f"Storm, {name:8} {its:9.4f} s   {found:.9g}")
+    if math.isnan(best := quickest_right(value, theirs)):
         parser.exit(1, "Neither of Storm's answers is within the tolerance of mdpkit's.\n")
-    print(f"mdpkit is {min(agreeing) / seconds:.2f} times as fast")
+    print(f"mdpkit is {best / seconds:.2f} times as fast")
 
 
 if __name__ == "__main__":

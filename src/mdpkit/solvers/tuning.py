@@ -70,7 +70,6 @@ TILE_SWEEPS_RESOLVING = 9
 # Components in order. `kernels/graph/iteration.py` has the budgets within one component.
 SAMPLED_STATES = 1000  # whose rows stand for the model's shape
 ONE_DIRECTION = 0.9  # if so many steps rise, or fall, in the states' order, components are likely
-ONE_WAY_STEPS = 0.005  # and unlikely, if no more than so many cannot be undone
 NARROW_ROW_OUTCOMES = 3  # under this mean, even a component that is most of the model is swept
 SHARED_COMPONENTS = 0.25  # threads pay if all but the largest component hold so many of the states
 COMPONENT_SWEEPS = 50  # the work of a component, in deciding on threads

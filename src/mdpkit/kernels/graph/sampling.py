@@ -10,7 +10,7 @@ _MOST_ENTRIES = 64  # of one state; a state with more is taken to lead anywhere
 
 
 class Sample(NamedTuple):
-    """Each is a share. Steps that stay, or lead to a state that is never left, do not count."""
+    """Each is a share. Steps that stay, or lead to a state that can only stay or end, do not count."""
 
     one_way: float  # of the steps, those that no step undoes
     one_direction: float  # of the steps, those that rise, or those that fall if they are more
@@ -25,12 +25,13 @@ def _entries_of_state(csr: Csr, state: int) -> tuple[int, int]:
 
 @inlined()
 def _look_back(csr: Csr, there: int, state: int) -> tuple[bool, bool]:
-    """Whether `there` can be left, and whether it may lead straight to `state`."""
+    """Whether `there` leads on to another that acts, and whether it may lead straight to `state`."""
     first, stop = _entries_of_state(csr, there)
     leaves = returns = stop - first > _MOST_ENTRIES
     for entry in range(first, first if returns else stop):
-        leaves |= signed(csr.targets[entry]) != there
-        returns |= signed(csr.targets[entry]) == state
+        target = signed(csr.targets[entry])
+        leaves |= (target != there) & (csr.state_starts[target] < csr.state_starts[target + 1])
+        returns |= target == state
     return leaves, returns
 
 

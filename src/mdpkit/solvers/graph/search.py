@@ -11,7 +11,7 @@ from ...kernels.graph.sampling import Sample, sample_shape
 from ...kernels.graph.search import Steps
 from ...kernels.sparse.rows import Csr, widest_row
 from ...kernels.threads import even_cuts, spread
-from ..tuning import ONE_WAY_STEPS, SAMPLED_STATES, SMALL_STATES
+from ..tuning import SAMPLED_STATES, SMALL_STATES
 from .order import Order, order_of
 
 _NO_STEPS: Steps = np.empty(0, np.int32)
@@ -62,11 +62,11 @@ class Graph:
 
     @property
     def is_two_way(self) -> bool:
-        """Whether the steps that were sampled can nearly all be undone, as on a map or in a queue.
+        """Whether the steps that were sampled can all be undone, as on a map or in a queue.
 
         Such a model is as good as one component, so its `order` is not worth finding.
         """
-        return self.sample.one_way <= ONE_WAY_STEPS
+        return self.sample.one_way == 0
 
     @cached_property
     def is_certain(self) -> bool:
