@@ -10,7 +10,7 @@ _MOST_ENTRIES = 64  # of one state; a state with more is taken to lead anywhere
 
 
 class Sample(NamedTuple):
-    """Each is a share. Steps that stay, or lead to a state that can only stay or end, do not count."""
+    """Each is a share. Steps that stay, or lead where one can only stay or end, do not count."""
 
     one_way: float  # of the steps, those that no step undoes
     one_direction: float  # of the steps, those that rise, or those that fall if they are more

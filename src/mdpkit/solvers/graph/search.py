@@ -143,6 +143,9 @@ class Graph:
             return np.zeros(self._size, np.int64), inside
         if not pruning:
             _, moving = kernels.keep_rows_within(self._csr, self.order.labels, inside)
+        elif np.count_nonzero(inside) < self._size:  # these may all just stay, as at a goal
+            as_one = np.zeros(self._size, index_type(2 * self._size + 2))
+            _, moving = kernels.keep_rows_within(self._csr, as_one, inside)
         labels: Indices = np.arange(self._size)
         while moving:
             if pruning:
