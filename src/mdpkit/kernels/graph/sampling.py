@@ -25,7 +25,7 @@ def _entries_of_state(csr: Csr, state: int) -> tuple[int, int]:
 
 @inlined()
 def _look_back(csr: Csr, there: int, state: int) -> tuple[bool, bool]:
-    """Whether `there` leads on to another that acts, and whether it may lead straight to `state`."""
+    """Whether `there` leads to another that acts, and whether it may lead straight to `state`."""
     first, stop = _entries_of_state(csr, there)
     leaves = returns = stop - first > _MOST_ENTRIES
     for entry in range(first, first if returns else stop):
