@@ -96,8 +96,11 @@ def test_a_file_opens_with_its_name_as_text_and_a_bad_one_changes_nothing(tab):
     assert tab.find("img").count() == 0
 
 
-def test_a_large_world_zooms_about_the_pointer_and_pans(tab):
+def test_a_large_world_zooms_about_the_pointer_and_pans(tab, monkeypatch):
+    monkeypatch.setattr("mdpkit.explorer.service.MOST_STATES_IN_VIEWS", 1000)
     tab.explore(mk.GridWorld(np.full((80, 80), -1.0), terminals=[(0, 0)], discount=0.5))
+    expect(tab.field("Show")).to_be_hidden()
+    expect(tab.button("Wall")).to_be_visible()
     mouse, (x, y) = tab.page.mouse, tab.centre(60, 40)
     mouse.move(x, y)
     for _ in range(5):
