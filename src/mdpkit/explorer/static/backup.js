@@ -50,7 +50,7 @@ export class Backup {
     const choices = about ? choicesIn(about.table, state) : [];
     const subject = { world, state, choices, discount: solve.discount };
     const sections = choices.length ? steps.map((step) => this.#section(subject, step)) : [];
-    const digits = Math.max(6, ...sections.map((section) => section.digits));
+    const digits = sections.find((section) => section.digits)?.digits ?? 6;
     const value = picture.values[state];
     fill(
       this.#subject,
@@ -102,7 +102,7 @@ export class Backup {
     const title = role === "next" ? `Next: ${name[0].toLowerCase()}${name.slice(1)}` : name;
     const attributes = { class: `sum ${role}`, open: role !== "next", "data-name": role };
     const element = html("details", attributes, html("summary", {}, html("h3", {}, title)), parts);
-    return { element, digits: role === "made" ? digits : 6 };
+    return { element, digits };
   }
 
   #nameOf(details) {

@@ -52,7 +52,8 @@ export class Chart {
   }
 
   setSolves(solves) {
-    const kinds = Object.keys(CURVE_NAMES).filter((it) => solves.every(({ curves }) => curves[it]));
+    const shared = (kind) => solves.length > 0 && solves.every(({ curves }) => curves[kind]);
+    const kinds = Object.keys(CURVE_NAMES).filter(shared);
     const theta = kinds.includes("delta") && solves.find((solve) => solve.theta)?.theta;
     const sizes = solves.flatMap(({ curves }) => [
       theta,

@@ -3,7 +3,7 @@
 import { Board } from "./board.js";
 import { digitsToTell } from "./digits.js";
 import { fill, html, laneBadge } from "./dom.js";
-import { atMost, brief } from "./format.js";
+import { atMost, brief, exact } from "./format.js";
 import { Profile } from "./profile.js";
 import { numbersName, stepStory } from "./steps.js";
 import { hasMap } from "./world.js";
@@ -71,10 +71,8 @@ export class Lane {
   /** Both are null while the world has no answer to show. */
   show(solve, picture) {
     Object.assign(this, { solve, picture });
-    if (solve) {
-      const discount = html("span", { class: "discount" }, `γ = ${brief(solve.discount, 15)}`);
-      fill(this.#title, laneBadge(this.index), `${solve.name}, `, discount);
-    }
+    const discount = solve && html("span", { class: "discount" }, `γ = ${exact(solve.discount)}`);
+    fill(this.#title, solve && [laneBadge(this.index), `${solve.name}, `, discount]);
     this.#step.textContent = picture ? stepStory(solve, picture) : "No answer";
     fill(this.#figures, figures(this.viewer.world, solve, picture));
   }

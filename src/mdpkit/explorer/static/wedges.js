@@ -37,9 +37,9 @@ export function drawWedges(pen, { world, picture, scale, palette }, cells) {
   for (const { cell, way, worth, best } of wedges) {
     const [[x, y], [down, right]] = [pen.centre(cell), DIRECTIONS[way]];
     const [colour, leads] = [scale.ink(worth), areTied(worth, best)];
-    const head = Math.max(2.5, pen.cell * (numbers ? 0.05 : 0.14));
-    const reach = pen.cell * (numbers ? 0.085 : 0.42);
-    if (leads) pen.arrow(x, y, way, { reach, head }, colour);
+    // Beside a number, a small arrow would pass for a minus sign.
+    const arrow = { reach: pen.cell * 0.42, head: Math.max(2.5, pen.cell * 0.14) };
+    if (leads && !numbers) pen.arrow(x, y, way, arrow, colour);
     if (!numbers) continue;
     const size = pen.sizeFor(numbers.length, room, 6 + pen.cell / 16);
     const out = pen.cell * (ways === 4 && right ? 0.28 : 0.34);

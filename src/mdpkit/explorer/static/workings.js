@@ -16,6 +16,9 @@ const READINGS = {
 const REDUCTION =
   "At discount 1, cells that cannot end are set aside, and those joined by loops that pay " +
   "nothing share one value.";
+const RESOLUTION =
+  "Far from the reward, actions differ by less than the tolerance. This step refines the values " +
+  "there, so that the policy heads for the reward.";
 
 export const resultRow = (words, name, text) =>
   html("p", { class: "result" }, html("span", {}, words), html("b", { "data-figure": name }, text));
@@ -51,6 +54,7 @@ function qRow(world, sum, tags, open, terms, digits) {
 
 function withoutSums({ phase, values }, old, state) {
   if (phase === "start") return hint("Every value starts at 0, except where the episode ends.");
+  if (phase === "resolution") return hint(RESOLUTION);
   if (phase === "reduction") return hint(REDUCTION);
   if (phase !== "extrapolation" || !old) return hint("This step is not made of backups.");
   const digits = digitsToTell([old[state], values[state]], 8);
@@ -61,12 +65,12 @@ function withoutSums({ phase, values }, old, state) {
   ];
 }
 
-/** The `parts` that explain a step, and the `digits` that tell its Q-values apart.
+/** The `parts` that explain a step, and the `digits` that tell apart any Q-values in them.
  * `old` has the values that it read. A `further` step is one that the method does not take. */
 export function workings({ world, state, choices, discount }, picture, old) {
   const { rule, phase, values, policy } = picture;
-  if (!rule) return { parts: withoutSums(picture, old, state), digits: 6 };
-  const unexplained = { parts: hint(`No one sum gives this value. ${REDUCTION}`), digits: 6 };
+  if (!rule) return { parts: withoutSums(picture, old, state) };
+  const unexplained = { parts: hint(`No one sum gives this value. ${REDUCTION}`) };
   if (rule !== "new" && !old) return unexplained;
   const isNew = (target) => rule === "new" || (rule === "in place" && target < state);
   const following = phase === "evaluation";
