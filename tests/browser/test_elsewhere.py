@@ -130,5 +130,6 @@ def test_the_widget_works_in_jupyterlab(browser, notebook, tmp_path):
             tab.key(key)
         expect(tab.find(".step")).to_have_text("Before the first step")
         expect(cells).to_have_count(2)
+        assert tab.shown("optimum") == six_digits(mk.solve(WALLED).start_value)
         cells.last.press("Control+Enter")
         expect(page.locator(".jp-OutputArea-output").last).to_have_text("2")

@@ -23,6 +23,8 @@ def test_a_race_fits_and_an_error_is_in_sight(tab, width, height):
     parts = tab.find(".lane :is(h2, .step, dt, dd, .legend), button, select, input")
     assert parts.evaluate_all(OVERFLOWING) == []
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
+    stage, backup = (tab.find(it).bounding_box() for it in (".stage", ".panel:has(.backup)"))
+    assert backup["y"] < stage["y"] + stage["height"] + 20
     tab.enter("Discount, exactly", 7)
     expect(tab.alert).to_be_in_viewport(ratio=1)
     tab.page.evaluate("scrollTo(0, 0)")

@@ -20,9 +20,15 @@ SUMS = """(rows) => rows.map((row) => [
   row.querySelector("b").textContent,
   [...row.querySelectorAll("li > :first-child")].map((term) => term.textContent),
 ])"""
-# The red, green and blue of each board at a point, given as shares of its size.
+# The red, green and blue of each board at a point.
 COLOURS = """(boards, [x, y]) => boards.map((board) =>
-  [...board.getContext("2d").getImageData(x * board.width, y * board.height, 1, 1).data])"""
+  [...board.getContext("2d").getImageData(x, y, 1, 1).data])"""
+
+
+def colours(tab, row, column):
+    tab.drawn()
+    (x, y), box = tab.centre(row, column), tab.find("canvas").first.bounding_box()
+    return tab.find("canvas").evaluate_all(COLOURS, [x - box["x"], y - box["y"]])
 
 
 def assert_sums_add_up(tab):
@@ -160,8 +166,7 @@ def test_boards_that_race_share_a_scale_and_have_letters(tab):
     one, other = tab.texts(".legend")
     assert one == other
     tab.go_to(1)  # where the values do not yet depend on the discount
-    tab.drawn()
-    one, other = tab.find("canvas").evaluate_all(COLOURS, [0.55, 0.66])
+    one, other = colours(tab, 1.7, 1.7)
     assert one == other
     assert one[0] < 100
     assert [text[0] for text in tab.texts(".lane h2")] == ["A", "B"]
@@ -184,6 +189,11 @@ def test_exported_car_rental_is_a_table_that_explains_its_states(tab):
     q_values = improvement.solution.q_values[20 * 21 + 3]
     assert tab.shown("q", ".chose") == six_digits(*q_values[np.isfinite(q_values)])
     assert_sums_add_up(tab)
+    tab.choose("Show", "actions")
+    assert tab.texts(".legend") == ["Moved-55"]
+    # Few cars at the first lot and many at the second, and the other way round.
+    back, forth = (colours(tab, *cell)[0] for cell in [(0.3, 19.7), (19.7, 0.3)])
+    assert (back[0] > back[2], forth[0] < forth[2]) == (True, True)
 
 
 @pytest.mark.parametrize("name", examples.NAMES)

@@ -1,5 +1,6 @@
 // The colours of a canvas: blue above 0 and orange below, which colour-blind eyes tell apart.
 
+import { brief } from "./format.js";
 import { WALL, cellOf, isPassedThrough, isShown, stateIn } from "./world.js";
 
 export const PALETTES = {
@@ -37,6 +38,7 @@ function blend(stops, share) {
 class Scale {
   constructor([low, high], sign, palette) {
     Object.assign(this, { low, high, sign });
+    this.ends = [low, high].map((end) => brief(end, 3));
     this.largest = Math.max(-low, high) || 1;
     const share = (shade) => 0.5 + (sign * (shade - MIDDLE)) / (SHADES - 1);
     this.shades = Array.from({ length: SHADES }, (_, shade) => blend(palette.ramp, share(shade)));
@@ -61,6 +63,8 @@ class Scale {
 
 export const numbersOf = (picture) => picture.visits ?? picture.values;
 
+const middleAction = (world) => (world.actions.length - 1) / 2;
+
 const ranges = new WeakMap();
 
 function rangeOf(picture) {
@@ -79,6 +83,10 @@ function rangeOf(picture) {
 
 /** One scale for all the lanes. That of values fits the last step, and so holds still in play. */
 export function scaleFor(world, lanes, palette) {
+  if (lanes.some(({ picture }) => picture?.byAction)) {
+    const scale = new Scale([-middleAction(world), middleAction(world)], 1, palette);
+    return Object.assign(scale, { ends: [world.actions[0], world.actions.at(-1)] });
+  }
   const counting = lanes.some(({ picture }) => picture?.visits);
   const fitted = lanes.map(({ picture, solve }) => picture && (counting ? picture : solve.end));
   const ends = [0, ...fitted.filter((picture) => picture).flatMap(rangeOf)];
@@ -86,8 +94,12 @@ export function scaleFor(world, lanes, palette) {
   return new Scale([Math.min(...ends), Math.max(...ends)], sign, palette);
 }
 
-/** The number that a cell is coloured by: its visits, the reward of an exit or a portal, or else its value. */
+/** The number that a cell is coloured by: its action or visits, the reward of an exit or a portal, or else its value. */
 export function shadeOf({ world, picture }, cell) {
+  if (picture?.byAction) {
+    const action = picture.policy[stateIn(world, cell)];
+    return action < 0 ? 0 : action - middleAction(world);
+  }
   const paying = isPassedThrough(world, cell) && world.rewards && !picture?.visits;
   if (paying) return world.rewards[cell];
   return picture ? numbersOf(picture)[stateIn(world, cell)] : 0;

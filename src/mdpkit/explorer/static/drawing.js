@@ -26,7 +26,8 @@ export function drawGrid(pen, box, scene, heat) {
     const cells = [...visibleCells(pen, box, 1)].filter((it) => world.kinds[it] !== WALL);
     const wedged = scene.picture?.q;
     if (wedged) numbers = drawWedges(pen, scene, cells);
-    else if (cell >= NUMBERS_FROM && scene.picture) numbers = cellNumbering(pen, scene, cells);
+    else if (cell >= NUMBERS_FROM && scene.picture && !scene.picture.byAction)
+      numbers = cellNumbering(pen, scene, cells);
     drawSeams(pen, box, scene.palette.seam);
     const marks = { changed: new Set(scene.picture?.changed), stampArrows: arrowStamper(pen) };
     for (const each of cells) drawCell(pen, scene, each, { ...marks, numbers: !wedged && numbers });

@@ -84,7 +84,7 @@ export class Lane {
     ramp.style.background = scale.gradient;
     const ranged = hasMap(world) && scale.high > scale.low;
     const title = html("span", {}, numbersName(world, picture));
-    fill(this.#legend, ranged && [title, brief(scale.low, 3), ramp, brief(scale.high, 3)]);
+    fill(this.#legend, ranged && [title, scale.ends[0], ramp, scale.ends[1]]);
     this.board.show({ world, palette, scale, picture, loop: this.solve?.problem?.loop });
   }
 

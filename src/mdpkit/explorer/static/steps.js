@@ -35,6 +35,7 @@ export function stepStory(solve, picture) {
 export function numbersName(world, picture) {
   if (picture?.visits)
     return picture.endless ? "Share of time in the long run" : "Visits an episode";
+  if (picture?.byAction) return capitalised(world.actionName);
   if (picture?.episode) return picture.q ? "Learned Q" : "Best learned Q";
   if (picture?.q) return "Q from this step's values";
   return world.settings.minimize ? "Cost" : "Value";

@@ -15,10 +15,10 @@ import { Lane } from "./lane.js";
 import { coalesced } from "./pacing.js";
 import { Timeline } from "./timeline.js";
 import { Viewport } from "./viewport.js";
-import { cellOf, hasMap, isShown, sameShape, sliced, stateIn } from "./world.js";
+import { cellOf, hasMap, hasMoves, isShown, sameShape, sliced, stateIn } from "./world.js";
 
 const ZOOM_STEP = 1.6;
-const VIEWS = { values: "Values", q: "Q-values", visits: "Time spent" };
+const VIEWS = { values: "Values", actions: "Actions", q: "Q-values", visits: "Time spent" };
 
 const isRecorded = (number) => (solve) =>
   solve.finished || number === Infinity || number <= solve.numbers.at(-1);
@@ -94,7 +94,8 @@ export class Viewer {
     this.selected = null;
     this.viewport.fit();
     this.zoomButtons.hidden = !hasMap(world);
-    this.#offered = ["values", ...this.source.viewsOf(world)];
+    const colourable = hasMap(world) && !hasMoves(world) ? ["actions"] : [];
+    this.#offered = ["values", ...colourable, ...this.source.viewsOf(world)];
     this.#views.offer(this.#offered.map((view) => [view, VIEWS[view]]));
     this.#views.element.hidden = this.#offered.length < 2;
     this.#slices.offer(world.slices?.map(({ name }, at) => [at, name]) ?? []);
@@ -176,8 +177,9 @@ export class Viewer {
     const waiting = !solves.every(isRecorded(position));
     this.#laneArea.classList.toggle("waiting", waiting);
     if (waiting) return;
+    const asked = view === "actions" ? "values" : view;
     const pictures = await Promise.all(
-      solves.map((solve, at) => (solve.problem?.loop ? null : source.picture(at, position, view))),
+      solves.map((solve, at) => (solve.problem?.loop ? null : source.picture(at, position, asked))),
     );
     if (pictures.includes(undefined) || solves !== source.solves) return;
     if (!sameShape(world, this.world)) return;
@@ -188,7 +190,10 @@ export class Viewer {
       if (timeline.position === position) timeline.rest(early.number);
       return this.#fetchAndShow();
     }
-    this.#show(solves, pictures);
+    this.#show(
+      solves,
+      view === asked ? pictures : pictures.map((it) => it && { ...it, byAction: true }),
+    );
     this.#chart.setPosition(position);
     await this.#backup.show(this.lanes[this.#inspected], this.selected);
   }
