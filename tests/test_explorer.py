@@ -16,7 +16,7 @@ from mdpkit.cli.app import app
 from mdpkit.explorer import history, server, walks
 from mdpkit.explorer.catalogue import describe
 from mdpkit.explorer.export import export_html
-from mdpkit.explorer.methods import SOLVERS
+from mdpkit.explorer.methods import SOLVERS, history_for
 from mdpkit.explorer.packets import pack, unpack
 from mdpkit.explorer.runs import Run, StaleError
 from mdpkit.explorer.service import MOST_REQUEST_BYTES, Service
@@ -24,6 +24,7 @@ from mdpkit.explorer.solving import Solving
 from mdpkit.explorer.sums import outcome_table
 from mdpkit.explorer.worlds import read_world
 from mdpkit.formats import toml_world
+from mdpkit.learning import LEARNERS
 
 CLASSIC = mk.example("classic")
 TERRAIN = {"I": "slip:0.7", "W": "wind:up:2", "O": "one-way:left", "P": "-9 portal:U"}
@@ -292,6 +293,20 @@ def test_the_table_of_outcomes_gives_the_librarys_q_values(name):
     assert shared + rows[numbers.astype(int)] == pytest.approx(
         expected[states, actions.astype(int)]
     )
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learners_episodes_are_those_of_the_library(name):
+    settings = {"alpha": 0.5, "epsilon": 0.2, "episodes": 5, "steps": 30, "seed": 1}
+    recorded = history_for(CLASSIC, settings | {"method": name}, scored=True)
+    recorded.advance()
+    learner = LEARNERS[name](epsilon=0.2, **({} if name == "monte-carlo" else {"alpha": 0.5}))
+    run = mk.learn(CLASSIC, learner, episodes=5, max_steps=30, seed=1)
+    picture = recorded.picture(recorded.at(inf))
+    assert picture["episode"]["q"].tolist() == run.q_values.tolist()
+    assert recorded.curves(recorded.frames)["loss"][1:] == pytest.approx(run.losses)
+    # An exit's value is no part of the reward that the page shows.
+    assert picture["episode"]["updates"][:, 2] == pytest.approx(-0.02)
 
 
 def test_a_pinned_step_outlives_thinning():

@@ -21,8 +21,11 @@ SUMS = """(rows) => rows.map((row) => [
   [...row.querySelectorAll("li > :first-child")].map((term) => term.textContent),
 ])"""
 # The red, green and blue of each board at a point.
-COLOURS = """(boards, [x, y]) => boards.map((board) =>
-  [...board.getContext("2d").getImageData(x, y, 1, 1).data])"""
+COLOURS = """(boards, [x, y]) => boards.map((board) => {
+  const copy = new OffscreenCanvas(1, 1).getContext("2d");
+  copy.drawImage(board, -Math.round(x), -Math.round(y));
+  return [...copy.getImageData(0, 0, 1, 1).data];
+})"""
 
 
 def colours(tab, row, column):
