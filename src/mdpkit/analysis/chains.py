@@ -31,10 +31,10 @@ def chain(model: Model, policy: Any, *, steps: int | None = None) -> Chain:
     With `steps`, or a policy by step, every answer is for that horizon.
     """
     rule = read_policy_by_step(model, policy, steps)
-    return _Endless(rule) if rule.steps is None else _Limited(rule)
+    return _InfiniteHorizon(rule) if rule.steps is None else _FiniteHorizon(rule)
 
 
-class _Endless(Chain):
+class _InfiniteHorizon(Chain):
     def at(self, step: int) -> Chain:
         return self
 
@@ -114,7 +114,7 @@ class _Moment(NamedTuple):
     weight: float  # the discount so far
 
 
-class _Limited(Chain):
+class _FiniteHorizon(Chain):
     """Over a horizon. Its long run is the horizon's steps."""
 
     def __init__(self, rule: Policy) -> None:
@@ -122,7 +122,7 @@ class _Limited(Chain):
         self._steps = whole("steps", rule.steps, 1)
 
     def at(self, step: int) -> Chain:
-        return _Endless(self.rule.at(step))
+        return _InfiniteHorizon(self.rule.at(step))
 
     def _matrix(self) -> "csr_array":
         if self.rule.varies:
@@ -146,9 +146,9 @@ class _Limited(Chain):
     def _visits(self, discounted: bool) -> Floats:
         visits, before = np.zeros((2, len(self.model.states)))
         for step, (acting, ended, weight) in enumerate(self._moments()):
-            visits += (weight if discounted else 1) * (
-                acting * (step < self._steps) + (ended - before)
-            )
+            arrived = ended - before
+            here = acting + arrived if step < self._steps else arrived
+            visits += weight * here if discounted else here
             before = ended
         return visits
 

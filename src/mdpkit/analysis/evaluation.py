@@ -10,7 +10,7 @@ from ..model.policy import Policy, read_policy_by_step
 from ..solvers import AverageSolution, HorizonSolution, Valuation, solve, solve_average
 from ..solvers.operators import OperatorModel, operator_for
 from ..solvers.question import Question
-from ..solvers.results import q_values
+from ..solvers.results import average_q_values, q_values
 from ..upward import upward
 from .by_step import chain_of, of_any_model, solved_over_steps
 
@@ -69,7 +69,7 @@ class AverageValuation(PolicyValuation):
     @cached_property
     def q_values(self) -> Floats:
         """Each action's reward, less the gain, plus the bias that follows."""
-        return q_values(self.model.replace(discount=1), self.bias) - self._solved.gain[:, None]
+        return average_q_values(self.model, self.gain, self.bias)
 
     @property
     def details(self) -> dict[str, Any]:

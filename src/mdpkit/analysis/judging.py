@@ -100,9 +100,9 @@ def judge(
     return Verdict(valuation, optimum, losses, wrong[np.argsort(-regrets[wrong], kind="stable")])
 
 
-def _regrets(read: Policy, optimum: Solution, valuation: Valuation, losses: Floats) -> Floats:
+def _regrets(rule: Policy, optimum: Solution, valuation: Valuation, losses: Floats) -> Floats:
     """What each state loses by one step of the policy, if the best follows."""
-    model = read.model
+    model = rule.model
     if _every_total_is_infinite(optimum):
         raise UnboundedError(
             "At discount 1 every policy's total is infinite, so totals cannot tell policies apart. "
@@ -111,20 +111,25 @@ def _regrets(read: Policy, optimum: Solution, valuation: Valuation, losses: Floa
     gaps = shortfall(model, optimum.values[:, None], optimum.q_values)
     # Far from the reward, a wrong action may lose less than a Q-value can show.
     gaps = np.where(optimum.ties(), 0.0, np.maximum(gaps, _LEAST_REGRET))
-    regrets = (np.where(read.probabilities > 0, gaps, 0.0) * read.probabilities).sum(axis=1)
+    regrets = _expected(rule, gaps)
     if model.discount == 1:
         # Actions that each tie for best can add up to a loop that never collects the reward.
         looping = (valuation.values == 0) & (losses > valuation.error_bound + optimum.error_bound)
         regrets = np.maximum(regrets, np.where(looping, losses, 0.0))
-    return regrets  # type: ignore[no-any-return]
+    return regrets
 
 
 def _average_regrets(rule: Policy, optimum: Solution) -> Floats:
     """The probability of a wrong action, weighted by the bias that it loses."""
     own = np.take_along_axis(optimum.q_values, optimum.policy[:, None], axis=1)
-    wrong = (rule.probabilities > 0) & ~optimum.ties()
     gaps = shortfall(rule.model, own, optimum.q_values) + optimum.error_bound + EPS
-    return (np.where(wrong, gaps, 0.0) * rule.probabilities).sum(axis=1)  # type: ignore[no-any-return]
+    return _expected(rule, np.where(optimum.ties(), 0.0, gaps))
+
+
+def _expected(rule: Policy, gaps: Floats) -> Floats:
+    """Each state's mean over the policy's actions. One that is never taken may be infinite."""
+    means: Floats = (np.where(rule.probabilities > 0, gaps, 0.0) * rule.probabilities).sum(axis=1)
+    return means
 
 
 def _regrets_by_step(rule: Policy, optimum: HorizonSolution) -> Floats:
@@ -134,10 +139,8 @@ def _regrets_by_step(rule: Policy, optimum: HorizonSolution) -> Floats:
     for step in reversed(range(optimum.steps)):
         (policy, chain), best = chains(step), optimum.values_at(step)
         own = chain.q_values(chain.padded(model.sign * later))
-        acting, rounding = (
-            ~policy.model.terminal,
-            rounding_error(chain.terms, chain.magnitude(later)),
-        )
+        acting = ~policy.model.terminal
+        rounding = rounding_error(chain.terms, chain.magnitude(later))
         gaps, later = model.sign * best[acting] - own, best
         doubt = 2 * optimum.error_bound + rounding + chain.reward_error
         regrets[acting] = np.maximum(regrets[acting], np.where(gaps > doubt, gaps, 0.0))

@@ -20,6 +20,7 @@ from ..solvers.proof.proven import Proven, ProvenArray
 from ..upward import upward
 from .by_step import Variant, chain_of
 from .evaluation import evaluate
+from .statistics import largest_first
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -93,8 +94,7 @@ class Chain(ABC):
     def exits(self) -> dict[Any, float]:
         """The probability of ending in each state, by label, the likeliest first."""
         ends, _ = self.endings()
-        states = np.flatnonzero(ends)
-        states = states[np.argsort(-ends[states], kind="stable")].tolist()
+        states = largest_first(ends).tolist()
         return {self.model.states[state]: float(ends[state]) for state in states}
 
     @_watched
@@ -175,9 +175,7 @@ class Chain(ABC):
         return Starts(self.model)
 
     def _start(self) -> Floats:
-        start = np.zeros(len(self.model.states))
-        np.add.at(start, self._starts.states, self._starts.probabilities)
-        return start
+        return self._starts.by_state(len(self.model.states))
 
     @abstractmethod
     def _matrix(self) -> "csr_array": ...

@@ -75,7 +75,8 @@ def _players(rule: Policy, limit: int) -> Iterator[tuple["_Player", int]]:
     """Each with the step up to which it holds."""
     if not rule.varies:
         yield _Player.of(rule), limit
-    for step in range(limit * rule.varies):
+        return
+    for step in range(limit):
         yield _Player.of(rule.at(step)), step + 1
 
 
@@ -107,8 +108,14 @@ class _Player(NamedTuple):
         spread(
             sampling.play.compiled,
             even_cuts(len(running), len(running) * steps),
-            *(*model.sampling_arrays(), model.discount, self.actions, self.probabilities),
-            *(episodes, running, step + steps, trail),
+            *model.sampling_arrays(),
+            model.discount,
+            self.actions,
+            self.probabilities,
+            episodes,
+            running,
+            step + steps,
+            trail,
         )
         return step + steps
 

@@ -81,7 +81,8 @@ class Sweep:
 
     def to_frame(self) -> Any:
         """A pandas table of `points`, `values`, and each measure's mean and total."""
-        columns = {self.over: self.points, f"{'start_' * (self.over == 'value')}value": self.values}
+        value_name = "start_value" if self.over == "value" else "value"
+        columns = {self.over: self.points, value_name: self.values}
         for kind, levels in ("mean", self.means), ("total", self.totals):
             columns |= {f"{kind}_{name}": each for name, each in levels.items()}
         return upward("plain_frame")(columns)
@@ -122,10 +123,8 @@ def sweep(
         build, limits, own = _by_name(model, over), (-inf, inf), ""
     else:
         over = own = _setting(ensure_model(model), over, average, names)
-        build, limits = (
-            _replacing(model, over),
-            (0, 1) if over in ("discount", "slip") else (-inf, inf),
-        )
+        build = _replacing(model, over)
+        limits = (0, 1) if over in ("discount", "slip") else (-inf, inf)
     low, high = sorted(number(over, end, *limits) for end in (low, high))
     if low == high:
         raise ModelError(f"The range to sweep starts and ends at {low:g}. Give two values.")
@@ -155,7 +154,16 @@ def sweep(
                 f"{breaks[-1]:.6g}. Sweep a narrower range or a smaller model."
             )
         ranges = _ranges(family, [low, *map(float, breaks), high], is_exact, show)
-    return Sweep(over, ranges, fine, spacing, points[: len(survey.values)], *survey[:3])
+    return Sweep(
+        over,
+        ranges,
+        fine,
+        spacing,
+        points[: len(survey.values)],
+        survey.values,
+        survey.means,
+        survey.totals,
+    )
 
 
 def _setting(model: Model, over: str, average: bool, measures: list[str]) -> str:
@@ -217,7 +225,9 @@ def _survey(family: Family, samples: list[float], names: list[str], show: _Progr
                 means[name][at], totals[name][at] = level
         count = 0 if holding is None else int(np.count_nonzero(probe.conflicts(holding)))
         holding = probe.ties if count or holding is None else holding & probe.ties
-        changing, changes = changing + [at] * (count > 0), changes + count
+        if count:
+            changing.append(at)
+            changes += count
     return _Survey(values, means, totals, changing, changes)
 
 

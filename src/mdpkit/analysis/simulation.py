@@ -17,9 +17,9 @@ from ..upward import upward
 from .by_step import of_any_model
 from .evaluation import AverageValuation, evaluate, read_question
 from .player import play, retrace
+from .statistics import CONFIDENCE, confidence_margin
 
 MAX_EPISODES = 20_000_000
-CONFIDENCE = 0.95
 
 # Without `max_steps`, an episode is cut off when the discount has fallen this low,
 _LEAST_DISCOUNT = 1e-9
@@ -78,13 +78,9 @@ class Simulation:
     @cached_property
     def interval(self) -> tuple[float, float]:
         """Student's 95% confidence interval around `mean`."""
-        from scipy.special import stdtrit
-
         if self.episodes == 1:
             return -math.inf, math.inf
-        scale = np.abs(self.returns).max() or 1.0  # so that squares cannot overflow
-        error = scale * (self.returns / scale).std(ddof=1) / math.sqrt(self.episodes)
-        margin = float(stdtrit(self.episodes - 1, (1 + CONFIDENCE) / 2) * error)
+        margin = float(confidence_margin(self.returns))
         return self.mean - margin, self.mean + margin
 
     @cached_property
@@ -168,7 +164,12 @@ def simulate(
         unearned = float(left) / episodes
     returns = played.returns * playing.model.rate / limit if average else played.returns
     return Simulation(
-        *(model, returns, played.lengths, played.states, truncated, limit),
+        model=model,
+        returns=returns,
+        lengths=played.lengths,
+        last_states=played.states,
+        truncated=truncated,
+        max_steps=limit,
         paths=retrace(playing, starts[:kept], streams[:kept], played.lengths[:kept]),
         exact=exact,
         error_bound=error_bound,

@@ -121,9 +121,15 @@ def trade_off(
         raise ModelError(f"No policy keeps {span.text(measure)}. The nearest is {nearest:.7g}.")
     is_best = rewards.max() >= best_of_all.levels[0] - accuracy
     return TradeOff(
-        *(model, measure, average, frozen(levels), frozen(model.sign * rewards + 0.0)),
-        *([each.policy for each in corners], float(gaps.max(initial=free.level.error_bound)), span),
-        int(rewards.argmax()) if is_best else None,
+        model=model,
+        measure=measure,
+        average=average,
+        levels=frozen(levels),
+        objectives=frozen(model.sign * rewards + 0.0),
+        policies=[each.policy for each in corners],
+        gap=float(gaps.max(initial=free.level.error_bound)),
+        span=span,
+        optimum=int(rewards.argmax()) if is_best else None,
     )
 
 

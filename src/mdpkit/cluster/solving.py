@@ -146,8 +146,9 @@ def solve_horizon_mpi(
         solution = step.solution
         schedule = _JoinedSchedule(team.collect(horizon.schedule))
         rule = Policy(problem.model, schedule, steps)
-        whole_parts = {"final_values": final, "_history": KeptSteps(problem.model, steps, final)}
-        return None if team.rank else replace(solution, rule=rule, **whole_parts)
+        history = KeptSteps(problem.model, steps, final)
+        joined = replace(solution, rule=rule, final_values=final, _history=history)
+        return None if team.rank else joined
 
 
 class _JoinedSchedule(Schedule):

@@ -15,8 +15,14 @@ from .trial import TRUST_P, check_follows
 
 # These limit, check or record episodes, and leave every transition as it is.
 _HARMLESS_WRAPPERS = (
-    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset"),
-    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+    "TimeLimit",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "Autoreset",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "HumanRendering",
 )
 
 

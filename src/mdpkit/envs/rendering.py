@@ -20,8 +20,13 @@ RENDER_FPS = 4
 _TEXT_CELLS, _PICTURE_CELLS = 21, 64
 _PICTURE_PIXELS, _CELL_PIXELS = 512, 64
 _FILLS = (
-    *(palette.FLOOR, palette.WALL, palette.HAZARD, palette.RULE),
-    *(palette.GOOD, palette.BAD, palette.MUTED),
+    palette.FLOOR,
+    palette.WALL,
+    palette.HAZARD,
+    palette.RULE,
+    palette.GOOD,
+    palette.BAD,
+    palette.MUTED,
 )
 
 
@@ -82,9 +87,8 @@ def _window(layout: Layout, cell: int, span: int) -> _Window:
     part = np.s_[top : top + span, left : left + span]
     rewards = None if layout.rewards is None else layout.rewards[part]
     masks = layout.walls[part], layout.exits[part], layout.vacant[part]
-    barriers = np.stack(np.divmod(layout.barriers, layout.shape[1]), axis=-1) - np.array(
-        [top, left]
-    )
+    corner = np.array([top, left])
+    barriers = np.stack(np.divmod(layout.barriers, layout.shape[1]), axis=-1) - corner
     barriers = barriers[((barriers >= 0) & (barriers < span)).all(axis=(1, 2))]
     named = ((*divmod(at, layout.shape[1]), name) for at, name in layout.names.items())
     names = {(y - top, x - left): name for y, x, name in named}

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 
@@ -60,9 +59,7 @@ class ModelEnv(gymnasium.Env[int, int]):
     @cached_property
     def initial_state_distrib(self) -> Floats:
         starts = self._dynamics.starts
-        return np.bincount(starts.states, starts.probabilities, len(self.model.states)).astype(
-            float
-        )
+        return starts.by_state(len(self.model.states))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -105,7 +105,7 @@ def _probability(model: MDP, outcomes: list[Outcome], result: Result) -> float:
 def _surprise(count: int, tries: int, probability: float) -> float:
     """`tries` times the Kullback-Leibler divergence of the observed share from `probability`."""
     return sum(
-        times * math.log(times / tries / probabilities) if probabilities > 0 else math.inf
-        for times, probabilities in ((count, probability), (tries - count, 1 - probability))
+        times * math.log(times / tries / share) if share > 0 else math.inf
+        for times, share in ((count, probability), (tries - count, 1 - probability))
         if times
     )

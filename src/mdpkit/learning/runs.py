@@ -227,9 +227,18 @@ def _run(task: Task, scorer: Scorer, seed: int, wanted: Callable[[], bool]) -> R
     training.prepare()
     began = time.perf_counter()
     training.advance(task.episodes, wanted)
+    returns, totals, lengths = training.history
     return Run(
-        *(task.model, task.learner, seed, task.max_steps, training.q_values, training.policy),
-        *(*training.history, time.perf_counter() - began),
+        model=task.model,
+        learner=task.learner,
+        seed=seed,
+        max_steps=task.max_steps,
+        q_values=training.q_values,
+        policy=training.policy,
+        returns=returns,
+        totals=totals,
+        lengths=lengths,
+        seconds=time.perf_counter() - began,
         _task=task,
         _scorer=scorer,
     )

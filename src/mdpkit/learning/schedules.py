@@ -30,9 +30,10 @@ def by_episode(name: str, schedule: Any, episodes: int) -> Floats:
         first, last = (number(name, each, 0, 1) for each in schedule)
         return frozen(np.linspace(first, last, episodes))
     if isinstance(schedule, str) or np.ndim(schedule):
+        by_visits = ' It may also be "1/n" or "1/n^0.7".' if name == "alpha" else ""
         raise ModelError(
             f"{name} must be a number from 0 to 1, a pair such as (1, 0.1) to fall between, or a "
-            "function of the episode." + ' It may also be "1/n" or "1/n^0.7".' * (name == "alpha")
+            f"function of the episode.{by_visits}"
         )
     return frozen(np.full(episodes, number(name, schedule, 0, 1)))
 

@@ -66,9 +66,15 @@ class Task:
         if (ended := model.terminal[starts.states]).any():
             end_values[ended] = model.terminal_values()[starts.states[ended]]
         self.environment = steps.Environment(
-            *(board, table, None, float(model.discount), model.sign),
-            frozen(starts.states.astype(np.int64)),
-            *(np.cumsum(starts.probabilities[:-1]), end_values, self.max_steps),
+            board=board,
+            table=table,
+            stepper=None,
+            discount=float(model.discount),
+            sign=model.sign,
+            starts=frozen(starts.states.astype(np.int64)),
+            thresholds=np.cumsum(starts.probabilities[:-1]),
+            end_values=end_values,
+            max_steps=self.max_steps,
         )
 
 
@@ -79,10 +85,19 @@ class Training:
         self.task, self.seed, rng = task, seed, np.random.default_rng(seed)
         episodes, longest, shape = task.episodes, task.max_steps, task.initial.shape
         self._agent = steps.Agent(
-            *(task.initial.copy(), np.zeros(shape if task.power else (0, 0)), task.power, rng),
-            *(np.zeros(_COUNTERS, np.int64), task.alphas, task.epsilons),
-            *(np.zeros(episodes), np.zeros(episodes), np.zeros(episodes, np.int64)),
-            *(np.empty(longest + 1, np.int64), np.empty(longest, np.int64), np.empty(longest)),
+            q=task.initial.copy(),
+            visits=np.zeros(shape if task.power else (0, 0)),
+            power=task.power,
+            rng=rng,
+            counters=np.zeros(_COUNTERS, np.int64),
+            alphas=task.alphas,
+            epsilons=task.epsilons,
+            returns=np.zeros(episodes),
+            totals=np.zeros(episodes),
+            lengths=np.zeros(episodes, np.int64),
+            states=np.empty(longest + 1, np.int64),
+            actions=np.empty(longest, np.int64),
+            rewards=np.empty(longest),
             updates=np.empty((longest, steps.NEW + 1)),
         )
         self._memory = task.learner.memory(*shape)
@@ -143,13 +158,13 @@ class Training:
         """Those that the last episode's own steps led to, in the order they were made."""
         states, actions, rewards = (each.tolist() for each in self.last_episode)
         sign, made = self.task.model.sign, self._agent.counters[steps.UPDATES]
-        return [
-            Update(
-                *(states[at := int(step)], actions[at], rewards[at], states[at + 1]),
-                *(sign * old + 0.0, sign * target + 0.0, alpha, sign * new + 0.0),
-            )
-            for step, old, target, alpha, new in self._agent.updates[:made].tolist()
-        ]
+        updates = []
+        for step, old, target, alpha, new in self._agent.updates[:made].tolist():
+            at = int(step)
+            old, target, new = (sign * each + 0.0 for each in (old, target, new))
+            taken = states[at], actions[at], rewards[at], states[at + 1]
+            updates.append(Update(*taken, old, target, alpha, new))
+        return updates
 
 
 def _sampled_step(sampler: Sampler, stream: Streams, state: int, action: int) -> Drawn:

@@ -33,5 +33,9 @@ class Starts:
     def draw_one(self, rng: np.random.Generator) -> int:
         return self.states.item(0) if len(self.states) == 1 else self.draw(rng, 1).item()
 
+    def by_state(self, count: int) -> Floats:
+        """The probability of starting in each of `count` states."""
+        return np.bincount(self.states, self.probabilities, count).astype(float, copy=False)
+
     def mean(self, values: Floats) -> float:
         return float((self.probabilities * values[self.states]).sum())

@@ -19,7 +19,10 @@ def waiting(task: str) -> Iterator[Callable[[str, float | None], None]]:
 
     console = Console(stderr=True)
     bar = Progress(
-        *(TextColumn(task), BarColumn(30), TimeElapsedColumn(), TextColumn("{task.description}")),
+        TextColumn(task),
+        BarColumn(30),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}"),
         console=console,
         transient=True,
         redirect_stdout=False,

@@ -87,7 +87,8 @@ def choose(
     floors = advantages[chosen] - errors[chosen]
     out[acting] += best
     return Backup(
-        *(out, choices),
+        out,
+        choices,
         high=float(ceilings.max()),
         low=float(floors.min()),
         least=float(best.min()),

@@ -101,8 +101,12 @@ class OperatorModel(Model):
         csr, count = sparse_form(self._operator).csr, len(self.states)
         done = frozen(csr.targets == count)
         return Rows(
-            *(csr.state_starts[: count + 1], csr.row_starts, frozen(csr.targets * ~done)),
-            *(csr.probabilities, frozen(self.sign * csr.rewards), self.terminal_values()),
+            csr.state_starts[: count + 1],
+            csr.row_starts,
+            frozen(csr.targets * ~done),
+            csr.probabilities,
+            frozen(self.sign * csr.rewards),
+            self.terminal_values(),
             done=done if done.any() else None,
         )
 

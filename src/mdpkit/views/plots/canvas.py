@@ -83,7 +83,7 @@ def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
     return text.replace("$", r"\$")
 
 
-def say_what_is_fixed(ax: Axes, words: str) -> None:
+def left_title(ax: Axes, words: str) -> None:
     if words:
         ax.set_title(plain(words, 70), loc="left", fontsize="medium")
 

@@ -23,10 +23,10 @@ from .canvas import (
     chart_axes,
     finite_range,
     ink_on,
+    left_title,
     legend_above,
     name_ticks,
     plain,
-    say_what_is_fixed,
     shaded,
     whole_ticks,
     written,
@@ -155,14 +155,14 @@ def heat_map(shown: Slice, ax: Axes | None, numbers: Floats, scale: ScalarMappab
     name_ticks(ax.xaxis, _tick_names(shown.x.values), 12 if shown.x.values.plain else 8)
     name_ticks(ax.yaxis, _tick_names(shown.y.values), 12)
     ax.set(xlabel=title_of(shown.x), ylabel=title_of(shown.y))
-    say_what_is_fixed(ax, shown.title)
+    left_title(ax, shown.title)
     return ax
 
 
 def _axes(shown: Slice, ax: Axes | None, up: str) -> tuple[Axes, Floats]:
     """Axes for a chart along one variable, and where each of the slice's states goes across."""
     ax = chart_axes(ax, title_of(shown.x), up)
-    say_what_is_fixed(ax, shown.title)
+    left_title(ax, shown.title)
     return ax, lay_out(ax.xaxis, shown.x.values)[shown.x.positions]
 
 

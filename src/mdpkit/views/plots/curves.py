@@ -1,6 +1,6 @@
 """How fast methods converge: delta and the proven bound, iteration by iteration."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,16 +29,22 @@ class Curve(NamedTuple):
     @classmethod
     def of(cls, steps: Iterable[Step]) -> "Curve":
         """The last step of each iteration. It keeps no arrays, however long the solve."""
-        points = {}
-        for step in steps if isinstance(steps, Iterable) else [steps]:
-            if not isinstance(step, Step):
-                raise ModelError(
-                    f"Expected the steps of mdpkit.iterate(model), not {type(step).__name__}."
-                )
-            points[step.iteration] = step.iteration, step.delta, step.error_bound
-        if not points:
-            raise ModelError("There are no steps left. Call mdpkit.iterate again, or keep a list.")
+        points = {
+            step.iteration: (step.iteration, step.delta, step.error_bound)
+            for step in checked_steps(steps, "the steps of mdpkit.iterate(model)")
+        }
         return cls(*np.array(list(points.values())).T)
+
+
+def checked_steps(given: Any, expected: str) -> Iterator[Step]:
+    """One or more steps, or else an error that says what was `expected`."""
+    step = None
+    for step in given if isinstance(given, Iterable) else [given]:
+        if not isinstance(step, Step):
+            raise ModelError(f"Expected {expected}, not {type(step).__name__}.")
+        yield step
+    if step is None:
+        raise ModelError("There are no steps left. Call mdpkit.iterate again, or keep a list.")
 
 
 def convergence(
@@ -72,9 +78,8 @@ def draw_curves(curves: Mapping[Any, Curve], ax: Axes | None) -> Axes:
             key.append((Line2D([], [], **style, **_BOUND), plain(name, _LONGEST_NAME)))
     ink = palette.MUTED if key else palette.SERIES[0]
     proven = any(np.isfinite(curve.bounds).any() for curve in curves.values())
-    key.append(
-        (Line2D([], [], color=ink, **_BOUND), "Error bound" + " (none proven)" * (not proven))
-    )
+    bound_name = "Error bound" if proven else "Error bound (none proven)"
+    key.append((Line2D([], [], color=ink, **_BOUND), bound_name))
     key.append((Line2D([], [], color=ink, **_DELTA), "Delta"))
     if any((curve.deltas == 0).any() for curve in curves.values()):
         key.append((Line2D([], [], color=ink, **_ZERO), "Delta is 0"))

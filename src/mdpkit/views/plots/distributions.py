@@ -7,14 +7,15 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm
 
 from ... import palette
 from ...analysis import Chain, chain
+from ...analysis.statistics import largest_first
 from ...kernels.arrays import Floats
 from ...model import Model, ModelError
 from ...model.by_variable import LabelVariable, as_numbers, make_a_table, variables_of
-from ...model.errors import suggestion
+from ...model.selection import check_names
 from ...solvers.results import Optimum
 from ..text.page import Page
 from . import charts, maps
-from .canvas import add_colorbar, chart_axes, finite_range, plain
+from .canvas import add_colorbar, chart_axes, finite_range, left_title
 from .slices import Slice
 
 AMOUNTS = LinearSegmentedColormap.from_list(
@@ -73,12 +74,11 @@ def draw(
         # On a large map a few cells have most, and would leave the rest blank.
         norm = PowerNorm(0.5, 0, most) if amounts.size > _MOST_BARS else Normalize(0, most)
         ax = maps.amount_map(layout, model, title, by_cell, ScalarMappable(norm, AMOUNTS), ax, xy)
-        ends = np.flatnonzero(amounts * model.terminal)
-        ends = ends[np.argsort(-amounts[ends], kind="stable")].tolist()
+        ends = largest_first(amounts * model.terminal).tolist()
         named = [f"{Page(xy=xy).state(model, end)} {amounts[end]:.3g}" for end in ends[:_MOST_ENDS]]
         if ends:  # an exit's cell shows its reward
-            listed = ", ".join(named) + ", \N{HORIZONTAL ELLIPSIS}" * (len(ends) > _MOST_ENDS)
-            ax.set_title(plain(f"Ends in {listed}", 70), loc="left", fontsize="medium")
+            more = ", \N{HORIZONTAL ELLIPSIS}" if len(ends) > _MOST_ENDS else ""
+            left_title(ax, f"Ends in {', '.join(named)}{more}")
         return ax
     if np.isinf(amounts).any():
         raise ModelError(
@@ -111,9 +111,7 @@ def _placed(
 ) -> tuple[LabelVariable, LabelVariable | None]:
     """Unless they are named, the variables with the most values, and of those the most varied."""
     variables = {each.name: each for each in variables_of(model.states)}
-    for name in x, y:
-        if name is not None and name not in variables:
-            raise ModelError(f"The states have no variable {name!r}. {suggestion(name, variables)}")
+    check_names(variables, (name for name in (x, y) if name is not None))
     if x is not None and x == y:
         raise ModelError("Give different variables for x and y.")
     others = [each for name, each in variables.items() if name != y][::-1] or [variables[y or ""]]

@@ -43,8 +43,7 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
         page.set_size_inches(sweeps.sweep_size(thing))
         sweeps.sweep(thing, page.add_subplot())
     elif isinstance(thing, Run | Runs):
-        page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
-        left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
+        left, right = _two_charts(page)
         progress.learning(thing, left)
         progress.losses(thing, right)
     elif isinstance(thing, TradeOff):
@@ -65,11 +64,15 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
         page.set_size_inches(CHART_SIZE)
         results.values(thing, page.add_subplot(), where=where)
     else:
-        page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
-        left, right = page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
+        left, right = _two_charts(page)
         results.values(thing, left, where=where)
         results.policy(thing, right, where=where)
     return page
+
+
+def _two_charts(page: Figure) -> Any:
+    page.set_size_inches(1.7 * CHART_SIZE[0], CHART_SIZE[1])
+    return page.subplots(1, 2, gridspec_kw={"wspace": 0.08})
 
 
 def _draw_slices(page: Figure, layout: Layout, subject: Subject, xy: bool) -> None:

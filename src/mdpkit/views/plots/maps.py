@@ -25,11 +25,11 @@ from .canvas import (
     digits_for,
     finite_range,
     framed,
+    left_title,
     name_ticks,
     natural_size,
     plain,
     rgba,
-    say_what_is_fixed,
     shaded,
 )
 from .charts import ActionKey
@@ -118,8 +118,7 @@ def value_map(
 
     ax = _draw(layout, subject.model, ax, pixels, paint, xy)
     if colorbar:
-        endless = "; grey is infinite" if np.isinf(values).any(where=floor) else ""
-        _add_scale(layout, ax, scale, subject.noun + endless)
+        _add_scale(layout, ax, scale, _scale_title(subject.noun, values[floor]))
     return ax
 
 
@@ -140,7 +139,7 @@ def amount_map(
         yield from marks.numbers(view, amounts, layout.floor & (amounts > 0), digits, pixels)
 
     ax = _draw(layout, model, ax, pixels, paint, xy)
-    _add_scale(layout, ax, scale, title + "; grey is infinite" * bool(np.isinf(amounts).any()))
+    _add_scale(layout, ax, scale, _scale_title(title, amounts))
     return ax
 
 
@@ -210,7 +209,8 @@ def path_map(
         cells = layout.places(path)
         centres = np.stack(np.divmod(cells[cells >= 0], layout.shape[1])[::-1], axis=1)
         ax.plot(
-            *(*to_data(layout).transform(centres + shift).T, "-o"),
+            *to_data(layout).transform(centres + shift).T,
+            "-o",
             linewidth=width,
             markersize=2.5 * width,
             markevery=[0, -1] if len(centres) else None,
@@ -289,7 +289,7 @@ def _draw(
         name_ticks(ax.yaxis, down, _MOST_TICKS)
         if all(layout.axis_names) and not xy:
             ax.set(ylabel=plain(layout.axis_names[0]), xlabel=plain(layout.axis_names[1]))
-    say_what_is_fixed(ax, slice_name(layout))
+    left_title(ax, slice_name(layout))
     Overlay(ax, layout, paint, _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.scenery(view, layout), _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.signs(view, layout, pixels, alone=bare), _UNDER_PATHS)
@@ -303,6 +303,10 @@ def _extent(layout: Layout, rows: range, columns: range) -> tuple[float, float, 
     corners = np.array([(columns.start, rows.stop), (columns.stop, rows.start)]) - 0.5
     (left, bottom), (right, top) = to_data(layout).transform(corners).tolist()
     return left, right, bottom, top
+
+
+def _scale_title(title: str, shown: Floats) -> str:
+    return f"{title}; grey is infinite" if np.isinf(shown).any() else title
 
 
 def _add_scale(layout: Layout, ax: Axes, scale: ScalarMappable, label: str) -> None:

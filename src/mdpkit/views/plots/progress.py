@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from ... import palette
+from ...analysis.statistics import confidence_margin
 from ...kernels.arrays import Floats, Ints
 from ...learning import Run, Runs
 from ...learning.losses import Scorer
 from ...model import ModelError
 from ...model.errors import suggestion
 from ...model.inputs import whole
-from ...solvers import Step
 from .canvas import chart_axes, legend_above, plain, whole_ticks
+from .curves import checked_steps
 
 _TITLES = {"returns": "Return", "totals": "Total reward", "lengths": "Steps"}
 _MOST_POINTS, _LOG_POINTS, _SMOOTH_SHARE = 1000, 60, 50
@@ -52,7 +53,7 @@ def learning(
         window = max(count // _SMOOTH_SHARE, 1) if smooth is None else whole("smooth", smooth, 1)
         episodes = np.unique(np.linspace(1, count, _MOST_POINTS).astype(int))
         heights = _trailing_means(getattr(each, show), episodes, window)
-        mean, margin = heights.mean(axis=0), _margin(heights)
+        mean, margin = heights.mean(axis=0), confidence_margin(heights) if len(each) > 1 else 0.0
         _curve(ax, name, episodes, mean - margin, mean, mean + margin)
         later = episodes > max(count // _FIRST_SHARE, min(2 * window, count // 2))
         settled += [*(mean - margin)[later], *(mean + margin)[later]]
@@ -130,21 +131,14 @@ def _seeds(given: Any) -> Runs:
 
 def _solver_losses(steps: Any) -> tuple[Ints, Floats]:
     """After each iteration, or in a long solve, after ever fewer."""
-    points: dict[int, Step] = {}
-    scorer, found, due = None, {}, 0.0
-    for step in steps if isinstance(steps, Iterable) else [steps]:
-        if not isinstance(step, Step):
-            raise ModelError(
-                f"Expected the result of mdpkit.learn or iterate, not {type(step).__name__}."
-            )
-        scorer = scorer or Scorer(step.solution.model)
-        for iteration, last in points.items():
-            if due <= iteration < step.iteration:
-                found[iteration], due = scorer.loss(last.policy), 1.1 * iteration
-        points = {step.iteration: step}
-    if scorer is None:
-        raise ModelError("There are no steps left. Call mdpkit.iterate again, or keep a list.")
-    found[step.iteration] = scorer.loss(step.policy)
+    following = checked_steps(steps, "the result of mdpkit.learn or iterate")
+    last = next(following)
+    scorer, found, due = Scorer(last.solution.model), {}, 0.0
+    for step in following:
+        if due <= last.iteration < step.iteration:
+            found[last.iteration], due = scorer.loss(last.policy), 1.1 * last.iteration
+        last = step
+    found[last.iteration] = scorer.loss(last.policy)
     return np.array([*found]), np.array([[*found.values()]])
 
 
@@ -152,15 +146,6 @@ def _trailing_means(table: Floats, episodes: Ints, window: int) -> Floats:
     totals = np.pad(np.cumsum(table, axis=1), ((0, 0), (1, 0)))
     firsts = np.maximum(episodes - window, 0)
     return (totals[:, episodes] - totals[:, firsts]) / (episodes - firsts)
-
-
-def _margin(heights: Floats) -> Any:
-    """Half of Student's 95% interval around the mean over the seeds."""
-    from scipy.special import stdtrit
-
-    if (seeds := len(heights)) == 1:
-        return 0.0
-    return stdtrit(seeds - 1, 0.975) * heights.std(axis=0, ddof=1) / seeds**0.5
 
 
 def _curve_count(ax: Axes) -> int:

@@ -101,7 +101,8 @@ def _draw_panels(result: Sweep, layout: Layout, ax: Axes) -> None:
         panel.set(xticks=[], yticks=[], anchor="N")
         panel.set_title(ends, fontsize=min(10, 6.5 * panel_width(columns)), pad=4)
     ranges = counted(total, "range") if total == len(shown) else f"{len(shown)} of {total} ranges"
-    ax.set_title(f"Policy by {setting}: {ranges}" + ", changes in yellow" * (total > 1))
+    changes = ", changes in yellow" if total > 1 else ""
+    ax.set_title(f"Policy by {setting}: {ranges}{changes}")
     ax.set_axis_off()
 
 

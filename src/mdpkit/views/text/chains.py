@@ -6,6 +6,7 @@ import numpy as np
 
 from ...analysis.markov import Chain, Level
 from ...analysis.outlook import Outlook
+from ...analysis.statistics import largest_first
 from ...kernels.arrays import Floats
 from ...model import Model
 from ..wording import counted, inert, number
@@ -45,9 +46,8 @@ def describe_outlook(found: Outlook) -> Facts:
         when = "" if steps is None else f"after {counted(steps, 'step')}, "
         facts[title] = f"{when}with probability {number(found.unended)}"
     if np.isfinite(found.expected_steps):
-        facts["Expected steps" if not chain.model.continuous_time else "Expected time"] = number(
-            found.expected_steps
-        )
+        title = "Expected time" if chain.model.continuous_time else "Expected steps"
+        facts[title] = number(found.expected_steps)
     return facts
 
 
@@ -71,8 +71,7 @@ def _is_endless(level: Level) -> bool:
 
 
 def _largest(model: Model, header: tuple[str, str], amounts: Floats, page: Page) -> str:
-    states = np.flatnonzero(amounts)
-    states = states[np.argsort(-amounts[states], kind="stable")]
+    states = largest_first(amounts)
     shown, rest = np.split(states, [len(states) if page.full else _MOST_STATES])
     rows = [(page.state(model, state), f"{amounts[state]:.6g}") for state in shown.tolist()]
     if len(rest):

@@ -1,6 +1,7 @@
 """The report on a simulation."""
 
-from ...analysis.simulation import CONFIDENCE, Simulation
+from ...analysis.simulation import Simulation
+from ...analysis.statistics import CONFIDENCE
 from ..wording import counted, number
 from .page import Facts, Page
 

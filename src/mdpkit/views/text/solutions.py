@@ -31,8 +31,10 @@ def describe_model(name: str, model: Model, page: Page, *, omit: str | None = No
         for key, value in model.settings.items()
         if key not in (omit, "minimize") and (value or key not in _UNSAID_IF_ZERO)
     ]
-    words += ["minimizing costs"] * model.minimize
-    words += ["policies must end"] * (model.must_end and model.discount == 1)
+    if model.minimize:
+        words.append("minimizing costs")
+    if model.must_end and model.discount == 1:
+        words.append("policies must end")
     facts = {"Model": f"{inert(name)}: {', '.join(sizes)}"}
     if words:
         facts["Settings"] = ", ".join(words)

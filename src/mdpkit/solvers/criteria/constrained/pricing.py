@@ -63,8 +63,7 @@ class Pricing:
         self.operator = rows_if_cheap(operator_for(posed))
         self.is_always_finite = average or self.operator.discount < 1
         self.rate, self._starts = posed.rate if average else 1.0, Starts(model)
-        self.start = np.zeros(self.operator.size)
-        np.add.at(self.start, self._starts.states, self._starts.probabilities)
+        self.start = self._starts.by_state(self.operator.size)
         rewards = np.where(self.operator.rewards > -np.inf, self.operator.rewards, 0.0)
         measures = (posed.measure(name).by_pair(posed.pairs) for name in names)
         self._amounts = np.array([rewards, *measures])
