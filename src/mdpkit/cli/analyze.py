@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from .. import analysis
-from ..analysis.outlook import Outlook
+from ..analysis.summary import ChainSummary
 from ..formats.results import to_json
 from ..views.progress import waiting
-from ..views.text.chains import describe_outlook, draw_outlook
+from ..views.text.chains import describe_chain, draw_chain
 from ..views.text.solutions import describe_model
 from ..views.wording import inert
 from .models import POLICY_FORMS, ModelOptions
@@ -39,7 +39,7 @@ def analyze(
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Analysing"):
         followed = scoring.policy(model, policy, objective)
-        found = Outlook(analysis.chain(model, followed, steps=scoring.horizon))
+        found = ChainSummary(analysis.chain(model, followed, steps=scoring.horizon))
         if json:
             blocks = [to_json(found)]
         else:
@@ -47,8 +47,8 @@ def analyze(
             heading = describe_model(source.name, model, page, omit=scoring.unused)
             blocks = [
                 page.facts(heading | {"Policy": inert(policy or "optimal")}),
-                *draw_outlook(found, page, totals=not scoring.average),
-                page.facts(describe_outlook(found)),
+                *draw_chain(found, page, totals=not scoring.average),
+                page.facts(describe_chain(found)),
             ]
     report.show(*blocks)
     write_plot(found.chain, plot, xy=source.xy)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Annotated
 
 from ..analysis import Chain, Sweep, TradeOff, Verdict
+from ..analysis.likeliest import likeliest_path
 from ..analysis.markov import Level
-from ..analysis.routes import likeliest_path
 from ..formats.dispatch import RESULT_SUFFIXES, check_result_name, save
 from ..formats.results import result_of, to_json
 from ..formats.table_writing import check_table_name, save_columns

@@ -30,7 +30,7 @@ from ..solvers.tolerance import Tolerance
 from .cores import count_neighbours
 from .factored import FactoredProblem
 from .problem import ShardProblem, SharedProblem
-from .prompt_save import PromptSave
+from .save_on_signal import SaveOnSignal
 from .team import together
 
 if TYPE_CHECKING:
@@ -96,11 +96,11 @@ def solve_mpi(
             if file is not None:
                 file.save({"values": values})
 
-        prompt = None if checkpoint is None else PromptSave(team, problem, save)
+        on_signal = None if checkpoint is None else SaveOnSignal(team, problem, save)
 
         def watch(step: Step) -> None:
-            if prompt is not None:
-                prompt.latest = step.inner_values
+            if on_signal is not None:
+                on_signal.latest = step.inner_values
             halo = problem.operator.halo
             traffic = halo.exchanges, halo.exchanges * halo.bytes_per_exchange
             try:
@@ -110,7 +110,7 @@ def solve_mpi(
                 team.signalled = True
             due = team.any(file is not None and file.due)
             if team.stopping:
-                team.at_exit.close()  # so that a prompt save cannot land on this later one
+                team.at_exit.close()  # so that a save on the signal cannot land on this later one
             if checkpoint is not None and (due or team.stopping):
                 save(problem.user_values(step.inner_values))
             team.heed_signals()

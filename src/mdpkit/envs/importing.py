@@ -10,8 +10,8 @@ import gymnasium
 from ..model import MDP, ModelError
 from ..model.errors import suggestion
 from ..model.sparse.mdp import SETTINGS, ModelSettings
+from .checking import TRUST_P, check_follows
 from .maps import on_its_map
-from .trial import TRUST_P, check_follows
 
 # These limit, check or record episodes, and leave every transition as it is.
 _HARMLESS_WRAPPERS = (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..analysis import Verdict
 from ..analysis.markov import Level
-from ..analysis.outlook import Outlook
+from ..analysis.summary import ChainSummary
 from ..kernels.arrays import Floats
 from ..model import ModelError
 from ..model.by_variable import named, stated_names
@@ -140,9 +140,9 @@ def stored_columns(listed: list[str] | None, stored: Mapping[str, Any]) -> dict[
 
 
 def to_json(
-    answer: Valuation | Result | Verdict | Outlook, levels: Mapping[str, Level] | None = None
+    answer: Valuation | Result | Verdict | ChainSummary, levels: Mapping[str, Level] | None = None
 ) -> str:
-    if isinstance(answer, Outlook):
+    if isinstance(answer, ChainSummary):
         document = _chain_dict(answer)
     else:
         document = _verdict_dict(answer) if isinstance(answer, Verdict) else to_dict(answer)
@@ -190,7 +190,7 @@ def _verdict_dict(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def _chain_dict(found: Outlook) -> dict[str, Any]:
+def _chain_dict(found: ChainSummary) -> dict[str, Any]:
     return {
         "states": _json_states(found.chain.model.states),
         "long_run": _json_numbers(found.long_run),

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from ..analysis.routes import likeliest_path, path
+from ..analysis.likeliest import likeliest_path, path
 from ..kernels.arrays import Choices, Floats, Ints, frozen
 from ..kernels.threads import spread, thread_count
 from ..model import Model, ModelError

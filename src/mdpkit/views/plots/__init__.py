@@ -4,8 +4,8 @@ from .animation import save_animation
 from .curves import convergence
 from .distributions import long_run, visits
 from .figures import figure, save_figure
+from .learning_curves import learning, losses
 from .maps import world
-from .progress import learning, losses
 from .results import paths, policy, q_values, values
 from .sweeps import measures, sweep
 from .trade_offs import trade_off

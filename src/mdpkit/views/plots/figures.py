@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 from ... import palette
 from ...analysis import Chain, Simulation, Sweep, TradeOff
-from ...analysis.outlook import Outlook
+from ...analysis.summary import ChainSummary
 from ...formats.files import PathLike, atomic_write
 from ...learning import Run, Runs
 from ...model import Model, ModelError
 from ...model.layout import Layout
 from ..conventions import MOST_SLICES
-from . import distributions, maps, progress, results, sweeps, trade_offs
+from . import distributions, learning_curves, maps, results, sweeps, trade_offs
 from .canvas import CHART_SIZE, LAYOUT, natural_size
 from .charts import ActionKey
 from .subjects import Subject, Valued, subject_of
@@ -32,7 +32,7 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
     page = Figure(layout=LAYOUT)
     if isinstance(thing, Chain):
         page.set_size_inches(natural_size(thing.model.layout))
-        distributions.draw(thing.model, *Outlook(thing).plotted, page.add_subplot(), xy=xy)
+        distributions.draw(thing.model, *ChainSummary(thing).plotted, page.add_subplot(), xy=xy)
     elif isinstance(thing, Sweep) and thing.means:
         width, height = sweeps.sweep_size(thing)
         page.set_size_inches(width + CHART_SIZE[0], max(height, CHART_SIZE[1]))
@@ -44,8 +44,8 @@ def figure(thing: Drawable, *, xy: bool = False, where: Any = None) -> Figure:
         sweeps.sweep(thing, page.add_subplot())
     elif isinstance(thing, Run | Runs):
         left, right = _two_charts(page)
-        progress.learning(thing, left)
-        progress.losses(thing, right)
+        learning_curves.learning(thing, left)
+        learning_curves.losses(thing, right)
     elif isinstance(thing, TradeOff):
         page.set_size_inches(CHART_SIZE)
         trade_offs.trade_off(thing, page.add_subplot())

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ...analysis import Simulation
-from ...analysis.routes import likeliest_path
+from ...analysis.likeliest import likeliest_path
 from ...learning import Run, Runs
 from ...model import Model, ModelError
 from ...model.base import ensure_model

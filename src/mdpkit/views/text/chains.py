@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ...analysis.markov import Chain, Level
-from ...analysis.outlook import Outlook
 from ...analysis.statistics import largest_first
+from ...analysis.summary import ChainSummary
 from ...kernels.arrays import Floats
 from ...model import Model
 from ..wording import counted, inert, number
@@ -17,37 +17,37 @@ _MOST_STATES = 10
 
 
 def chain_text(chain: Chain) -> str:
-    page, found = Page(ascii_only=True), Outlook(chain)
-    blocks = *draw_outlook(found, page), page.facts(describe_outlook(found))
+    page, summary = Page(ascii_only=True), ChainSummary(chain)
+    blocks = *draw_chain(summary, page), page.facts(describe_chain(summary))
     return "\n\n".join(filter(None, blocks))
 
 
-def draw_outlook(found: Outlook, page: Page, *, totals: bool = True) -> Iterator[str]:
+def draw_chain(summary: ChainSummary, page: Page, *, totals: bool = True) -> Iterator[str]:
     """Where the time goes, where episodes end, and the measures."""
-    model = found.chain.model
-    title, amounts = found.plotted
+    model = summary.chain.model
+    title, amounts = summary.plotted
     is_mostly_zero = len(amounts) > 4 * max(int(np.count_nonzero(amounts)), _MOST_STATES)
     if fits(model, page) and (model.layout or page.full or not is_mostly_zero):
         yield draw_states(model, {title: amounts}, page)
     else:
-        yield _largest(model, ("State", title), amounts - found.exits, page)
-    if found.exits.any():
-        yield _largest(model, ("Exit", "Probability"), found.exits, page)
-    yield draw_levels(model, found.levels, page, totals=totals)
+        yield _largest(model, ("State", title), amounts - summary.exits, page)
+    if summary.exits.any():
+        yield _largest(model, ("Exit", "Probability"), summary.exits, page)
+    yield draw_levels(model, summary.levels, page, totals=totals)
 
 
-def describe_outlook(found: Outlook) -> Facts:
-    chain, facts = found.chain, {}
+def describe_chain(summary: ChainSummary) -> Facts:
+    chain, facts = summary.chain, {}
     if chain.model.start_distribution is None:
         facts["Start"] = "any state that is not terminal, equally"
-    if not found.surely_ends:
+    if not summary.surely_ends:
         steps = chain.rule.steps
         title = "Never ends" if steps is None else "Cut off"
         when = "" if steps is None else f"after {counted(steps, 'step')}, "
-        facts[title] = f"{when}with probability {number(found.unended)}"
-    if np.isfinite(found.expected_steps):
+        facts[title] = f"{when}with probability {number(summary.unended)}"
+    if np.isfinite(summary.expected_steps):
         title = "Expected time" if chain.model.continuous_time else "Expected steps"
-        facts[title] = number(found.expected_steps)
+        facts[title] = number(summary.expected_steps)
     return facts
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _OVER = 0  # no signal has this number
 
 
-class PromptSave:
+class SaveOnSignal:
     """Each rank sets `latest` after a step, to that step's inner values."""
 
     def __init__(self, team: Team, problem: SharedProblem, save: Callable[[Floats], None]) -> None:

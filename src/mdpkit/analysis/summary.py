@@ -8,7 +8,7 @@ from ..kernels.arrays import Floats
 from .markov import Chain, Level
 
 
-class Outlook:
+class ChainSummary:
     """Each part is worked out when it is first read. Arrays are by state."""
 
     def __init__(self, chain: Chain) -> None:
