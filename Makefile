@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test mutations lint bench
+.PHONY: demo test mutations lint api bench
 
 demo: .venv/.product
 	$(BIN)/mdpkit solve classic
@@ -17,6 +17,9 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+api: .venv/.product
+	$(BIN)/python docs/make_api.py
 
 bench: .venv/.peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
