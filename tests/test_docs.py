@@ -75,7 +75,8 @@ def test_the_commands_page_has_every_subcommand_and_flag():
 
 def test_the_architecture_names_only_files_that_exist_and_every_package():
     named = re.findall(r"`([\w/]+(?:/|\.py))`", prose(DOCS / "architecture.md"))
-    folders = (ROOT / "src" / "mdpkit", ROOT / "tests", DOCS)
-    paths = [f"{it.as_posix()}{'/' * it.is_dir()}" for each in folders for it in each.rglob("*")]
-    assert [name for name in named if not any(it.endswith(f"/{name}") for it in paths)] == []
-    assert {f"{it.parent.name}/" for it in folders[0].glob("*/__init__.py")} <= set(named)
+    package = ROOT / "src" / "mdpkit"
+    paths = [*package.rglob("*"), *ROOT.glob("[!.]*/*")]
+    texts = [f"{each.as_posix()}{'/' * each.is_dir()}" for each in paths]
+    assert [name for name in named if not any(it.endswith(f"/{name}") for it in texts)] == []
+    assert {f"{each.parent.name}/" for each in package.glob("*/__init__.py")} <= set(named)
