@@ -238,7 +238,8 @@ class ModelOptions:
 
     def _ready_model(self, steps: int | None, more: dict[str, Any]) -> Model:
         arguments = read_arguments(self.assignments or ())
-        for name in more.keys() & arguments:
+        if twice := more.keys() & arguments:
+            name = min(twice)
             raise ModelError(f"{name} is the number that is swept. Leave --set {name} out.")
         if not self.name.startswith(_GYM):
             return model_from(self.name, self.builder, arguments | more, steps)
@@ -304,6 +305,6 @@ def _read_where(texts: list[str]) -> dict[str, Any]:
 def _pair(name: str, text: str) -> tuple[int, int]:
     found = re.fullmatch(r"[(\s]*(-?\d{1,18})\s*,\s*(-?\d{1,18})[)\s]*", text)
     if found is None:
-        hint = " For metres on a ROS map, add --metres." * ("." in text)
+        hint = " For metres on a ROS map, add --metres." if "." in text else ""
         raise ModelError(f"{name} takes two whole numbers, as in {name} 2,3, not {text!r}.{hint}")
     return int(found[1]), int(found[2])

@@ -67,7 +67,8 @@ class ScaleOptions:
         if criterion.horizon is not None:
             return solve_horizon_mpi(model, criterion.horizon)
         return solve_mpi(
-            *(model, method),
+            model,
+            method,
             tol=criterion.tol,
             checkpoint=self.checkpoint,
             every=self.checkpoint_every,

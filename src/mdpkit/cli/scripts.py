@@ -54,24 +54,28 @@ def build(
         each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]
     names = [each.name for each in named]
-    for name in () if any(each.kind is each.VAR_KEYWORD for each in parameters) else arguments:
-        if name not in names:
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    for name in arguments:
+        if name not in names and not takes_any:
             cure = suggestion(name, names) if names else "It has none, so leave --set out."
             raise ModelError(f"{title} has no argument {name!r}. {cure}")
     lacking = [it.name for it in named if it.default is it.empty and it.name not in arguments]
-    by_step = [name for name in lacking if name in _STEP_NAMES and steps is not None][:1]
-    for name in (name for name in lacking if name not in by_step):
-        cure = " Or give --horizon N for a model at each step." * (name in _STEP_NAMES)
-        cure += " If it is the step, name it step." * (steps is not None and not by_step)
+    step_name = next((it for it in lacking if it in _STEP_NAMES and steps is not None), None)
+    if unset := [name for name in lacking if name != step_name]:
+        name, cure = unset[0], ""
+        if name in _STEP_NAMES:
+            cure = " Or give --horizon N for a model at each step."
+        elif steps is not None and step_name is None:
+            cure = " If it is the step, name it step."
         raise ModelError(f"{title} needs {name}. Give it as --set {name}=VALUE.{cure}")
-    if by_step and steps is not None:
-        return _by_step(title, lambda step: builder(**arguments, **{by_step[0]: step}), steps)
+    if step_name is not None and steps is not None:
+        return _by_step(title, lambda step: builder(**arguments, **{step_name: step}), steps)
     with _running(title):
         model = builder(**arguments)
     if callable(model) and steps is not None:
         return _by_step(title, model, steps)
     if not isinstance(model, Model):
-        cure = " For a model at each step, give --horizon N." * callable(model)
+        cure = " For a model at each step, give --horizon N." if callable(model) else ""
         raise ModelError(f"{title} must return a model, not {type(model).__name__}.{cure}")
     return model
 

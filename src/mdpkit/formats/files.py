@@ -41,8 +41,8 @@ def check_readable(path: Path) -> None:
     if not path.exists():
         with suppress(OSError):  # the folder may be missing too
             beside = [each.name for each in islice(path.parent.iterdir(), 2000)]
-            for near in difflib.get_close_matches(path.name, beside, n=1, cutoff=0.8):
-                raise ModelError(f"There is no such file. Did you mean {near!r}?")
+            if near := difflib.get_close_matches(path.name, beside, n=1, cutoff=0.8):
+                raise ModelError(f"There is no such file. Did you mean {near[0]!r}?")
         raise ModelError("There is no such file. Check its name and folder.")
     if not path.is_file():
         raise ModelError("This is a folder or a device. Give the name of a file.")

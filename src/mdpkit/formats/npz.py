@@ -18,8 +18,15 @@ from .results import POLICY_ARRAYS, Result, stored_columns
 
 VERSION = 1
 DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError),
-    *(ValueError, KeyError, TypeError, OverflowError),
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    TokenError,
+    ValueError,
+    KeyError,
+    TypeError,
+    OverflowError,
 )
 
 

@@ -47,7 +47,10 @@ def unpack(stored: Any, states: int, actions: int) -> Placement:
             for name, count, values, at in stored.get("variables", ())
         ]
         return Placement(
-            *(shape, _numbers(cells, (states,), height * width, -1), moves, variables or None),
+            shape,
+            _numbers(cells, (states,), height * width, -1),
+            moves,
+            variables or None,
             _numbers(stored.get("barriers", ()), (-1, 2), height * width),
             {int(cell): str(name) for cell, name in stored.get("names", ())},
             {int(action): str(name) for action, name in stored.get("action_names", ())},

@@ -104,8 +104,12 @@ def result_of(answer: Valuation | Result) -> Result:
     if layout := model.layout:
         details["shape"] = list(layout.shape)
     return Result(
-        *(model.states, model.actions, answer.columns),
-        *(float(answer.error_bound), answer.start_value, details),
+        model.states,
+        model.actions,
+        answer.columns,
+        float(answer.error_bound),
+        answer.start_value,
+        details,
         **_policy_arrays(answer.rule) if isinstance(answer, Optimum) else {},
     )
 

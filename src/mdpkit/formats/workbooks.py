@@ -47,8 +47,14 @@ def read_sheets(path: Path, naming: Naming | None = None) -> list[str]:
                 and sheet.typ == calamine.SheetTypeEnum.WorkSheet
             ]
     except (
-        *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError),
-        *(EOFError, RuntimeError, UnicodeError, LookupError),
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        ElementTree.ParseError,
+        EOFError,
+        RuntimeError,
+        UnicodeError,
+        LookupError,
     ) as error:
         raise ModelError(
             f"This is not a whole workbook, or it has a password ({error}). Save it again as .xlsx."

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..kernels.arrays import Floats, Mask, frozen
-from .errors import ModelError
+from .errors import ModelError, first_true
 from .inputs import takes, viewed
 from .labels import Labels
 from .measures import ArrayMeasure, Measure, PairMeasure
@@ -103,8 +103,10 @@ def _ensure_usable(model: Labelled, title: str, by_pair: Floats, forbidding: flo
         return
     faults = ~np.isfinite(by_pair) & (by_pair != forbidding)
     states, actions, available = model.pairs.listed()
-    for at in np.flatnonzero(faults & available)[:1]:
-        cure = f", or {forbidding} to mark the action as unavailable" * math.isinf(forbidding)
+    if (at := first_true(faults & available)) is not None:
+        cure = (
+            f", or {forbidding} to mark the action as unavailable" if math.isinf(forbidding) else ""
+        )
         raise ModelError(
             f"State {model.states[states[at]]!r}, action {model.actions[actions[at]]!r}: "
             f"{title} is {by_pair[at]}. Give a finite number{cure}."

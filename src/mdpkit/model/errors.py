@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from itertools import islice
 
+from ..kernels.arrays import Mask
+
 # What textbooks and other libraries call our settings.
 _OTHER_NAMES = {
     "gamma": "discount",
@@ -27,6 +29,17 @@ def suggestion(name: object, known: Iterable[object]) -> str:
         return f"Did you mean {names[near[0]]!r}?"
     listed = ", ".join(map(repr, islice(names.values(), 12)))
     return f"Choose from {listed}{', ...' if len(names) > 12 else '.'}"
+
+
+def first_true(faults: Mask) -> int | None:
+    """Where the first fault is, for an error to name, or None if there is none."""
+    return int(faults.argmax()) if faults.any() else None
+
+
+def missing_extra(feature: str, package: str | None, extra: str) -> ModelError:
+    return ModelError(
+        f'{feature} needs {package}. In mdpkit\'s folder, run: pip install ".[{extra}]"'
+    )
 
 
 def counted(count: int, noun: str) -> str:

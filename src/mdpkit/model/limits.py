@@ -22,7 +22,8 @@ class Limit(NamedTuple):
             return f"{name} = {self.low:g}"
         if self.high == inf:
             return f"{name} >= {self.low:g}"
-        return f"{f'{self.low:g} <= ' * (self.low > -inf)}{name} <= {self.high:g}"
+        above = f"{self.low:g} <= " if self.low > -inf else ""
+        return f"{above}{name} <= {self.high:g}"
 
 
 def read_limits(model: Model, given: Any) -> dict[str, Limit]:

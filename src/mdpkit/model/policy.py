@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Choices, Floats, frozen
 from .arrows import spelled_out
 from .base import Model, ensure_model
-from .errors import ModelError
+from .errors import ModelError, first_true
 from .inputs import SUM_LEEWAY, held, held_integers, whole
 from .portable import Portable
 from .state_functions import called_on
@@ -268,7 +268,7 @@ def _from_labels(model: Model, entries: dict[int, Any]) -> Policy:
 def _from_numbers(model: Model, numbers: NDArray[Any]) -> Policy:
     actions = np.where(model.terminal, -1, held_integers("A policy's actions", numbers))
     choices = model.pairs.to_choices(actions)
-    for state in np.flatnonzero((choices < 0) & ~model.terminal)[:1].tolist():
+    if (state := first_true((choices < 0) & ~model.terminal)) is not None:
         raise _unavailable(model, state, int(actions[state]))
     policy = Policy(model, frozen(actions.astype(np.int32)))
     policy.choices = choices
@@ -279,7 +279,7 @@ def _random(model: Model, table: Floats) -> Policy:
     table = np.where(model.terminal[:, None], 0.0, table)
     sums = table.sum(axis=1)
     sound = (table >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_LEEWAY)
-    for state in np.flatnonzero(~sound & ~model.terminal)[:1].tolist():
+    if (state := first_true(~sound & ~model.terminal)) is not None:
         raise ModelError(
             f"State {model.states[state]!r}: the policy's probabilities must be 0 or more and sum "
             f"to 1, but they sum to {sums[state]:.10g} and the least is {table[state].min():g}. "

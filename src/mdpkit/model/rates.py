@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..kernels.arrays import Floats, frozen, owners_of
-from .errors import ModelError
+from .errors import ModelError, first_true
 from .inputs import number, takes
 from .labels import Labels
 from .rows import Amounts, Rows
@@ -61,7 +61,7 @@ def uniformised(
     """Rows of `events_then_rest` as rows of probabilities. Also returns the discount and rate."""
     assert rows.outcome_rewards is not None
     rates, row_of = rows.probabilities, owners_of(rows.row_starts)
-    for entry in np.flatnonzero(~((rates >= 0) & (rates < math.inf)))[:1]:
+    if (entry := first_true(~((rates >= 0) & (rates < math.inf)))) is not None:
         row = int(row_of[entry])
         fault = f"a rate is {rates[entry]:g}. Each must be finite, and 0 or more."
         raise _fault(states[rows.owner(row)], actions[rows.action(row)], fault)

@@ -16,7 +16,9 @@ def renumbered_model(model: Model, states: Labels, actions: Labels) -> MDP:
         for old, new in ((model.states, states), (model.actions, actions))
     )
     return MDP(
-        *(renumbered(with_measures(model.rows, model.measures), *numbers), states, actions),
+        renumbered(with_measures(model.rows, model.measures), *numbers),
+        states,
+        actions,
         discount=model.discount,
         start=model.start,
         minimize=model.minimize,

@@ -110,8 +110,12 @@ class Rows:
 
     def for_sampling(self) -> RowArrays:
         return RowArrays(
-            *(self.state_starts, _mixable(self.row_starts), _mixable(self.targets)),
-            *(self.probabilities, self.rewards, self.terminal_values),
+            self.state_starts,
+            _mixable(self.row_starts),
+            _mixable(self.targets),
+            self.probabilities,
+            self.rewards,
+            self.terminal_values,
             actions=_or_empty(self.actions, np.int64),
             outcome_rewards=_or_empty(self.outcome_rewards, np.float64),
             done=_or_empty(self.done, np.bool_),

@@ -41,7 +41,7 @@ class Signs:
         """`~` for ice, `>` for one way to the right, and `^2` for a wind of 2 upwards."""
         ice, way, wind = self._of(cell)
         pushes = (f"{arrow}{abs(push):.0f}" for arrow, push in _parts(wind))
-        return "".join([*(arrow for arrow, _ in _parts(way)), "~" * (ice > 0), *pushes])
+        return "".join([*(arrow for arrow, _ in _parts(way)), "~" if ice > 0 else "", *pushes])
 
     def lines(self, cell: int, *, alone: bool = False) -> list[Any]:
         """A flake for ice, a barb on each side for one way, and a chevron for each cell of wind.

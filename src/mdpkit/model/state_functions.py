@@ -26,7 +26,7 @@ def called_on(
         return [function(**{name: label[at] for name, at in places.items()}) for label in labels]
 
     if not places and not is_unary:
-        named = f", or name any of its variables: {', '.join(names)}" * bool(names)
+        named = f", or name any of its variables: {', '.join(names)}" if names else ""
         raise ModelError(f"The function for {title} must take a state{named}.")
     if not places or not is_unary:
         return by_name() if places else by_label()

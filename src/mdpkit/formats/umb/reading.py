@@ -111,7 +111,12 @@ class UmbFile:
             done, targets = np.asarray(ends_in) > 0, editable(targets)
             targets[done] = ends_in[done] - 1
         rows = Rows(
-            *(state_starts, row_starts, targets, probabilities, rewards, np.zeros(len(states))),
+            state_starts,
+            row_starts,
+            targets,
+            probabilities,
+            rewards,
+            np.zeros(len(states)),
             actions=self._row_actions(choices) if self._named else None,
             outcome_rewards=paid,
             done=done,

@@ -42,7 +42,10 @@ def save(model: Model, path: PathLike) -> None:
         for first, rows in blocks_of(model, 0, len(model.states))
     )
     write_blocks(
-        *(path, blocks, model.states, model.actions),
+        path,
+        blocks,
+        model.states,
+        model.actions,
         discount=model.discount,
         minimize=model.minimize,
         must_end=model.must_end,

@@ -123,7 +123,7 @@ def read_chain(variable: Variable, given: Any, normalize: bool) -> Matrix:
             turned = np.allclose(np.bincount(targets, probabilities, size), 1)
             raise ModelError(
                 f"{subject}: the probabilities from {variable.labels[row]!r} {fault}"
-                + " Its columns sum to 1, so it may need transposing." * turned
+                + (" Its columns sum to 1, so it may need transposing." if turned else "")
             )
     listed = probabilities.tolist()
     sums = np.array([math.fsum(listed[begin:end]) for begin, end in pairwise(starts.tolist())])

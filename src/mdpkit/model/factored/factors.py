@@ -15,7 +15,7 @@ from ...kernels.factored import pairs as kernels
 from ...kernels.factored.building import Matrix
 from ...kernels.factored.pairs import Summed
 from ...kernels.threads import even_cuts, spread
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from .distributions import Factor, frozen_matrix, read_chain, room_for
 from .faults import ensure_harmless
 from .functions import Output
@@ -198,7 +198,7 @@ class Factors:
                 ensure_harmless(statement, reduction.faults, self.parts, self._ends, self.sign)
 
     def _ensure_an_action_is_left(self, statement: Statement) -> None:
-        for state in np.flatnonzero(self.best_rewards == -np.inf)[:1].tolist():
+        if (state := first_true(self.best_rewards == -np.inf)) is not None:
             place = statement.describe(
                 dict(enumerate(map(int, np.unravel_index(state, self.shape))))
             )

@@ -51,7 +51,9 @@ class _Pair:
                 wrong = ~np.isfinite(array) & (
                     (sign * array != -np.inf) | (output.role != "reward")
                 )
-                cure = f", or {-sign * np.inf} to forbid the action" * (output.role == "reward")
+                cure = (
+                    f", or {-sign * np.inf} to forbid the action" if output.role == "reward" else ""
+                )
                 subject = str(output).replace("reward", word, 1) if cure else output
                 for place, at in self._first_possible(wrong):
                     value = look_up(array, at)

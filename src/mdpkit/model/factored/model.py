@@ -151,7 +151,9 @@ class FactoredModel(LazyModel):
         return Rows(
             frozen(state_starts),
             frozen(starts[starts_of(allowed)].astype(index_type(len(targets)))),
-            *(targets, probabilities, frozen(self.sign * rewards + 0.0)),
+            targets,
+            probabilities,
+            frozen(self.sign * rewards + 0.0),
             frozen(np.zeros(len(state_starts) - 1)),
             reward_error=factors.reward_error + excess * EPS * self.largest_reward,
         )

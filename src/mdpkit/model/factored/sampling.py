@@ -49,7 +49,10 @@ def outcome_rows(statement: Statement, factors: Factors, merged: Rows) -> Rows:
     return Rows(
         merged.state_starts,
         frozen(whole.starts.astype(index_type(whole.starts[-1]))),
-        *(whole.targets, whole.probabilities, merged.rewards, merged.terminal_values),
+        whole.targets,
+        whole.probabilities,
+        merged.rewards,
+        merged.terminal_values,
         outcome_rewards=frozen(np.repeat(paid, copies[owners_of(starts)])),
     )
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from ...kernels.arrays import Floats, Mask, frozen
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 
 
 class World(Protocol):
@@ -32,9 +32,9 @@ def paying_commonest(rewards: Floats, among: Mask) -> Mask:
 
 def ensure_alike(rewards: Floats, plain: Mask) -> None:
     paid = rewards[plain]
-    for other in paid[paid != paid[:1]][:1]:
+    if (other := first_true(paid != paid[:1])) is not None:
         raise ModelError(
-            f"Plain cells all pay the step reward, but these pay {paid[0]:g} and {other:g}. "
+            f"Plain cells all pay the step reward, but these pay {paid[0]:g} and {paid[other]:g}. "
             "Give a step_reward, or leave some out of plain."
         )
 

@@ -70,7 +70,10 @@ def _rows(
 ) -> Rows:
     probabilities, paid = frozen(probabilities), frozen(paid)
     return Rows(
-        *(state_starts, row_starts, frozen(targets), probabilities),
+        state_starts,
+        row_starts,
+        frozen(targets),
+        probabilities,
         rewards=mean_rewards(row_starts, probabilities, paid),
         terminal_values=terminal_values,
         outcome_rewards=paid,

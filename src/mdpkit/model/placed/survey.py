@@ -45,7 +45,10 @@ class Survey:
         own = self._cells[self._states]
         steps = (targets // width - own // width) * 1j + (targets % width - own % width)
         return headings(
-            *(self._states, self._actions, np.where(targets >= 0, steps, 0), self._probabilities),
+            self._states,
+            self._actions,
+            np.where(targets >= 0, steps, 0),
+            self._probabilities,
             shape=(len(self._cells), self._action_count),
         )
 

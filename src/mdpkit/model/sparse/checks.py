@@ -10,7 +10,7 @@ from ...kernels.arrays import frozen, starts_of
 from ...kernels.checksum import Checksums, unsummed
 from ...kernels.sparse import building
 from ...kernels.threads import even_cuts, spread
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from ..inputs import SUM_LEEWAY, lender_of
 from ..labels import Labels
 from ..rows import Rows
@@ -46,8 +46,13 @@ def checked(
     surveys = spread(
         building.survey_rows,
         cuts,
-        *(rows.row_starts, rows.targets, rows.probabilities, rows.rewards),
-        *(sign, target_count, math.inf if normalize else SUM_LEEWAY),
+        rows.row_starts,
+        rows.targets,
+        rows.probabilities,
+        rows.rewards,
+        sign,
+        target_count,
+        math.inf if normalize else SUM_LEEWAY,
         (checksums.get("targets", _NO_CHECKSUMS), checksums.get("probabilities", _NO_CHECKSUMS)),
     )
     faults, rescale, unavailable, largest = zip(*surveys, strict=True)
@@ -63,7 +68,7 @@ def checked(
     if lender_of(rows.state_starts) is not None:  # policies keep this, and read it unwatched
         rows = replace(rows, state_starts=frozen(rows.state_starts.copy()))
     for name, (means, _) in rows.measures.items():
-        for row in np.flatnonzero(~np.isfinite(means) & np.isfinite(rows.rewards))[:1].tolist():
+        if (row := first_true(~np.isfinite(means) & np.isfinite(rows.rewards))) is not None:
             raise ModelError(
                 f"State {states[rows.owner(row)]!r}, action {actions[rows.action(row)]!r}: "
                 f"the measure {name!r} is {means[row]}. Give a finite number."

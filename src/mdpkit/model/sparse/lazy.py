@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.arrays import Mask, frozen, index_type
 from ..base import Model, Outcome
-from ..errors import ModelError, counted
+from ..errors import ModelError, counted, first_true
 from ..labels import Labels
 from ..memory import ensure_rows_fit
 from ..rows import Rows
@@ -47,10 +47,12 @@ class LazyModel(Model):
     def block(self, first: int, stop: int) -> Rows:
         """`unchecked_block`, checked."""
         states, rows = Labels("state", self.states[first:stop]), self.unchecked_block(first, stop)
-        for state in np.flatnonzero(~np.isfinite(rows.terminal_values))[:1].tolist():
+        if (state := first_true(~np.isfinite(rows.terminal_values))) is not None:
             raise ModelError(f"State {states[state]!r}: a terminal's value must be finite.")
         return checked(
-            *(rows, states, self.actions),
+            rows,
+            states,
+            self.actions,
             minimize=self.minimize,
             normalize=self.normalize,
             target_count=len(self.states),
@@ -63,7 +65,9 @@ class LazyModel(Model):
     def build(self) -> MDP:
         """The whole model, in memory."""
         built = MDP(
-            *(self.rows, self.states, self.actions),
+            self.rows,
+            self.states,
+            self.actions,
             discount=self.discount,
             start=self.start_distribution,
             minimize=self.minimize,

@@ -145,7 +145,7 @@ class StoredModel(Model):
         `rewards` is given as a measure is, or has a number for each pair of `to_pairs`. In
         continuous time, `discount_rate` takes the place of `discount`.
         """
-        timing = ["discount_rate"] * self.continuous_time
+        timing = ["discount_rate"] if self.continuous_time else []
         refuse_unknown(changes, (*SHARED_SETTINGS, "minimize", "rewards", *timing))
         variant = self
         if self.continuous_time and changes.keys() & {"discount", "discount_rate"}:

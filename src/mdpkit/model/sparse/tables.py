@@ -166,7 +166,10 @@ def _collect(
     starts = frozen(np.array(row_starts, index_type(len(targets))))
     weights, rewards = frozen(np.asarray(probabilities)), frozen(np.asarray(paid))
     rows = Rows(
-        *(frozen(np.asarray(state_starts)), starts, frozen(np.asarray(targets)), weights),
+        frozen(np.asarray(state_starts)),
+        starts,
+        frozen(np.asarray(targets)),
+        weights,
         rewards=mean_rewards(starts, weights, rewards),
         terminal_values=frozen(terminal_values),
         actions=frozen(np.asarray(row_actions)),

@@ -67,8 +67,10 @@ def assemble(cells: Columns, lines: Lines, settings: Mapping[str, Any]) -> tuple
     done = lines.done[outcomes]
     columns = () if lines.measures is None else lines.measures[outcomes].T
     rows = Rows(
-        *(frozen(starts_of(counts)), row_starts),
-        *(frozen(state_numbers.astype(np.uint32)[lines.targets[outcomes]]), probabilities),
+        frozen(starts_of(counts)),
+        row_starts,
+        frozen(state_numbers.astype(np.uint32)[lines.targets[outcomes]]),
+        probabilities,
         rewards=mean_rewards(row_starts, probabilities, paid),
         terminal_values=frozen(values),
         actions=frozen(row_actions),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from .cells import MISSING, cell_label, exact_label, tidy
 from .header import EXACT_MARK, Header
 from .numerals import read_number
@@ -91,7 +91,7 @@ class Columns(ABC):
         labels, (codes,) = self.labels(role)
         words = (str(cell_label(str(label))).lower() for label in labels)
         truths = np.array([*(_TRUTH.get(word, -1) for word in words), 0])[codes]
-        for row in np.flatnonzero((truths < 0) & wanted)[:1]:
+        if (row := first_true((truths < 0) & wanted)) is not None:
             raise ModelError(
                 f"{self.locate(row)}: {self.header.name(role)} must be true or false, "
                 f"not {str(labels[codes[row]])[:40]!r}."
@@ -111,6 +111,6 @@ class Columns(ABC):
                     read[code] = read_number(text, decimal if isinstance(entry, str) else ".")
             except ValueError as error:
                 faults[code] = f"the {noun} {text[:40]!r} {error}."
-        for row in np.flatnonzero(np.isin(coded.codes, list(faults)))[:1]:
+        if (row := first_true(np.isin(coded.codes, list(faults)))) is not None:
             raise ModelError(f"{self.locate(row)}: {faults[coded.codes[row]]}")
         return read[coded.codes]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask
-from ..errors import ModelError, suggestion
+from ..errors import ModelError, first_true, suggestion
 from .cells import SPREADSHEET_ERROR, TOTALS, cell_label, folded
 from .columns import BLANK, Columns
 
@@ -155,7 +155,7 @@ def totals_row(lines: Lines) -> Ints:
 
 def refuse_blanks(lines: Lines, blanks: Mapping[str, Mask], cure: str = "Fill it in") -> None:
     for name, blank in blanks.items():
-        for line in np.flatnonzero(blank)[:1]:
+        if (line := first_true(blank)) is not None:
             cure = "Write 0 if there is none" if name in ("reward", "cost") else cure
             raise ModelError(f"{lines.locate(line)} has no {name}. {cure}.")
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...kernels.arrays import Floats
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from .cells import exact_label, literal
 from .columns import Columns
 from .header import role_of
@@ -74,6 +74,6 @@ def _column(cells: Columns, role: str, lines: Lines, given: Lines | None) -> Flo
         refuse_blanks(given, {name: np.isnan(amounts)}, "Write 0 if there is none")
         amounts = with_rewards(lines, replace(given, rewards=amounts)).rewards[: len(lines.rows)]
     refuse_blanks(lines, {name: lines.is_outcome & np.isnan(amounts)}, "Write 0 if there is none")
-    for line in np.flatnonzero(lines.is_outcome & np.isinf(amounts))[:1]:
+    if (line := first_true(lines.is_outcome & np.isinf(amounts))) is not None:
         raise ModelError(f"{lines.locate(line)}: it is {amounts[line]}. Give a finite number.")
     return np.where(lines.is_outcome, amounts, 0.0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Ints, Mask
-from ..errors import ModelError, suggestion
+from ..errors import ModelError, first_true, suggestion
 from .cells import WILDCARD, cell_label, folded
 from .columns import BLANK, Columns
 from .lines import Lines, fill_down, read_columns, refuse_blanks, reward_role, totals_row
@@ -73,7 +73,7 @@ def with_rewards(lines: Lines, given: Lines) -> Lines:
             found = paid[keys[len(own) :]]
             rewards = np.where(np.isnan(found), rewards, found)
             used[own] = np.isin(keys[: len(own)], keys[len(own) :])
-    for line in np.flatnonzero(np.isnan(rewards) & lines.is_outcome)[:1]:
+    if (line := first_true(np.isnan(rewards) & lines.is_outcome)) is not None:
         state, action = lines.states[line], lines.actions[line]
         raise ModelError(
             f"{lines.locate(line)}: the rewards leave out state {lines.state_labels[state]!r}, "
@@ -83,7 +83,7 @@ def with_rewards(lines: Lines, given: Lines) -> Lines:
     ending = named[0] & ~named[1] & ~named[2] & ~used
     # A full table of outcomes lists those that cannot happen too.
     stray = ~used & ~ending & ~named[2] & np.isfinite(given.rewards) & (given.rewards != 0)
-    for line in np.flatnonzero(stray)[:1]:
+    if (line := first_true(stray)) is not None:
         raise ModelError(
             f"{given.locate(line)} is for an action that this state does not have. "
             "Give it transitions, or remove the line."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Floats, Ints, Mask, frozen
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from ..parts import Parts
 from .assembly import Arguments, assemble, label_reading, with_named_terminals
 from .columns import BLANK, Columns
@@ -108,7 +108,7 @@ def _read_steps(cells: Columns) -> Lines:
         "count": steps & np.isnan(counts),
     }
     refuse_blanks(lines, blanks)
-    for line in np.flatnonzero(steps & ~((counts > 0) & np.isfinite(counts)))[:1]:
+    if (line := first_true(steps & ~((counts > 0) & np.isfinite(counts)))) is not None:
         raise ModelError(f"{lines.locate(line)}: a count must be 0 or more, not {counts[line]:g}.")
     if not steps.any():
         raise ModelError("The table has no steps. Give a row for each, below the header.")

@@ -67,7 +67,7 @@ def _check_header(cells: Columns, rewards_apart: bool) -> None:
         )
     if "probability" not in cells and {"count", "episode"} & {*map(role_of, header.others())}:
         raise ModelError(f"The table has no probability column. {_SAMPLES}")
-    header.require("state", "action", "next_state", *[role] * (not rewards_apart))
+    header.require("state", "action", "next_state", *([] if rewards_apart else [role]))
     if header.others():  # moves are certain without probabilities, unless those may be misnamed
         header.require("probability")
     if rewards_apart and role in cells:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...kernels.arrays import Ints, Mask
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from .cells import WILDCARD
 from .columns import BLANK, MAX_ROWS
 from .lines import Lines
@@ -25,7 +25,7 @@ def expand(lines: Lines) -> Lines:
     any_state, any_action = wildcard_in(lines.state_labels), wildcard_in(lines.action_labels)
     if any_state is not None:
         as_label = (lines.targets == any_state) | (lines.is_terminal & (lines.states == any_state))
-        for line in np.flatnonzero(as_label)[:1]:
+        if (line := first_true(as_label)) is not None:
             raise ModelError(
                 f"{lines.locate(line)}: * stands for every state only in an outcome's state "
                 f"column. Name the state or, if * is its name, add {AS_WRITTEN}."
