@@ -8,7 +8,7 @@ import pytest
 from command_line import fact, run, solved, squeezed
 
 import mdpkit as mk
-from mdpkit.cli import solve as solve_command
+from mdpkit.cli.commands import solve as solve_command
 from mdpkit.examples import NAMES
 
 CORRIDOR = "type octile\nheight 2\nwidth 4\nmap\n..@.\n..@@\n"

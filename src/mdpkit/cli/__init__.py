@@ -1,4 +1,4 @@
-"""The `mdpkit` command. Each subcommand is a function, in a file of the same name."""
+"""The `mdpkit` command. Subcommands are in `commands/`, and the flags they share are here."""
 
 import io
 import logging

@@ -9,19 +9,18 @@ import typer
 from .. import startup
 from ..model import ModelError
 from ..solvers import ConvergenceError, Interrupted, UnboundedError
-from ..solvers.tolerance import bound_text
-from .analyze import analyze
-from .animate import animate
-from .evaluate import evaluate
-from .examples import examples
-from .explore import explore
-from .learn import learn
+from .commands.analyze import analyze
+from .commands.animate import animate
+from .commands.evaluate import evaluate
+from .commands.examples import examples
+from .commands.explore import explore
+from .commands.learn import learn
+from .commands.simulate import simulate
+from .commands.solve import solve
+from .commands.sweep import sweep
+from .commands.trade_off import trade_off
 from .options import with_groups
-from .simulate import simulate
-from .solve import solve
-from .sweep import sweep
 from .terminal import complain
-from .trade_off import trade_off
 
 BAD_INPUT, NOT_SOLVED = 2, startup.NOT_SOLVED
 
@@ -62,8 +61,7 @@ def _exit_statuses() -> Iterator[None]:
     except MemoryError as error:
         raise _exit(NOT_SOLVED, f"Out of memory. {error}") from None
     except Interrupted as stop:
-        reached = bound_text(stop.solution.error_bound)
-        raise _exit(NOT_SOLVED, f"Interrupted with an error bound of {reached}.") from None
+        raise _exit(NOT_SOLVED, stop) from None
     except KeyboardInterrupt:
         raise _exit(NOT_SOLVED, startup.INTERRUPTED) from None
 
@@ -73,6 +71,6 @@ def _exit(status: int, message: object) -> typer.Exit:
     return typer.Exit(status)
 
 
-_STUDIES = evaluate, analyze, simulate, learn, sweep, trade_off
-for _command in (solve, *_STUDIES, animate, explore, examples):
+_COMMANDS = solve, evaluate, analyze, simulate, learn, sweep, trade_off, animate, explore, examples
+for _command in _COMMANDS:
     app.command()(_exit_statuses()(with_groups(_command)))

@@ -19,7 +19,6 @@ import typer
 
 from .. import envs, examples
 from ..formats import load_model
-from ..formats.policies import load_policy
 from ..formats.settings import (
     DEFAULT_DISCOUNT,
     FOR_ARRAYS,
@@ -40,8 +39,6 @@ from ..views.progress import waiting
 from .options import given, panel, refuse_with
 from .scripts import literal, model_from, names_a_script, read_arguments, run_script
 from .terminal import complain
-
-POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
 
 _GYM = "gym:"
 # The start is set last, since its label can be read only once the states are known.
@@ -281,15 +278,6 @@ def _label(model: Model, text: str) -> Any:
     """A label is typed as it is printed, though a tuple needs no brackets or spaces."""
     readings = text, literal(text), tuple(literal(part.strip()) for part in text.split(","))
     return next((each for each in readings if each in model.states), readings[1])
-
-
-def read_policy(model: Model, text: str) -> Any:
-    """The POLICY argument, in a form that the library takes."""
-    if text == "uniform":
-        return text
-    if not Path(text).suffix and not Path(text).exists():
-        raise ModelError(f"There is no file {text!r}. The only policy with a name is uniform.")
-    return load_policy(model, text)
 
 
 def _read_where(texts: list[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ..solvers import Method
 from ..solvers.results import Optimum
 from ..views.text.page import Facts
 from ..views.wording import inert
-from .methods import CriterionOptions
+from .criteria import CriterionOptions
 from .options import given, panel, refuse_with
 
 # Set once this rank has joined the others in a solve, which then shares its errors itself.

@@ -1,18 +1,27 @@
 """The flags that say by which criterion a given policy is scored."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
+
+import typer
 
 from .. import solvers
 from ..analysis import chain
 from ..analysis.markov import Level
 from ..formats import load_model
+from ..formats.policies import load_policy
 from ..model import Model, ModelError
 from ..solvers.driver import finish
-from .models import ModelOptions, read_policy
+from .models import ModelOptions
 from .objectives import ObjectiveOptions
 from .options import given, panel, refuse_with
 from .terminal import complain
+
+POLICY_FORMS = "A file with a map of arrows or a table of states and actions, or the word uniform."
+PolicyOrBest = Annotated[
+    str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
+]
 
 _option = panel("Criterion")
 
@@ -43,7 +52,16 @@ class ScoringOptions:
             objective.check(self.horizon, self.average)
             return finish(solvers.iterate(model, **self.asked(), **objective.asked()))
         refuse_with("a policy that is given", objective.given())
-        return read_policy(model, text)
+        return read_policy_argument(model, text)
+
+
+def read_policy_argument(model: Model, text: str) -> Any:
+    """The POLICY argument, in a form that the library takes."""
+    if text == "uniform":
+        return text
+    if not Path(text).suffix and not Path(text).exists():
+        raise ModelError(f"There is no file {text!r}. The only policy with a name is uniform.")
+    return load_policy(model, text)
 
 
 def levels_of(model: Model, policy: Any, steps: int | None = None) -> dict[str, Level]:

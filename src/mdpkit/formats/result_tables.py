@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Floats, Ints
 from ..model import Model, ModelError
 from ..model.by_variable import LabelVariable, variables_of
+from ..model.errors import missing_extra
 from ..model.labels import Cells, Labels
 from ..solvers import Valuation
 from .results import Result, result_of
@@ -108,7 +109,7 @@ def _pandas() -> Any:
     try:
         return import_module("pandas")
     except ImportError:
-        raise ModelError('to_frame needs pandas: pip install "mdpkit[pandas]".') from None
+        raise missing_extra("to_frame", "pandas", "pandas") from None
 
 
 def _labelled_frame(table: ResultTable) -> Any:

@@ -194,16 +194,16 @@ def _verdict_dict(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def _chain_dict(found: ChainSummary) -> dict[str, Any]:
+def _chain_dict(summary: ChainSummary) -> dict[str, Any]:
     return {
-        "states": _json_states(found.chain.model.states),
-        "long_run": _json_numbers(found.long_run),
-        "visits": _json_numbers(found.visits),
-        "exits": _json_numbers(found.exits),
-        "unended": found.unended,
-        "expected_steps": json_number(found.expected_steps),
-        "steps": found.chain.rule.steps,
-    } | _levels_dict(found.levels)
+        "states": _json_states(summary.chain.model.states),
+        "long_run": _json_numbers(summary.long_run),
+        "visits": _json_numbers(summary.visits),
+        "exits": _json_numbers(summary.exits),
+        "unended": summary.unended,
+        "expected_steps": json_number(summary.expected_steps),
+        "steps": summary.chain.rule.steps,
+    } | _levels_dict(summary.levels)
 
 
 def _levels_dict(levels: Mapping[str, Level]) -> dict[str, Any]:

@@ -4,25 +4,23 @@ from typing import Annotated
 
 import typer
 
-from .. import analysis
-from ..views.progress import waiting
-from ..views.text.simulation import describe_simulation, draw_exits, draw_paths
-from ..views.text.solutions import describe_model
-from ..views.wording import inert
-from .models import POLICY_FORMS, ModelOptions
-from .objectives import ObjectiveOptions
-from .outputs import Full
-from .scoring import ScoringOptions
-from .terminal import Report
+from ... import analysis
+from ...views.progress import waiting
+from ...views.text.simulation import describe_simulation, draw_exits, draw_paths
+from ...views.text.solutions import describe_model
+from ...views.wording import inert
+from ..models import ModelOptions
+from ..objectives import ObjectiveOptions
+from ..outputs import Full
+from ..scoring import PolicyOrBest, ScoringOptions
+from ..terminal import Report
 
 
 def simulate(
     source: ModelOptions,
     scoring: ScoringOptions,
     objective: ObjectiveOptions,
-    policy: Annotated[
-        str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
-    ] = None,
+    policy: PolicyOrBest = None,
     episodes: Annotated[int, typer.Option(min=1, help="How many episodes to play.")] = 10_000,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same episodes.")] = 0,
     max_steps: Annotated[

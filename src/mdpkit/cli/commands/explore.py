@@ -1,4 +1,4 @@
-"""`mdpkit explore`"""
+"""`mdpkit explore`."""
 
 import contextlib
 import threading
@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ..model import ModelError
-from .models import ModelOptions
+from ...model.errors import missing_extra
+from ..models import ModelOptions
 
 # Enough to load cached kernels. Compiling them takes longer, and goes on behind the page.
 _WARM_UP_SECONDS = 5
@@ -38,12 +38,10 @@ def explore(
     import webbrowser
 
     try:
-        from ..explorer import server
+        from ...explorer import server
     except ModuleNotFoundError as error:
-        raise ModelError(
-            f'The explorer needs {error.name}. In mdpkit\'s folder, run: pip install ".[explorer]"'
-        ) from None
-    from ..explorer.service import Service, warm_up
+        raise missing_extra("The explorer", error.name, "explorer") from None
+    from ...explorer.service import Service, warm_up
 
     service = Service(source.load(), PurePath(source.name).stem)
     # Ctrl-C is the ordinary way to stop.

@@ -5,28 +5,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .. import solvers
-from ..checkpoints import solve_resumable
-from ..cluster import open_model
-from ..formats import load_model
-from ..model import Model, ModelError
-from ..model.base import watching
-from ..solvers import ConvergenceError, Interrupted, Method, Step
-from ..solvers.driver import finish
-from ..solvers.results import Optimum
-from ..solvers.tolerance import default_tolerance
-from ..views.progress import waiting
-from ..views.text.solutions import describe_model, draw_schedule, draw_step
-from ..views.text.states import draw_rewards, fits
-from .methods import CriterionOptions, MethodOptions
-from .models import ModelOptions
-from .objectives import ObjectiveOptions
-from .options import given, refuse_with
-from .outputs import OutputOptions
-from .progress import BoundTracker, HorizonTracker
-from .scale import ScaleOptions
-from .scoring import levels_of
-from .terminal import Report
+from ... import solvers
+from ...checkpoints import solve_resumable
+from ...cluster import open_model
+from ...formats import load_model
+from ...model import Model, ModelError
+from ...model.base import watching
+from ...solvers import ConvergenceError, Interrupted, Method, Step
+from ...solvers.driver import finish
+from ...solvers.results import Optimum
+from ...solvers.tolerance import default_tolerance
+from ...views.progress import waiting
+from ...views.text.solutions import describe_model, draw_schedule, draw_step
+from ...views.text.states import draw_rewards, fits
+from ..criteria import CriterionOptions
+from ..methods import MethodOptions
+from ..models import ModelOptions
+from ..objectives import ObjectiveOptions
+from ..options import given, refuse_with
+from ..outputs import OutputOptions
+from ..progress import BoundTracker, HorizonTracker
+from ..scale import ScaleOptions
+from ..scoring import levels_of
+from ..terminal import Report
 
 
 def solve(

@@ -4,27 +4,27 @@ from typing import Annotated
 
 import typer
 
-from .. import analysis
-from ..formats.results import to_json
-from ..views.progress import waiting
-from ..views.text.chains import draw_levels
-from ..views.text.solutions import describe_model
-from ..views.text.studies import describe_verdict, draw_verdict
-from ..views.wording import inert
-from .methods import RelativeTolerance, Tolerance
-from .models import POLICY_FORMS, ModelOptions, read_policy
-from .options import given, refuse_with
-from .outputs import Full, Json, Plot, check_plot, write_plot
-from .scoring import ScoringOptions, levels_of
-from .terminal import Report
+from ... import analysis
+from ...formats.results import to_json
+from ...views.progress import waiting
+from ...views.text.chains import draw_levels
+from ...views.text.solutions import describe_model
+from ...views.text.studies import describe_verdict, draw_verdict
+from ...views.wording import inert
+from ..criteria import Rtol, Tol
+from ..models import ModelOptions
+from ..options import given, refuse_with
+from ..outputs import Full, Json, Plot, check_plot, write_plot
+from ..scoring import POLICY_FORMS, ScoringOptions, levels_of, read_policy_argument
+from ..terminal import Report
 
 
 def evaluate(
     source: ModelOptions,
     policy: Annotated[str, typer.Argument(metavar="POLICY", help=POLICY_FORMS)],
     scoring: ScoringOptions,
-    tol: Tolerance = None,
-    rtol: RelativeTolerance = None,
+    tol: Tol = None,
+    rtol: Rtol = None,
     plot: Plot = None,
     json: Json = False,
     full: Full = False,
@@ -35,7 +35,7 @@ def evaluate(
     check_plot(plot)
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Evaluating"):
-        followed = read_policy(model, policy)
+        followed = read_policy_argument(model, policy)
         verdict = analysis.judge(model, followed, tol=tol, rtol=rtol, **scoring.asked())
         levels = levels_of(model, followed, scoring.horizon)
     write_plot(verdict, plot, xy=source.xy)

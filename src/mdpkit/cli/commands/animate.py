@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ..model import ModelError
-from ..views.progress import waiting
-from ..views.wording import counted, inert
-from .methods import MethodOptions
-from .models import ModelOptions
-from .options import given, refuse_with
-from .outputs import check_target
+from ...model import ModelError
+from ...views.progress import waiting
+from ...views.wording import counted, inert
+from ..methods import MethodOptions
+from ..models import ModelOptions
+from ..options import given, refuse_with
+from ..outputs import check_target
 
 
 def animate(
@@ -37,7 +37,7 @@ def animate(
     check_target(output)
     method = replace(how, method=how.method or "value").build()
     if suffix == ".html":
-        from ..explorer.export import export_html
+        from ...explorer.export import export_html
 
         refuse_with("an HTML page", given(frames=frames, xy=source.xy))
         model = source.load()
@@ -45,7 +45,7 @@ def animate(
             export_html(model, output, method, title=Path(source.name).stem)
         print(f"Wrote {inert(output)}")
     else:
-        from ..views.plots import save_animation
+        from ...views.plots import save_animation
 
         model = source.load()
         with waiting("Drawing"):

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from .. import analysis, examples
-from ..analysis.sensitivity import SETTINGS
-from ..model import Model, ModelError
-from ..model.errors import suggestion
-from ..views.text.solutions import describe_model
-from ..views.text.studies import describe_sweep, draw_sweep
-from .models import ModelOptions
-from .options import given, refuse_with
-from .outputs import Full, Plot, check_plot, write_plot
-from .terminal import Report
+from ... import analysis, examples
+from ...analysis.sensitivity import SETTINGS
+from ...model import Model, ModelError
+from ...model.errors import suggestion
+from ...views.text.solutions import describe_model
+from ...views.text.studies import describe_sweep, draw_sweep
+from ..models import ModelOptions
+from ..options import given, refuse_with
+from ..outputs import Full, Plot, check_plot, write_plot
+from ..terminal import Report
 
 
 def sweep(

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from .. import analysis
-from ..formats.results import json_number
-from ..views.progress import waiting
-from ..views.text.solutions import describe_model
-from ..views.text.trade_offs import describe_trade_off, draw_trade_off
-from .models import ModelOptions
-from .options import given, refuse_with
-from .outputs import Json, Plot, check_plot, write_plot
-from .terminal import Report
+from ... import analysis
+from ...formats.results import json_number
+from ...views.progress import waiting
+from ...views.text.solutions import describe_model
+from ...views.text.trade_offs import describe_trade_off, draw_trade_off
+from ..models import ModelOptions
+from ..options import given, refuse_with
+from ..outputs import Json, Plot, check_plot, write_plot
+from ..terminal import Report
 
 
 def trade_off(

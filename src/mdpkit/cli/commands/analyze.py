@@ -1,31 +1,25 @@
 """`mdpkit analyze`."""
 
-from typing import Annotated
-
-import typer
-
-from .. import analysis
-from ..analysis.summary import ChainSummary
-from ..formats.results import to_json
-from ..views.progress import waiting
-from ..views.text.chains import describe_chain, draw_chain
-from ..views.text.solutions import describe_model
-from ..views.wording import inert
-from .models import POLICY_FORMS, ModelOptions
-from .objectives import ObjectiveOptions
-from .options import given, refuse_with
-from .outputs import Full, Json, Plot, check_plot, write_plot
-from .scoring import ScoringOptions
-from .terminal import Report
+from ... import analysis
+from ...analysis.summary import ChainSummary
+from ...formats.results import to_json
+from ...views.progress import waiting
+from ...views.text.chains import describe_chain, draw_chain
+from ...views.text.solutions import describe_model
+from ...views.wording import inert
+from ..models import ModelOptions
+from ..objectives import ObjectiveOptions
+from ..options import given, refuse_with
+from ..outputs import Full, Json, Plot, check_plot, write_plot
+from ..scoring import PolicyOrBest, ScoringOptions
+from ..terminal import Report
 
 
 def analyze(
     source: ModelOptions,
     scoring: ScoringOptions,
     objective: ObjectiveOptions,
-    policy: Annotated[
-        str | None, typer.Argument(metavar="POLICY", help=f"{POLICY_FORMS} By default, the best.")
-    ] = None,
+    policy: PolicyOrBest = None,
     json: Json = False,
     plot: Plot = None,
     full: Full = False,

@@ -1,7 +1,7 @@
 """`mdpkit examples`."""
 
-from ..examples import SUMMARIES
-from .terminal import Report
+from ...examples import SUMMARIES
+from ..terminal import Report
 
 
 def examples() -> None:

@@ -8,17 +8,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import typer
 
-from .. import learning
-from ..formats import save
-from ..formats.table_writing import check_table_name
-from ..model import ModelError
-from ..views.progress import waiting
-from ..views.text.learning import describe_learning, draw_learned, draw_progress
-from ..views.text.solutions import describe_model
-from .models import ModelOptions
-from .options import flag, given, panel, refuse_with
-from .outputs import Full, Json, Plot, check_plot, check_target, write_plot
-from .terminal import Report
+from ... import learning
+from ...formats import save
+from ...formats.table_writing import check_table_name
+from ...model import ModelError
+from ...views.progress import waiting
+from ...views.text.learning import describe_learning, draw_learned, draw_progress
+from ...views.text.solutions import describe_model
+from ..models import ModelOptions
+from ..options import flag, given, panel, refuse_with
+from ..outputs import Full, Json, Plot, check_plot, check_target, write_plot
+from ..terminal import Report
 
 _option = panel("Learning")
 

@@ -1,0 +1,1 @@
+"""Each subcommand is a function, in a file of the same name."""
