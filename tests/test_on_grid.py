@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.envs.rendering import frame
-from mdpkit.model.values import read_q_values, read_values
+from mdpkit.model.reading.values import read_q_values, read_values
 
 STEPS = {"N": (-1, 0), "E": (0, 1), "S": (1, 0), "W": (0, -1)}
 LAKE_WAYS = ["left", "down", "right", "up"]

@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels.arrays import Floats
 from ..model import Model
 from ..model.base import watching
-from ..model.by_step import ModelByStep, for_steps
+from ..model.horizon.by_step import ModelByStep, for_steps
 from ..model.policy import Policy
 from ..solvers import HorizonSolution, solve_horizon
 from ..solvers.operators import Operator, OperatorModel, operator_for

@@ -8,7 +8,7 @@ from ..kernels.arrays import Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.base import watching
 from ..model.policy import Policy, read_policy_by_step
-from ..model.subsets import read_states
+from ..model.reading.subsets import read_states
 from ..solvers.operators.flow import Endings, Flow
 
 if TYPE_CHECKING:

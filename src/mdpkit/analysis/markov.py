@@ -12,9 +12,9 @@ from ..model.errors import counted
 from ..model.inputs import whole
 from ..model.measures import PairMeasure
 from ..model.policy import Policy
+from ..model.reading.subsets import read_states
 from ..model.rows import mean_rewards
 from ..model.starts import Starts
-from ..model.subsets import read_states
 from ..solvers.operators import Operator, operator_for
 from ..solvers.proof.proven import Proven, ProvenArray
 from ..upward import upward

@@ -10,8 +10,8 @@ from ..kernels.arrays import Floats, frozen
 from ..model import Model, ModelError
 from ..model.base import watching
 from ..model.inputs import positive
-from ..model.limits import Limit, read_limit
 from ..model.policy import Policy
+from ..model.reading.limits import Limit, read_limit
 from ..solvers.criteria.constrained.pricing import Column, Pricing
 from ..solvers.tolerance import default_tolerance
 from ..solvers.tuning import SMALL_STATES

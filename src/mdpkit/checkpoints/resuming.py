@@ -13,7 +13,7 @@ from ..formats.checkpoint import ensure_writable, read_checkpoint, write_checkpo
 from ..formats.files import PathLike
 from ..model import Model, ModelError
 from ..model.base import watched_throughout
-from ..model.by_step import for_steps
+from ..model.horizon.by_step import for_steps
 from ..model.inputs import number
 from ..solvers import Method, Step
 from ..solvers.criteria.reach import Target

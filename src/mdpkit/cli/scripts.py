@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ..model import Model, ModelError
-from ..model.by_step import ModelByStep
 from ..model.errors import suggestion
 from ..model.factored.functions import failure
+from ..model.horizon.by_step import ModelByStep
 
 _STEP_NAMES = ("step", "t")
 

@@ -16,9 +16,9 @@ from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.errors import counted
 from ..model.factored.model import FactoredModel
+from ..model.horizon.schedule import Schedule
 from ..model.inputs import positive, takes, whole
 from ..model.policy import Policy
-from ..model.schedule import Schedule
 from ..solvers import HorizonSolution, Method, Solution, Step
 from ..solvers.criteria.backward import KeptSteps
 from ..solvers.criteria.horizon import Horizon, read_final_values

@@ -13,7 +13,7 @@ from ..kernels.arrays import Bytes, Floats, Ints, Mask
 from ..model import Model, ModelError
 from ..model.errors import suggestion
 from ..model.layout import Layout
-from ..model.signs import Signs
+from ..model.layout.signs import Signs
 
 RENDER_FPS = 4
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..kernels.arrays import Mask, frozen
 from ..model import GridWorld, ModelError
-from ..model.frame import Frame
 from ..model.inputs import number, positive
 from ..model.labels import XY, Cells
+from ..model.layout.frame import Frame
 from .settings import FOR_NAVIGATION, Settings, accept
 
 MAX_CELLS = 150_000_000

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..model import GridWorld, ModelError
-from ..model.frame import Frame
 from ..model.inputs import number, positive
+from ..model.layout.frame import Frame
 from .files import check_readable, naming, read_text
 from .images import ROS_UNKNOWN, WHITE, read_pixels
 from .navigation import navigation_world

@@ -12,11 +12,11 @@ import numpy as np
 from ..kernels.arrays import Floats, Ints
 from ..model import GridWorld, ModelError
 from ..model.errors import suggestion
-from ..model.frame import Frame
 from ..model.grid.inputs import row_numbers
 from ..model.grid.legend import Symbol, read_entries
 from ..model.grid.slips import commonest, stated
 from ..model.inputs import number, positive
+from ..model.layout.frame import Frame
 from .settings import DEFAULT_DISCOUNT, FOR_MAPS, accept, with_saved_start
 
 MAX_BYTES = 64 << 20

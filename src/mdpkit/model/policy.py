@@ -15,8 +15,8 @@ from .base import Model, ensure_model
 from .errors import ModelError, first_true
 from .inputs import SUM_LEEWAY, held, held_integers, whole
 from .portable import Portable
+from .reading.values import by_state
 from .state_functions import called_on
-from .values import by_state
 
 
 class StepTables(Protocol):

@@ -9,9 +9,9 @@ import numpy as np
 from ..kernels.arrays import Floats
 from ..model import Model, ModelError
 from ..model.inputs import number, positive, whole
-from ..model.limits import read_limits
 from ..model.policy import read_policy
-from ..model.values import read_values
+from ..model.reading.limits import read_limits
+from ..model.reading.values import read_values
 from .criteria.average import Average, AverageSolution
 from .criteria.average_in_time import AverageInTime
 from .criteria.constrained.criterion import Constrained

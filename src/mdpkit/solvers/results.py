@@ -11,7 +11,7 @@ from ..model import Model
 from ..model.base import watching
 from ..model.errors import counted
 from ..model.policy import Policy
-from ..model.values import read_values
+from ..model.reading.values import read_values
 from ..upward import upward
 from .operators import operator_for
 from .operators.ending import may_never_end

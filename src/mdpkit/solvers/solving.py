@@ -6,9 +6,9 @@ from typing import Any
 
 from ..model import Model
 from ..model.base import watched_throughout, watching
-from ..model.by_step import for_steps
+from ..model.horizon.by_step import for_steps
 from ..model.inputs import whole
-from ..model.limits import read_limits
+from ..model.reading.limits import read_limits
 from .criteria.average import AverageSolution
 from .criteria.constrained.solution import ConstrainedSolution
 from .criteria.horizon import HorizonSolution

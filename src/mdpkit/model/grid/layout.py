@@ -8,10 +8,10 @@ import numpy as np
 from ...kernels.arrays import Floats, Ints, Mask
 from ...kernels.grid.moves import MOVES, Board, Terrain
 from ..base import Start
-from ..features import Features
-from ..frame import Frame
 from ..layout import Layout
-from ..signs import Signs
+from ..layout.features import Features
+from ..layout.frame import Frame
+from ..layout.signs import Signs
 
 
 class World(Protocol):

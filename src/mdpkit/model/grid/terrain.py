@@ -8,9 +8,9 @@ import numpy as np
 from ...kernels.arrays import Bytes, Choices, Floats, Ints, Mask, frozen
 from ...kernels.grid.moves import DOWN, MOVES, RIGHT, TELEPORT, Board, Terrain, chart_cells
 from ..errors import ModelError, suggestion
-from ..features import Features
 from ..inputs import held
 from ..labels import Cells
+from ..layout.features import Features
 from .inputs import read_cell, read_dict
 from .slips import branch_probabilities
 

@@ -14,10 +14,10 @@ from ...upward import upward
 from ..amounts import named_measures
 from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
 from ..errors import ModelError
-from ..features import Features
-from ..frame import Frame
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
+from ..layout.features import Features
+from ..layout.frame import Frame
 from ..measures import Measure, with_measures
 from ..pairs import Pairs
 from ..placed.placement import Placement

@@ -11,10 +11,10 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats, Mask
 from ...model import Model, ModelError
 from ...model.errors import counted
+from ...model.horizon.schedule import Schedule
 from ...model.inputs import whole
 from ...model.policy import Policy
-from ...model.schedule import Schedule
-from ...model.values import read_values
+from ...model.reading.values import read_values
 from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Method, Search, Trial
 from ..proof.induction import Induction, lengthened

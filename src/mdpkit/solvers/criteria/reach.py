@@ -14,7 +14,7 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...model import Model
 from ...model.policy import Policy
-from ...model.subsets import read_states
+from ...model.reading.subsets import read_states
 from ..criterion import Check, Criterion, Record, Snapshot
 from ..method import Trial
 from ..operators import OperatorModel

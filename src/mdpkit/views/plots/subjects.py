@@ -15,7 +15,7 @@ from ...learning import Run
 from ...model import Model, ModelError
 from ...model.base import ensure_model
 from ...model.policy import Policy, read_policy
-from ...model.values import read_q_values, read_values
+from ...model.reading.values import read_q_values, read_values
 from ...solvers import Step
 from ...solvers.results import Optimum, Valuation, tied_for_best
 from ..conventions import first_policy

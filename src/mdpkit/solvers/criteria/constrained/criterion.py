@@ -10,7 +10,7 @@ import numpy as np
 
 from ....kernels.arrays import Choices, Floats
 from ....model import Model
-from ....model.limits import Limit
+from ....model.reading.limits import Limit
 from ...criterion import Check, Criterion, Record, Snapshot
 from ...errors import ConvergenceError, InfeasibleError
 from ...method import Claim, Method, Search, Trial

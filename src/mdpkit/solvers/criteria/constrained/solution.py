@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....kernels.arrays import Floats, frozen
-from ....model.limits import Limit
+from ....model.reading.limits import Limit
 from ...proof.proven import Proven
 from ...results import average_q_values
 from ...tolerance import bound_text

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-from ..kernels.arrays import Floats, Mask
-from .base import Model, Outcome, ensure_model
-from .errors import ModelError, counted
-from .inputs import takes, whole
-from .labels import Labels
-from .layout import Layout
-from .measures import Measure
-from .pairs import Pairs
-from .portable import Portable
+from ...kernels.arrays import Floats, Mask
+from ..base import Model, Outcome, ensure_model
+from ..errors import ModelError, counted
+from ..inputs import takes, whole
+from ..labels import Labels
+from ..layout import Layout
+from ..measures import Measure
+from ..pairs import Pairs
+from ..portable import Portable
+from ..rows import Rows
 from .renumbering import renumbered_model
-from .rows import Rows
 
 
 class ModelByStep(Model):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Floats, Mask
-from ..kernels.grid.moves import MOVES
+from ...kernels.arrays import Floats, Mask
+from ...kernels.grid.moves import MOVES
 from .features import Features
 
 # Lines through complex points, pointing right, in a cell of size 1 whose imaginary axis is down.

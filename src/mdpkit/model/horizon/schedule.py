@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Choices, index_type
+from ...kernels.arrays import Choices, index_type
 
 _NO_STATES = np.empty(0, np.uint32)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.arrays import Mask
-from .base import Model
-from .errors import ModelError
-from .state_functions import called_on
+from ...kernels.arrays import Mask
+from ..base import Model
+from ..errors import ModelError
+from ..state_functions import called_on
 
 
 def read_states(model: Model, given: Any, name: str = "states") -> Mask:

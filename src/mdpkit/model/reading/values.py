@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats
-from .arrows import pointing
-from .base import Model
-from .errors import ModelError
-from .inputs import held
+from ...kernels.arrays import Floats
+from ..arrows import pointing
+from ..base import Model
+from ..errors import ModelError
+from ..inputs import held
 
 
 def by_state(model: Model, array: NDArray[Any]) -> NDArray[Any]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .base import Model
-from .labels import Labels
-from .measures import with_measures
-from .sparse.mdp import MDP
-from .sparse.numbering import renumbered
+from ..base import Model
+from ..labels import Labels
+from ..measures import with_measures
+from ..sparse.mdp import MDP
+from ..sparse.numbering import renumbered
 
 
 def renumbered_model(model: Model, states: Labels, actions: Labels) -> MDP:

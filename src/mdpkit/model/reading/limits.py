@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .base import Model
-from .errors import ModelError
-from .inputs import number
+from ..base import Model
+from ..errors import ModelError
+from ..inputs import number
 
 
 class Limit(NamedTuple):

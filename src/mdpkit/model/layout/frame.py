@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.arrays import Floats
-from .errors import ModelError
-from .inputs import held
+from ...kernels.arrays import Floats
+from ..errors import ModelError
+from ..inputs import held
 
 
 class Frame(NamedTuple):

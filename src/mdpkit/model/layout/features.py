@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..kernels.arrays import Choices, Floats, Ints
+from ...kernels.arrays import Choices, Floats, Ints
 
 
 class Features(NamedTuple):

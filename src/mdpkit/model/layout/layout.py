@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, Ints, Mask
-from ..kernels.grid.moves import Move
+from ...kernels.arrays import Floats, Ints, Mask
+from ...kernels.grid.moves import Move
 from .frame import Frame
 from .signs import Signs
 

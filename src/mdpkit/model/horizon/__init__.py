@@ -1,0 +1,1 @@
+"""Models and policies that change with the step."""
