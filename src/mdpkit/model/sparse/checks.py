@@ -68,10 +68,10 @@ def checked(
     if lender_of(rows.state_starts) is not None:  # policies keep this, and read it unwatched
         rows = replace(rows, state_starts=frozen(rows.state_starts.copy()))
     for name, (means, _) in rows.measures.items():
-        if (row := first_true(~np.isfinite(means) & np.isfinite(rows.rewards))) is not None:
+        if (at := first_true(~np.isfinite(means) & np.isfinite(rows.rewards))) is not None:
             raise ModelError(
-                f"State {states[rows.owner(row)]!r}, action {actions[rows.action(row)]!r}: "
-                f"the measure {name!r} is {means[row]}. Give a finite number."
+                f"State {states[rows.owner(at)]!r}, action {actions[rows.action(at)]!r}: "
+                f"the measure {name!r} is {means[at]}. Give a finite number."
             )
     if any(rescale):
         probabilities = np.empty(len(rows.probabilities))
