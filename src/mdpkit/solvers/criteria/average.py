@@ -1,5 +1,6 @@
 """The long-run reward a step. Trials are relative values, from which the proof finds the gains."""
 
+import copy
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -103,8 +104,12 @@ class Average(Criterion[Gains]):
     """The problem's operator has discount 1. `relative` values to start from are the user's."""
 
     def __init__(self, problem: Problem, tolerance: Tolerance, relative: Floats | None) -> None:
-        self.problem, self._tolerance, operator = problem, tolerance, problem.operator
-        self._components = EndComponents(operator)
+        self._tolerance = tolerance
+        self._begin(problem, relative, by_class=False)
+
+    def _begin(self, problem: Problem, relative: Floats | None, *, by_class: bool) -> None:
+        self.problem, tolerance, operator = problem, self._tolerance, problem.operator
+        self._components = EndComponents(operator, by_class=by_class)
         self.method = VanishingDiscount(self._components)
         start = None if relative is None else problem.inner_values(relative)
         # More digits cost a small model nothing.
@@ -147,11 +152,15 @@ class Average(Criterion[Gains]):
         return AverageSolution(*parts, relative_values=relative, _find_bias=bias)
 
     def successor(self, trial: Trial) -> "Average | None":
-        """States may differ in gain, which only the graph can show."""
-        if not self._may_tabulate:
+        """States may differ in gain or lie in traps, which only the graph can show."""
+        problem, by_class = self.problem, not self._may_tabulate
+        if self._may_tabulate:
+            problem = Problem(problem.model, problem.operator.tabulated())
+        elif problem.operator.graph is None or self._components.by_class:
             return None
-        rows = Problem(self.problem.model, self.problem.operator.tabulated())
-        return Average(rows, self._tolerance, None)
+        following = copy.copy(self)  # a subclass keeps its units
+        following._begin(problem, None, by_class=by_class)
+        return following
 
     def failure(self, best: Optimum) -> str:
         cause = "in float64"

@@ -85,13 +85,13 @@ class VanishingDiscount(Method):
     def _by_sweeps(self, relative: Floats, bracket: Bracket, allowed: float) -> Floats:
         """Relative modified policy iteration, for as long as it converges quickly."""
         components, choices = self._components, bracket.choices
-        inner, widths = components.inner, [bracket.bound]
+        inner, widths, goal = components.inner, [bracket.bound], allowed / 2
         # What comes next holds several numbers a pair, which costs a factored model far more.
         patience = PATIENT_ROUNDS if inner.csr is None and inner.board is None else 0
         while (
             len(widths) < max(4, patience)
             or (patience and widths[-1] < widths[-patience] / 2)
-            or widths[-1] * min(widths[-1] / widths[-3], 1) ** (AVERAGE_ROUND_BUDGET / 2) < allowed
+            or widths[-1] * min(widths[-1] / widths[-3], 1) ** (AVERAGE_ROUND_BUDGET / 2) < goal
         ):
             follow = inner.follower(choices)
             for _ in range(AVERAGE_SWEEPS_A_ROUND):
@@ -101,7 +101,7 @@ class VanishingDiscount(Method):
             backup = inner.backup(relative, allowed / 4, choices)
             relative, choices = backup.values, backup.choices
             widths.append((backup.most - backup.least) / 2)
-            if not allowed / 2 < widths[-1] < inf:
+            if not goal < widths[-1] < inf:
                 break
         return self._moved(0.0, relative)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...kernels.arrays import EPS, Choices, Floats, Mask
 from ...kernels.rounding import UNDERFLOW
+from ..graph.search import Graph
 from ..operators import Backup, Operator
 from ..operators.sparse import sparse_form
 from .bound import ROUND_UP
@@ -39,9 +40,14 @@ class Gains(NamedTuple):
 
 class EndComponents:
     """An operator's end components. One with no graph is taken for a single component, with its
-    terminal states if it can end, which proves something only if all states have the same gain."""
+    terminal states if it can end, which proves something only if all states have the same gain.
 
-    def __init__(self, operator: Operator) -> None:
+    `by_class` bounds a policy's gain by its best closed class alone. That takes searches of the
+    graph, and passes over traps so slow to leave that their relative values are past float64.
+    """
+
+    def __init__(self, operator: Operator, *, by_class: bool = False) -> None:
+        self.by_class = by_class
         self.operator, self._available = operator, np.isfinite(operator.rewards)
         self._groups, self._inside = np.where(operator.terminal, -1, 0), self._available
         self.inner = operator  # with only the pairs that stay inside their component
@@ -60,7 +66,9 @@ class EndComponents:
         relative = self.inner.pinned(relative)
         backup = self.inner.backup(relative, window, with_values=False)
         with np.errstate(over="ignore", invalid="ignore"):
-            highs, lows = self._extremes(relative, backup)
+            highs, lows, choices = *self._extremes(relative, backup), backup.choices
+            if self.by_class and self.inner.graph is not None and backup.residual < inf:
+                lows, choices = self._in_best_classes(self.inner.graph, relative, choices)
             widths = (highs - lows) / 2 + 2 * EPS * (np.abs(highs) + np.abs(lows))
             gains = (highs + lows) / 2
         if self.may_end:  # a policy then gains an average of its advantages and of 0
@@ -68,7 +76,7 @@ class EndComponents:
         bound = float(widths.max(initial=0))
         if bound < UNDERFLOW and (highs.any() or lows.any() or relative.any()):
             bound = UNDERFLOW
-        return Bracket(gains, bound if bound < inf else inf, backup.choices)
+        return Bracket(gains, bound if bound < inf else inf, choices)
 
     def prove(self, bracket: Bracket, solve: TotalSolver) -> Gains:
         """The best gain of every state, and a policy, both within the bound."""
@@ -101,6 +109,24 @@ class EndComponents:
         np.maximum.at(highs, self.labels, np.maximum.reduceat(advantages + errors, firsts))
         np.minimum.at(lows, self.labels, (advantages - errors)[chosen])
         return highs, lows
+
+    def _in_best_classes(
+        self, graph: Graph, relative: Floats, choices: Choices
+    ) -> tuple[Floats, Choices]:
+        """In each component, the least advantage in the best closed class of the choices' chain,
+        and choices that are sure to get there."""
+        inner, chosen = self.inner, self.inner.chosen_mask(choices)
+        advantages, errors = inner.advantages(relative)
+        classes = graph.end_components(chosen)[0][self.members]
+        floors = np.full(classes.max(initial=0) + 2, inf)
+        np.minimum.at(floors, classes, (advantages - errors)[chosen])
+        floors[-1] = -inf  # of the states in no class
+        lows, best = np.full(len(self.leaders), -inf), self.members.copy()
+        np.maximum.at(lows, self.labels, floors[classes])
+        best[self.members] = floors[classes] == lows[self.labels]
+        choices = choices.copy()
+        inner.route(graph.steps_to(best, chosen) >= 0, choices)
+        return lows, choices
 
     def _lifted(self, inner_choices: Choices) -> Choices:
         """The same choices among all pairs. A state in no component takes its first."""
