@@ -187,3 +187,24 @@ def test_cancellation_in_one_state_does_not_hide_a_cost_in_another():
     table = [[[(1, 2, 1e12)], [(1, 2, -1e12)]], [[(1, 1, -1e-4)]], []]
     result = mk.evaluate(mk.MDP.from_table(table, discount=1), "uniform", tol=0.1)
     assert result.values[1] == -np.inf
+
+
+def test_the_best_gain_lies_beyond_a_trap():
+    """It takes 12 lucky steps in a row, or 1e20 steps in all, to get from state 0 to the best."""
+    climbing = [[[(0.02, state + 1, 0), (0.98, 0, 0)], [(1, 0, 0.5)]] for state in range(12)]
+    model = mk.MDP.from_table([*climbing, [[(1, 12, 1)], [(1, 0, 0)]]], discount=1)
+    solution = mk.solve_average(model)
+    assert_allclose(solution.gain, 1, rtol=0, atol=1e-6)
+    assert not solution.policy.any()
+
+
+@pytest.mark.parametrize("swing", [3e-10, 7e-10, 2e-9])
+def test_a_period_that_swings_by_about_the_tolerance(swing):
+    """Sweeps settle all else at once, and then never shrink the swing."""
+    rng, sides = np.random.default_rng(0), np.arange(200) % 2
+    matrix = rng.random((200, 200)) * (sides != sides[:, None])
+    matrix /= matrix.sum(axis=1, keepdims=True)
+    potential = rng.random(200)
+    rewards = potential - matrix @ potential + swing * (2 * sides - 1)
+    model = mk.MDP.from_pairs(matrix, rewards, range(200), discount=1)
+    assert_allclose(mk.solve_average(model, tol=1e-6).gain, 0, atol=1e-6)

@@ -97,10 +97,13 @@ def gains_of(case):
 
 
 def checked_gain_bound(case, relative, window=0.0, solve=partial(solve_total, 0.0)):  # noqa: B008
-    components, (best, earned) = EndComponents(case.operator), gains_of(case)
-    proof = components.prove(components.bracket(np.array(relative, float), window), solve)
-    if proof.bound != inf:
-        exact.assert_promise(proof.gains, proof.bound, best, earned(tuple(proof.choices.tolist())))
+    best, earned = gains_of(case)
+    for by_class in True, False:
+        components = EndComponents(case.operator, by_class=by_class)
+        proof = components.prove(components.bracket(np.array(relative, float), window), solve)
+        if proof.bound != inf:
+            own = earned(tuple(proof.choices.tolist()))
+            exact.assert_promise(proof.gains, proof.bound, best, own)
     return proof.bound
 
 
