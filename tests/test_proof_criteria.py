@@ -192,3 +192,12 @@ def test_a_tempting_way_to_a_loop_that_gains_less():
         best, earned = gains_of(case)
         for step in mk.iterate(mk.MDP.from_table(table, discount=1), average=True, tol=0.05):
             exact.assert_promise(step.values, step.error_bound, best, earned(tuple(step.policy)))
+
+
+def test_the_best_closed_class_stands_for_its_component():
+    """At these relative values state 0 stays in a poorer loop, and state 2 only passes."""
+    table = [[[(1, 0, 0)], [(1, 2, 0)]], [[(1, 1, 1)], [(1, 0, 0)]], [[(1, 1, 0)]]]
+    components = EndComponents(Case("sparse", table, 1).operator, by_class=True)
+    bracket = components.bracket(np.zeros(3), 0.0)
+    assert bracket.choices.tolist() == [1, 0, 0]
+    assert abs(bracket.gains[0] - 1) <= bracket.bound < 1e-12
