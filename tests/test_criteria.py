@@ -201,10 +201,8 @@ def test_the_best_gain_lies_beyond_a_trap():
 @pytest.mark.parametrize("swing", [3e-10, 7e-10, 2e-9])
 def test_a_period_that_swings_by_about_the_tolerance(swing):
     """Sweeps settle all else at once, and then never shrink the swing."""
-    rng, sides = np.random.default_rng(0), np.arange(200) % 2
-    matrix = rng.random((200, 200)) * (sides != sides[:, None])
-    matrix /= matrix.sum(axis=1, keepdims=True)
-    potential = rng.random(200)
-    rewards = potential - matrix @ potential + swing * (2 * sides - 1)
+    sides = np.arange(200) % 2
+    matrix = (sides != sides[:, None]) / 100
+    rewards = np.repeat([1, -1], 100) + swing * (2 * sides - 1)
     model = mk.MDP.from_pairs(matrix, rewards, range(200), discount=1)
     assert_allclose(mk.solve_average(model, tol=1e-6).gain, 0, atol=1e-6)
