@@ -10,7 +10,7 @@ from ..model.policy import Policy, read_policy_by_step
 from ..solvers import AverageSolution, HorizonSolution, Valuation, solve, solve_average
 from ..solvers.operators import OperatorModel, operator_for
 from ..solvers.question import Question
-from ..solvers.results import average_q_values, q_values
+from ..solvers.results import AverageReward, q_values
 from ..upward import upward
 from .by_step import chain_of, of_any_model, solved_over_steps
 
@@ -47,33 +47,15 @@ class HorizonValuation(PolicyValuation):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AverageValuation(PolicyValuation):
+class AverageValuation(AverageReward, PolicyValuation):
     """What `rule` earns in the long run. `values` are the gains."""
 
-    value_name = "gain"
     _solved: AverageSolution = field(kw_only=True)
-
-    @property
-    def gain(self) -> Floats:
-        return self.values
-
-    @property
-    def start_gain(self) -> float | None:
-        return self.start_value
 
     @property
     def bias(self) -> Floats:
         """What the policy earns in all beyond its gain. It carries no bound."""
         return self._solved.bias
-
-    @cached_property
-    def q_values(self) -> Floats:
-        """Each action's reward, less the gain, plus the bias that follows."""
-        return average_q_values(self.model, self.gain, self.bias)
-
-    @property
-    def details(self) -> dict[str, Any]:
-        return super().details | {"criterion": "average", "discount": None}
 
 
 @of_any_model

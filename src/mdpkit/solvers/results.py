@@ -1,5 +1,6 @@
 """What solvers return: one family, in which each criterion has its own kind of `Optimum`."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -258,6 +259,37 @@ class Solution(Optimum):
         return tied_for_best(worth, self._tie_width(state)).ravel()
 
 
+class AverageReward(Valuation, ABC):
+    """What the results under average reward share. `values` are the gains."""
+
+    value_name = "gain"
+
+    @property
+    @abstractmethod
+    def bias(self) -> Floats:
+        """What the policy earns in all beyond its gain. It carries no bound."""
+
+    @property
+    def gain(self) -> Floats:
+        """The long-run reward a step from each state, of shape (states,)."""
+        return self.values
+
+    @property
+    def start_gain(self) -> float | None:
+        """The expected gain at the start, or None if the model has no start."""
+        return self.start_value
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Each action's reward, less the gain of a step, plus the bias that follows."""
+        model = self.model.replace(discount=1)
+        return q_values(model, self.bias) - self.gain[:, None] / model.rate
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return super().details | {"criterion": "average", "discount": None}
+
+
 def at_start(model: Model, values: Floats) -> float | None:
     start = model.start_distribution
     return None if start is None else float((start.probabilities * values[start.states]).sum())
@@ -273,12 +305,6 @@ def q_values(model: Model, values: Any) -> Floats:
     inner = operator.padded(model.sign * read_values(model, values))
     table: Floats = model.sign * model.pairs.to_table(operator.q_values(inner), -np.inf) + 0.0
     return table
-
-
-def average_q_values(model: Model, gain: Floats, bias: Floats) -> Floats:
-    """Each action's reward, less the gain of a step, plus the bias that follows."""
-    undiscounted = model.replace(discount=1)
-    return q_values(undiscounted, bias) - gain[:, None] / undiscounted.rate
 
 
 def greedy_policy(model: Model, values: Any) -> Choices:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ..methods.relative_values import VanishingDiscount, relative_values
 from ..operators import Operator, OperatorModel, operator_for
 from ..proof.gains import EndComponents, Gains, proven_for
 from ..proof.problem import Problem
-from ..results import Optimum, Solution, average_q_values, tied_for_best
+from ..results import AverageReward, Optimum, Solution, tied_for_best
 from ..tolerance import Tolerance, bound_text
 from ..tuning import CHEAP_PROOF_TRANSITIONS
 from .total import Total
@@ -31,24 +30,13 @@ _MARGIN = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AverageSolution(Solution):
+class AverageSolution(AverageReward, Solution):
     """From every state, `policy` earns at least `gain - error_bound` a step in the long run, and no
     policy earns more than `gain + error_bound`. `values` are the gains."""
 
-    value_name = "gain"
     # What proved the gains. As a warm start it is better than the bias, and is at hand.
     relative_values: Floats = field(kw_only=True)
     _find_bias: Callable[[], Floats] = field(kw_only=True)
-
-    @property
-    def gain(self) -> Floats:
-        """The long-run reward a step from each state, of shape (states,)."""
-        return self.values
-
-    @property
-    def start_gain(self) -> float | None:
-        """The expected gain at the start, or None if the model has no start."""
-        return self.start_value
 
     @cached_property
     def bias(self) -> Floats:
@@ -57,18 +45,9 @@ class AverageSolution(Solution):
             bias = self._find_bias()
         return frozen(bias)
 
-    @cached_property
-    def q_values(self) -> Floats:
-        """Each action's reward, less the gain, plus the bias that follows."""
-        return average_q_values(self.model, self.gain, self.bias)
-
     @property
     def columns(self) -> dict[str, Floats]:
         return super().columns | {"bias": self.bias}
-
-    @property
-    def details(self) -> dict[str, Any]:
-        return super().details | {"criterion": "average", "discount": None}
 
     @property
     def facts(self) -> dict[str, str]:

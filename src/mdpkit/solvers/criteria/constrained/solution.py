@@ -10,7 +10,7 @@ import numpy as np
 from ....kernels.arrays import Floats, frozen
 from ....model.reading.limits import Limit
 from ...proof.proven import Proven
-from ...results import average_q_values
+from ...results import AverageReward
 from ...tolerance import bound_text
 from ..average import AverageSolution
 from ..randomized import RandomOptimum
@@ -71,20 +71,14 @@ class ConstrainedSolution(RandomOptimum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConstrainedAverageSolution(ConstrainedSolution):
+class ConstrainedAverageSolution(AverageReward, ConstrainedSolution):
     """`values` are the gains."""
 
-    value_name = "gain"
     _earned: AverageSolution = field(kw_only=True)  # of a step, with rewards to be maximised
 
     @cached_property
     def bias(self) -> Floats:
         return frozen(self.model.sign * self._earned.bias[: len(self.values)] + 0.0)
-
-    @cached_property
-    def q_values(self) -> Floats:
-        """Each action's reward, less the gain, plus the bias that follows."""
-        return average_q_values(self.model, self.values, self.bias)
 
     @property
     def plotted(self) -> tuple[str, Floats]:
@@ -93,4 +87,4 @@ class ConstrainedAverageSolution(ConstrainedSolution):
 
     @property
     def details(self) -> dict[str, Any]:
-        return super().details | {"criterion": "constrained average", "discount": None}
+        return super().details | {"criterion": "constrained average"}
