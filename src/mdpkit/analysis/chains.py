@@ -18,7 +18,7 @@ from ..solvers.operators import Operator, OperatorModel, operator_for
 from ..solvers.operators.flow import Endings, Flow
 from ..solvers.proof.proven import Proven
 from .by_step import ChainsByStep, Variant, chain_of, of_any_model, solved_over_steps
-from .markov import Amounts, Chain, paying
+from .markov import AmountsUnder, Chain, paying
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -72,7 +72,7 @@ class _InfiniteHorizon(Chain):
     def _occupancies(self) -> Iterator[tuple[Policy, tuple[Floats, Floats]]]:
         yield self.rule, (self._shares, self._flow.visits(self.model.discount))
 
-    def _mean(self, amounts: Amounts) -> Proven:
+    def _mean(self, amounts: AmountsUnder) -> Proven:
         flow, paid = self._flow, amounts(self.rule)
         one_class = flow.only_class()
         if one_class is not None and flow.chain.terminal[one_class].all():
@@ -84,7 +84,7 @@ class _InfiniteHorizon(Chain):
         found = solve_average(OperatorModel(variant), values=_relative(variant, self._shares))
         return Proven(found.gain[one_class.argmax()], found.error_bound)
 
-    def _total(self, amounts: Amounts, *, discounted: bool) -> Proven:
+    def _total(self, amounts: AmountsUnder, *, discounted: bool) -> Proven:
         (paid, error), discount = amounts(self.rule), self.model.discount if discounted else 1.0
         # An endless cost is infinite, where an endless reward would be an error.
         sign = -1.0 if paid.min() >= 0 else 1.0
@@ -156,11 +156,11 @@ class _FiniteHorizon(Chain):
         for step, (acting, _, weight) in zip(range(self._steps), self._moments(), strict=False):
             yield self.rule.at(step), (acting / self._steps, weight * acting)
 
-    def _mean(self, amounts: Amounts) -> Proven:
+    def _mean(self, amounts: AmountsUnder) -> Proven:
         total = self._total(amounts, discounted=False)
         return Proven(total / self._steps, (total.error_bound + EPS * abs(total)) / self._steps)
 
-    def _total(self, amounts: Amounts, *, discounted: bool) -> Proven:
+    def _total(self, amounts: AmountsUnder, *, discounted: bool) -> Proven:
         def variant(policy: Policy, chain: Operator) -> Operator:
             return paying(chain, *amounts(policy), chain.discount if discounted else 1.0)
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # From a step's policy: each state's expected amount, and how far rounding may have moved it.
-Amounts = Callable[[Policy], tuple[Floats, float]]
+AmountsUnder = Callable[[Policy], tuple[Floats, float]]
 _UNNAMED = "(unnamed)"  # in errors
 
 
@@ -188,9 +188,9 @@ class Chain(ABC):
     @abstractmethod
     def _visits(self, discounted: bool) -> Floats: ...
     @abstractmethod
-    def _mean(self, amounts: Amounts) -> Proven: ...
+    def _mean(self, amounts: AmountsUnder) -> Proven: ...
     @abstractmethod
-    def _total(self, amounts: Amounts, *, discounted: bool) -> Proven: ...
+    def _total(self, amounts: AmountsUnder, *, discounted: bool) -> Proven: ...
 
     @abstractmethod
     def _occupancies(self) -> Iterator[tuple[Policy, tuple[Floats, Floats]]]:
@@ -208,7 +208,7 @@ def paying(chain: Operator, amounts: Floats, error: float, discount: float) -> O
     return variant
 
 
-def _amounts_of(measure: Any) -> Amounts:
+def _amounts_of(measure: Any) -> AmountsUnder:
     def amounts(policy: Policy) -> tuple[Floats, float]:
         model = policy.model
         if measure is None:

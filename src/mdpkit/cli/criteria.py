@@ -29,7 +29,7 @@ class CriterionOptions:
     reach: Annotated[
         list[str] | None,
         _option(
-            text="Find the best chance of arriving here, or with --minimize the least. "
+            text="Find the best probability of arriving here, or with --minimize the least. "
             "Repeat for several states.",
             metavar="STATE",
         ),

@@ -16,7 +16,7 @@ from ..model import Model, ModelError
 from ..model.base import ensure_model
 from ..model.errors import counted
 from ..model.factored.model import FactoredModel
-from ..model.horizon.schedule import Schedule
+from ..model.horizon.schedule import ActionSchedule
 from ..model.inputs import positive, takes, whole
 from ..model.policy import Policy
 from ..solvers import HorizonSolution, Method, Solution, Step
@@ -151,8 +151,8 @@ def solve_horizon_mpi(
         return None if team.rank else joined
 
 
-class _JoinedSchedule(Schedule):
-    def __init__(self, parts: list[Schedule]) -> None:
+class _JoinedSchedule(ActionSchedule):
+    def __init__(self, parts: list[ActionSchedule]) -> None:
         self._parts = parts
 
     def at(self, left: int) -> Choices:

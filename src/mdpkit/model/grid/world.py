@@ -10,10 +10,9 @@ from ...kernels.arrays import Choices, Floats, Mask, frozen
 from ...kernels.grid import moves as dynamics
 from ...kernels.grid.moves import MOVES, Board, Terrain
 from ...kernels.sampling import RowArrays
-from ...upward import upward
 from ..amounts import named_measures
 from ..base import SHARED_SETTINGS, Model, Outcome, Start, refuse_unknown
-from ..errors import ModelError
+from ..errors import ModelError, first_true
 from ..inputs import held_integers, number
 from ..labels import XY, Cells, Labels
 from ..layout.features import Features
@@ -34,10 +33,10 @@ from .terrain import lay_out, read_jumps, read_one_way, read_wind, wind_setting
 Cell = tuple[int, int]
 
 _ACTIONS = {count: Labels("action", [move.name for move in MOVES[:count]]) for count in (4, 8)}
-_SETTINGS = (
-    *("rewards", "walls", "terminals", "teleports", "portals", "one_way"),
-    *("slip", "wind", "moves", "reward_on", "bump_reward", "minimize", "discount"),
-)
+_DRAWN = ("rewards", "walls", "terminals")  # what a map's text always gives
+_SPECIAL_CELLS = ("teleports", "portals", "one_way")
+_RULES = ("slip", "wind", "moves", "reward_on", "bump_reward", "minimize", "discount")
+_SETTINGS = (*_DRAWN, *_SPECIAL_CELLS, *_RULES)
 
 
 class GridWorld(Model):
@@ -160,13 +159,11 @@ class GridWorld(Model):
             exits: More exits, as cells or a mask. Each pays its number, or 0 if it is plain floor.
             skip_lines: How many lines are above the map, in place of looking for titles or a size.
         """
-        refuse_unknown(settings, ("start", "step_reward", *MAP_SETTINGS, *_SETTINGS[3:]))
+        refuse_unknown(settings, ("start", "step_reward", *MAP_SETTINGS, *_SPECIAL_CELLS, *_RULES))
         drawn = read_map(text, legend, numbers, exits, skip_lines)
         starts = drawn.starts.ravel().nonzero()[0]
         if settings.get("start") is None and len(starts):
-            settings["start"] = Start(
-                frozen(starts), frozen(np.array([1 / len(starts)] * len(starts)))
-            )
+            settings["start"] = Start(frozen(starts), frozen(np.full(len(starts), 1 / len(starts))))
         settings |= drawn.terrain(settings)
         settings |= {"walls": drawn.walls, "terminals": drawn.exits, "plain": drawn.plain}
         return cls(drawn.rewards, discount=discount, step_reward=step_reward, **settings)
@@ -181,9 +178,9 @@ class GridWorld(Model):
         if changes.keys() <= set(SHARED_SETTINGS):
             return super().replace(**changes)
         if "rewards" in changes and depend_on_the_action(
-            rewards := changes["rewards"], self.shape, self.moves
+            changes["rewards"], self.shape, self.moves
         ):
-            del changes["rewards"]
+            rewards = changes.pop("rewards")
             world = self.replace(**changes) if changes else self
             return cast(Self, world._as_mdp().replace(rewards=rewards))
         if getattr(changes.get("rewards"), "shape", None) == (len(self.states),):
@@ -194,7 +191,7 @@ class GridWorld(Model):
         step_reward = None if "plain" in changes else settings.pop("step_reward", None)
         variant = type(self)(**settings)
         if "plain" not in changes and variant.shape == self.shape:
-            if changes.keys() & {"rewards", "walls", "terminals"}:
+            if changes.keys() & _DRAWN:
                 plain, paid = still_plain(self, variant)
                 variant._set(plain=plain, step_reward=paid)
             elif "plain" in self.__dict__:  # otherwise it takes a sort, and will come out the same
@@ -352,12 +349,6 @@ class GridWorld(Model):
             if probability > 0
         ]
 
-    def __str__(self) -> str:
-        return str(upward("world_text")(self))
-
-    def _repr_png_(self) -> Any:
-        return upward("as_png")(self)
-
     def __repr__(self) -> str:
         return (
             f"<GridWorld: {self.shape[0]} x {self.shape[1]}, {self.moves} moves, "
@@ -374,5 +365,5 @@ class GridWorld(Model):
         return first
 
     def _refuse(self, cells: Mask, problem: str) -> None:
-        if cells.any():
-            raise ModelError(f"Cell {self.states[int(cells.argmax())]} {problem}.")
+        if (cell := first_true(cells)) is not None:
+            raise ModelError(f"Cell {self.states[cell]} {problem}.")

@@ -45,7 +45,8 @@ class ModelByStep(Model):
         if whole("step", step) >= max(self.steps, 1):
             raise ModelError(f"There is no step {step}. The steps are 0 to {self.steps - 1}.")
         # With none left, the last step's model still says which states are terminal.
-        return self._models.at(self._skipped + step - (self._skipped > 0 == self.steps))
+        is_over = self.steps == 0 and self._skipped > 0
+        return self._models.at(self._skipped - 1 if is_over else self._skipped + step)
 
     def last(self, steps: int) -> Self:
         variant = copy.copy(self)
@@ -146,9 +147,9 @@ class _Models:
             (states, model.states, (0, step)),
         ):
             known = set(other)
-            for label in (each for each in one if each not in known):
+            if strays := [label for label in one if label not in known]:
                 raise ModelError(
-                    f"State {label!r} is in the model for step {steps[0]}, but not in that for "
+                    f"State {strays[0]!r} is in the model for step {steps[0]}, but not in that for "
                     f"step {steps[1]}. Give every step the same states."
                 )
         known = set(self.actions)

@@ -12,7 +12,7 @@ from ...kernels.arrays import Choices, index_type
 _NO_STATES = np.empty(0, np.uint32)
 
 
-class Schedule:
+class ActionSchedule:
     """Holds the changes from step to step, with a full copy now and then."""
 
     def __init__(self) -> None:

@@ -55,7 +55,7 @@ class Slices:
             self.moves = placement.moves or survey.moves()
             self.falls = survey.falls(self.moves, survey.entered(self._starts), model.sign)
             self.rewards, self.step_reward = survey.arrival_rewards(self.ends), survey.step_reward
-        self._layouts: dict[int, Slice] = {}
+        self._layouts: dict[int, SliceLayout] = {}
 
     def select(self, where: Any) -> Mask:
         """The states on the map that `where` picks."""
@@ -80,9 +80,9 @@ class Slices:
         first = starting[np.isin(starting, present)][:1].tolist() or [acting.argmax()]
         return np.append(first, present[present != first[0]])
 
-    def layout(self, number: int) -> "Slice":
+    def layout(self, number: int) -> "SliceLayout":
         if number not in self._layouts:
-            self._layouts[number] = Slice(self, number)
+            self._layouts[number] = SliceLayout(self, number)
         return self._layouts[number]
 
     def fixed_in(self, number: int) -> dict[str, Any]:
@@ -167,7 +167,7 @@ def _axis(variables: list[LabelVariable], lines: Ints, count: int) -> Axis | Non
     return None
 
 
-class Slice(Layout):
+class SliceLayout(Layout):
     """If `filled`, other slices' states stand in the cells for which it has none."""
 
     def __init__(self, slices: Slices, number: int, *, filled: bool = False) -> None:
@@ -251,7 +251,7 @@ class Slice(Layout):
         return self if number < 0 else self._slices.layout(number)
 
     def merged(self) -> Layout:
-        return Slice(self._slices, self._number, filled=True)
+        return SliceLayout(self._slices, self._number, filled=True)
 
     def places(self, states: Ints) -> Ints:
         return self._slices.placement.cells[states]

@@ -117,10 +117,8 @@ class BlockModel(LazyModel):
                 "terminal and terminal_values."
             )
         terminal, ends = [*given[3:], 0, 0][:2]
-        targets, probabilities = (
-            held_indices("next_states", given[0]),
-            held("probabilities", given[1]),
-        )
+        targets = held_indices("next_states", given[0])
+        probabilities = held("probabilities", given[1])
         rewards = held("rewards", given[2])
         terminal, ends = held("terminal", terminal, bool), held("terminal_values", ends)
         try:
@@ -129,11 +127,14 @@ class BlockModel(LazyModel):
             shape = np.broadcast_shapes(
                 (count, 1, 1), targets.shape, probabilities.shape, (*rewards.shape, 1)
             )
+            shape = (count, *shape[-2:])
             return (
-                *(np.broadcast_to(each, (count, *shape[-2:])) for each in (targets, probabilities)),
-                np.broadcast_to(rewards, (count, shape[-2])),
-                *(np.broadcast_to(each, count) for each in (terminal, ends)),
-            )  # type: ignore[return-value]
+                np.broadcast_to(targets, shape),
+                np.broadcast_to(probabilities, shape),
+                np.broadcast_to(rewards, shape[:2]),
+                np.broadcast_to(terminal, count),
+                np.broadcast_to(ends, count),
+            )
         except ValueError:
             raise ModelError(
                 f"For states {first} to {stop - 1} the function returned shapes "

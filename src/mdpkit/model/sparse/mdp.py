@@ -101,11 +101,11 @@ class MDP(StoredModel):
         """
         discount_rate = rates.read_discount_rate(discount_rate)
         listed = rates.events_then_rest(events, reward_rate)
-        rows, *labels = tables.explore(start, actions, listed, terminals, max_states, "rate")
-        rows, discount, rate = rates.uniformised(rows, labels[0], labels[1], discount_rate)
+        rows, states, names = tables.explore(start, actions, listed, terminals, max_states, "rate")
+        rows, discount, rate = rates.uniformised(rows, states, names, discount_rate)
         start = start if isinstance(start, Mapping) else {start: 1}
         return cls(
-            rows, labels[0], labels[1], discount=discount, start=start, minimize=minimize, rate=rate
+            rows, states, names, discount=discount, start=start, minimize=minimize, rate=rate
         )
 
     @classmethod

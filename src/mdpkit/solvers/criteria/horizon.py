@@ -11,7 +11,7 @@ import numpy as np
 from ...kernels.arrays import Choices, Floats, Mask
 from ...model import Model, ModelError
 from ...model.errors import counted
-from ...model.horizon.schedule import Schedule
+from ...model.horizon.schedule import ActionSchedule
 from ...model.inputs import whole
 from ...model.policy import Policy
 from ...model.reading.values import read_values
@@ -128,7 +128,7 @@ class Horizon(Criterion[HorizonProof], Method):
         self.problem, self._steps, self._final = problem, steps, final
         self.method, self.search = self, Search(problem.operator, None, None, 0.0)
         self.search.choose(self.name, "the horizon is finite")
-        self.schedule = Schedule() if saved is None else Schedule.from_arrays(saved)
+        self.schedule = ActionSchedule() if saved is None else ActionSchedule.from_arrays(saved)
         self._backward = Backward(problem, steps, final, lengthen)
         self.history = KeptSteps(problem.model, steps, final, lengthen)
         self._advance_to(self._start(saved))

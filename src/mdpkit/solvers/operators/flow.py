@@ -181,7 +181,7 @@ class Flow:
         rows = square.tocsr()[np.flatnonzero(~chain.terminal)]
         starts, targets = rows.indptr.astype(index_type(rows.nnz)), rows.indices.astype(np.uint32)
         arrays = (chain.state_starts, starts, targets, rows.data, chain.rewards)
-        return Csr(*map(frozen, arrays), chain.terminal_values, chain.discount)  # type: ignore[call-arg,arg-type]
+        return Csr._make((*map(frozen, arrays), chain.terminal_values, chain.discount))
 
     @property
     def _uses_rows(self) -> bool:

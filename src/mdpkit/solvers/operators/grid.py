@@ -133,7 +133,7 @@ class GridOperator(Operator):
         rewards, sizes, error = mixed_rewards(self, probabilities)
         row_starts = total.indptr.astype(index_type(total.nnz))
         arrays = starts_of(~self.terminal), row_starts, total.indices.astype(np.uint32), total.data
-        csr = Csr(*map(frozen, arrays), rewards, self.terminal_values, self.discount)  # type: ignore[call-arg,arg-type]
+        csr = Csr._make((*map(frozen, arrays), rewards, self.terminal_values, self.discount))
         mixture = SparseOperator(csr, error)
         mixture.reward_sizes = sizes
         return mixture

@@ -178,7 +178,9 @@ class SparseOperator(Operator):
         cuts = even_cuts(len(rows), len(targets))
         spread(kernels.copy_rows, cuts, csr, frozen(rows), row_starts, targets, probabilities)
         arrays = map(frozen, (state_starts, row_starts, targets, probabilities, csr.rewards[rows]))
-        return SparseOperator(Csr(*arrays, csr.terminal_values, csr.discount), self.reward_error)  # type: ignore[call-arg,arg-type]
+        return SparseOperator(
+            Csr._make((*arrays, csr.terminal_values, csr.discount)), self.reward_error
+        )
 
     def never_ending(self, choices: Choices) -> Mask:
         return self.graph.steps_to(self.terminal, self.chosen_mask(choices)) < 0

@@ -124,5 +124,5 @@ def _copied(
     room = Csr(starts, row_starts, targets, probabilities, rewards, ends, csr.discount)
     count, filled = copy_merged(csr, members, nodes, rows, frozen(stay), room, origins)
     arrays = starts, row_starts[: count + 1], targets[:filled], probabilities[:filled]
-    merged = Csr(*map(frozen, arrays), frozen(rewards[:count]), frozen(ends), csr.discount)  # type: ignore[call-arg,arg-type]
+    merged = Csr._make((*map(frozen, arrays), frozen(rewards[:count]), frozen(ends), csr.discount))
     return merged, origins[:count]

@@ -75,7 +75,7 @@ def natural_size(layout: Layout | None) -> Size:
     return max(width * cell, 2.0) + 1.3, max(height * cell, 1.2) + 0.9
 
 
-def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
+def plot_label(label: object, longest: int = _LONGEST_LABEL) -> str:
     """`label`, short enough for a plot, and with no dollar sign left to start mathtext."""
     text = short(label)
     if len(text) > longest:
@@ -85,7 +85,7 @@ def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
 
 def left_title(ax: Axes, words: str) -> None:
     if words:
-        ax.set_title(plain(words, 70), loc="left", fontsize="medium")
+        ax.set_title(plot_label(words, 70), loc="left", fontsize="medium")
 
 
 def legend_above(ax: Axes) -> None:
@@ -105,7 +105,7 @@ def name_ticks(axis: Axis, labels: Sequence[Any], most: int = _MOST_NAMED_TICKS)
     else:
         axis.set_major_locator(whole_ticks(min(most, 8)))
     axis.set_major_formatter(
-        FuncFormatter(lambda at, _: plain(labels[round(at)]) if 0 <= at < len(labels) else "")
+        FuncFormatter(lambda at, _: plot_label(labels[round(at)]) if 0 <= at < len(labels) else "")
     )
 
 

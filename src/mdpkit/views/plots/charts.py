@@ -26,7 +26,7 @@ from .canvas import (
     left_title,
     legend_above,
     name_ticks,
-    plain,
+    plot_label,
     shaded,
     whole_ticks,
     written,
@@ -120,7 +120,7 @@ def _write_actions(
     assert shown.y is not None
     if max(len(shown.x.values), len(shown.y.values)) > _MOST_WRITTEN_ACROSS:
         return
-    names = {at: plain(action.values[at]) for at in np.unique(policy[policy >= 0]).tolist()}
+    names = {at: plot_label(action.values[at]) for at in np.unique(policy[policy >= 0]).tolist()}
     if any(len(name) > _LONGEST_WRITTEN for name in names.values()):
         return
     cells = zip(shown.x.positions, shown.y.positions, policy, ink_on(colours), strict=True)
@@ -179,7 +179,7 @@ def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
             "linewidth": 1.4,
         }
         style |= {"markersize": 7 - 4 * at / count if few else 3}  # so that none hides another
-        ax.plot(across[line], up[line], color=colours[at], label=plain(names[at]), **style)
+        ax.plot(across[line], up[line], color=colours[at], label=plot_label(names[at]), **style)
     if few:
         handles = ax.get_lines()[-count:]
         options: dict[str, Any] = {
@@ -187,7 +187,7 @@ def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
             "bbox_to_anchor": (1, 1),
             "fontsize": "small",
         }
-        ax.legend(handles, [*map(plain, names)], title=title_of(by), frameon=False, **options)
+        ax.legend(handles, [*map(plot_label, names)], title=title_of(by), frameon=False, **options)
     else:
         scale = ScalarMappable(Normalize(-0.5, count - 0.5), ListedColormap(colours))
         name_ticks(add_colorbar(ax, scale, title_of(by)).ax.yaxis, names, 12)
@@ -195,7 +195,7 @@ def _series(ax: Axes, by: LabelVariable, across: Floats, up: Floats) -> None:
 
 def title_of(variable: LabelVariable) -> str:
     unnamed = variable.name in ("state", "action")
-    return variable.name.capitalize() if unnamed else plain(variable.name, 40)
+    return variable.name.capitalize() if unnamed else plot_label(variable.name, 40)
 
 
 def _tick_names(values: Sequence[Any]) -> list[Any]:
@@ -267,7 +267,7 @@ def lay_out(axis: Axis, labels: Labels) -> Floats:
 def _name_along(axis: Axis, labels: Labels) -> None:
     name_ticks(axis, labels)
     ticks = min(len(labels), max(len(axis.get_majorticklocs()), _TICKS_AMONG_MANY))
-    longest = max((len(plain(label)) for label in labels[-_MOST_BARS:]), default=0)
+    longest = max((len(plot_label(label)) for label in labels[-_MOST_BARS:]), default=0)
     if axis is axis.axes.xaxis and ticks * longest > _CHARACTERS_ACROSS:
         axis.set_tick_params(labelrotation=90)
 

@@ -11,7 +11,7 @@ from ... import palette
 from ...kernels.arrays import Floats
 from ...model import ModelError
 from ...solvers import Step
-from .canvas import chart_axes, plain, whole_ticks
+from .canvas import chart_axes, plot_label, whole_ticks
 
 _MOST_MARKED = 40
 _LONGEST_NAME = 48
@@ -75,7 +75,7 @@ def draw_curves(curves: Mapping[Any, Curve], ax: Axes | None) -> Axes:
         if len(exact):
             ax.plot(exact, 0 * exact, transform=ax.get_xaxis_transform(), **style | _ZERO)
         if name is not None:
-            key.append((Line2D([], [], **style, **_BOUND), plain(name, _LONGEST_NAME)))
+            key.append((Line2D([], [], **style, **_BOUND), plot_label(name, _LONGEST_NAME)))
     ink = palette.MUTED if key else palette.SERIES[0]
     proven = any(np.isfinite(curve.bounds).any() for curve in curves.values())
     bound_name = "Error bound" if proven else "Error bound (none proven)"

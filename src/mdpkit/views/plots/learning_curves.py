@@ -15,7 +15,7 @@ from ...learning.losses import Scorer
 from ...model import ModelError
 from ...model.errors import suggestion
 from ...model.inputs import whole
-from .canvas import chart_axes, legend_above, plain, whole_ticks
+from .canvas import chart_axes, legend_above, plot_label, whole_ticks
 from .curves import checked_steps
 
 _TITLES = {"returns": "Return", "totals": "Total reward", "lengths": "Steps"}
@@ -158,7 +158,7 @@ def _curve(
     colour = palette.SERIES[_curve_count(ax) % len(palette.SERIES)]
     style: dict[str, Any] = {"color": colour, "linewidth": 1.8, "markersize": 4, "gid": _CURVE}
     style["marker"] = "o" if marked or len(across) < 10 else ""
-    label = None if name is None else plain(name, _LONGEST_NAME)
+    label = None if name is None else plot_label(name, _LONGEST_NAME)
     ax.plot(across, np.where(np.isfinite(middle), middle, np.nan), label=label, **style)
     if np.any(high > low):
         ax.fill_between(across, low, high, color=colour, alpha=0.2, lw=0)

@@ -28,7 +28,7 @@ from .canvas import (
     left_title,
     name_ticks,
     natural_size,
-    plain,
+    plot_label,
     rgba,
     shaded,
 )
@@ -288,7 +288,7 @@ def _draw(
         name_ticks(ax.xaxis, across, _MOST_TICKS)
         name_ticks(ax.yaxis, down, _MOST_TICKS)
         if all(layout.axis_names) and not xy:
-            ax.set(ylabel=plain(layout.axis_names[0]), xlabel=plain(layout.axis_names[1]))
+            ax.set(ylabel=plot_label(layout.axis_names[0]), xlabel=plot_label(layout.axis_names[1]))
     left_title(ax, slice_name(layout))
     Overlay(ax, layout, paint, _UNDER_PATHS)
     Overlay(ax, layout, lambda view: marks.scenery(view, layout), _UNDER_PATHS)

@@ -17,7 +17,7 @@ from ...kernels.arrays import Bytes, Floats, Ints, Mask
 from ...model import Model
 from ...model.layout import Layout
 from ..conventions import action_word
-from .canvas import ink_on, plain, rgba, written
+from .canvas import ink_on, plot_label, rgba, written
 from .overlay import View
 from .subjects import Subject
 
@@ -90,7 +90,7 @@ def scenery(view: View, layout: Layout) -> Iterator[Artist]:
             transform=view.transform,
         )
     for cell, name in layout.names.items():
-        yield from _tabs(view, np.array([cell]), plain(name), palette.PAPER, 1)
+        yield from _tabs(view, np.array([cell]), plot_label(name), palette.PAPER, 1)
 
 
 def _tabs(view: View, cells: Ints, letter: str, colour: str, side: int) -> Iterator[Artist]:
@@ -222,7 +222,7 @@ def arrows(
     size = _THINNED_ARROW if thinned else view.cell
     others = chosen[:, steps_of(layout) == 0].sum(axis=1)
     named = np.flatnonzero((steps[:, 0] == 0) & (others[marked] == 1))  # a name in place of a dot
-    words = [plain(action_word(subject.model, action)) for action in actions[named].tolist()]
+    words = [plot_label(action_word(subject.model, action)) for action in actions[named].tolist()]
     if not thinned and (fitted := min(type_size(0.9 * size, words), 0.2 * size)) >= _SMALLEST_TYPE:
         places = view.centres(cells[marked[named]]) + np.array([0, 0.27 * at_edges])
         for at, word, ink in zip(places, words, inks[named], strict=True):

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like
 
 from ...model import ModelError
-from .canvas import legend_above, plain
+from .canvas import legend_above, plot_label
 
 _PATH = "path"
 
@@ -26,7 +26,7 @@ class PathPen(NamedTuple):
             left = [left[0] if self.color is None else self.color]
         styles = [{"color": left[at % len(left)], "gid": _PATH} for at in range(count)]
         if styles and self.label is not None:
-            styles[0]["label"] = plain(self.label, 48)
+            styles[0]["label"] = plot_label(self.label, 48)
         return styles
 
     def explain(self, ax: Axes) -> Axes:

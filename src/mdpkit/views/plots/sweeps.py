@@ -19,7 +19,7 @@ from .canvas import (
     chart_axes,
     framed,
     name_ticks,
-    plain,
+    plot_label,
     shaded,
     written,
 )
@@ -55,13 +55,13 @@ def measures(result: Sweep, ax: Axes | None = None) -> Axes:
     ax = chart_axes(ax, _setting(result).capitalize(), title)
     colours = cycle(palette.SERIES)
     lines = [ax.plot(result.points, each, color=next(colours))[0] for each in curves.values()]
-    ax.legend(lines, [*map(plain, curves)], frameon=False, fontsize="small")
+    ax.legend(lines, [*map(plot_label, curves)], frameon=False, fontsize="small")
     ax.margins(x=0)
     return ax
 
 
 def _setting(result: Sweep) -> str:
-    return plain(result.over.replace("_", " "), 40)
+    return plot_label(result.over.replace("_", " "), 40)
 
 
 def sweep_size(result: Sweep) -> Size:

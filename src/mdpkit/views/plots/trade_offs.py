@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from ... import palette
 from ...analysis import TradeOff
 from ...model import ModelError
-from .canvas import chart_axes, plain
+from .canvas import chart_axes, plot_label
 
 
 def trade_off(curve: TradeOff, ax: Axes | None = None) -> Axes:
     """The curve, with a dot at each deterministic policy and a ring round the best of all."""
     if not isinstance(curve, TradeOff):
         raise ModelError(f"Expected the result of mdpkit.trade_off, not {type(curve).__name__}.")
-    measure = f"{'Mean' if curve.average else 'Total'} {plain(curve.measure, 40)}"
+    measure = f"{'Mean' if curve.average else 'Total'} {plot_label(curve.measure, 40)}"
     ax = chart_axes(ax, measure, curve.objective_name)
     levels = curve.levels.clip(*curve.span)
     objectives, inside = np.interp(levels, curve.levels, curve.objectives), levels == curve.levels
