@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from ... import palette
@@ -97,12 +98,14 @@ def _thinned(steps: Iterator[Step], phases: list[str], frames: int) -> Iterator[
 class _Frames:
     def __init__(self, curve: Curve, limits: Limits, xy: bool) -> None:
         self._limits, self._xy = limits, xy
-        self._figure = Figure(_SIZE, _DPI, layout="constrained")
+        self._figure = Figure(_SIZE, _DPI, layout=ConstrainedLayoutEngine(w_pad=0.12))
         self._canvas = FigureCanvasAgg(self._figure)
         self._map, chart = self._figure.subplots(
             1, 2, width_ratios=(3, 2), gridspec_kw={"wspace": 0.07}
         )
         draw_curves({None: curve}, chart)
+        if legend := chart.get_legend():  # left to find its own place, it would dodge the cursor
+            legend.set_loc("lower left")
         self._cursor = chart.axvline(curve.iterations[0], color=palette.AGENT, linewidth=2)
         self._chart, self._first = chart, True
 
