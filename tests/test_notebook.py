@@ -21,4 +21,4 @@ def test_the_tutorial_runs_and_worlds_and_results_display_themselves(tmp_path, m
     assert "Warning" not in printed
     drawn = [each.output_type for each in outputs if "image/png" in each.get("data", {})]
     assert drawn.count("execute_result") == 5
-    assert drawn.count("display_data") == 5
+    assert drawn.count("display_data") == 6
