@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose
 from random_models import as_mdp
 
 import mdpkit as mk
-from mdpkit.explorer.history import History
-from mdpkit.explorer.pictures import picture_at
+from mdpkit.explorer.solving import Solving
 from mdpkit.views.plots import animation
 
 OWN_PHASES = {"sweep", "evaluation", "improvement"}
@@ -160,8 +159,8 @@ def test_the_trace_animations_and_the_explorer_name_them_too(
     animation.save_animation(model, tmp_path / "solve.gif", method, frames=5)
     assert title in titles
 
-    history = History(model, method, most_frames=16)
+    history = Solving(model, method, most_frames=16)
     history.advance()
-    pictures = [picture_at(history, frame.number) for frame in history.frames]
+    pictures = [history.picture(frame) for frame in history.frames]
     assert phase in [each["phase"] for each in pictures]
     assert_allclose(pictures[1]["values"], Naive(model).sweep(model.terminal_values()))
