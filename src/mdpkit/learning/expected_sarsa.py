@@ -30,9 +30,11 @@ def _expected_value(agent: steps.Agent, state: int) -> float:
 
 
 class ExpectedSarsa(Learner):
-    """SARSA with a mean over its epsilon-greedy policy. See `Learner` for the arguments.
+    """SARSA with a mean over its epsilon-greedy policy.
 
-    Q(s, a) += alpha * (r + discount * sum_b policy(b | s') Q(s', b) - Q(s, a))
+        Q(s, a) += alpha * (r + discount * sum_b policy(b | s') Q(s', b) - Q(s, a))
+
+    See `Learner` for the arguments.
     """
 
     name = "Expected SARSA"

@@ -17,9 +17,11 @@ def _play(env: steps.Environment, agent: steps.Agent) -> None:
 
 
 class QLearning(Learner):
-    """Learns the optimal values, however it explores. See `Learner` for the arguments.
+    """Learns the optimal values, however it explores.
 
-    Q(s, a) += alpha * (r + discount * max_b Q(s', b) - Q(s, a))
+        Q(s, a) += alpha * (r + discount * max_b Q(s', b) - Q(s, a))
+
+    See `Learner` for the arguments.
     """
 
     name = "Q-learning"

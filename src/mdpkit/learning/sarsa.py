@@ -19,9 +19,11 @@ def _play(env: steps.Environment, agent: steps.Agent) -> None:
 
 
 class Sarsa(Learner):
-    """Learns the values of its own exploring policy. See `Learner` for the arguments.
+    """Learns the values of its own exploring policy, from the action a' that it takes next.
 
-    Q(s, a) += alpha * (r + discount * Q(s', a') - Q(s, a)),  for the a' that it takes next
+        Q(s, a) += alpha * (r + discount * Q(s', a') - Q(s, a))
+
+    See `Learner` for the arguments.
     """
 
     name = "SARSA"

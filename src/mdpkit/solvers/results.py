@@ -297,9 +297,11 @@ def at_start(model: Model, values: Floats) -> float | None:
 
 @watching
 def q_values(model: Model, values: Any) -> Floats:
-    """The Q-values of any `values`, of shape (states, actions), as in `Valuation.q_values`.
+    """The Q-values of any `values`.
 
-    q(s, a) = r(s, a) + discount * sum_j p(j | s, a) values[j]
+        q(s, a) = r(s, a) + discount * sum_j p(j | s, a) values[j]
+
+    The shape is (states, actions). An unavailable action has -inf, or inf where these are costs.
     """
     operator = operator_for(model)
     inner = operator.padded(model.sign * read_values(model, values))
