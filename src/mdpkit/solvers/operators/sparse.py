@@ -178,9 +178,8 @@ class SparseOperator(Operator):
         cuts = even_cuts(len(rows), len(targets))
         spread(kernels.copy_rows, cuts, csr, frozen(rows), row_starts, targets, probabilities)
         arrays = map(frozen, (state_starts, row_starts, targets, probabilities, csr.rewards[rows]))
-        return SparseOperator(
-            Csr._make((*arrays, csr.terminal_values, csr.discount)), self.reward_error
-        )
+        selected = Csr._make((*arrays, csr.terminal_values, csr.discount))
+        return SparseOperator(selected, self.reward_error)
 
     def never_ending(self, choices: Choices) -> Mask:
         return self.graph.steps_to(self.terminal, self.chosen_mask(choices)) < 0
