@@ -119,3 +119,43 @@ class NotSlippery(FrozenLakeEnv):
 def test_what_p_does_not_describe_is_refused(make, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.from_gymnasium(make(), discount=0.9)
+
+
+class Ring:
+    """Only its `reset` says where it starts."""
+
+    def __init__(self, choose):
+        self.P = {state: {0: [(1.0, (state + 1) % 3, 1.0, False)]} for state in range(3)}
+        self.choose, self.s, self.rng = choose, 0, np.random.default_rng(0)
+
+    def reset(self):
+        self.s = self.choose(self)
+        return self.s, {}
+
+    def step(self, action):
+        self.s = (self.s + 1) % 3
+        return self.s, 1.0, False, False, {}
+
+
+def after_many_episodes(env):
+    env.episodes = getattr(env, "episodes", 0) + 1
+    return int(env.episodes > 10**6)
+
+
+@pytest.mark.parametrize(
+    ("choose", "start"),
+    [
+        (lambda env: 2, 2),
+        (lambda env: 0, 0),
+        (lambda env: env.s, None),
+        (lambda env: int(env.rng.integers(3)), None),
+        (lambda env: int(env.rng.random() < 1e-9), None),
+        (lambda env: int(np.random.random() < 1e-9), None),  # noqa: NPY002
+        (after_many_episodes, None),
+    ],
+)
+def test_only_a_certain_start_is_taken_from_reset(choose, start):
+    env = Ring(choose)
+    assert mk.from_gymnasium(env, discount=0.5).start == start
+    assert mk.from_gymnasium(env, discount=0.5, start=1).start == 1
+    assert env.s == 0

@@ -85,3 +85,36 @@ def test_rewards_and_discount_on_other_sheets(load):
 def test_cell_names():
     for column in (0, 25, 26, 701, 702):
         assert cell_name(4, column) == f"{openpyxl.utils.get_column_letter(column + 1)}5"
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        [["State", "Start", "Terminal"], ["on", "x", None], ["wear and tear", None, "x"]],
+        [
+            ["The states"],
+            ["State", "Description", "Is terminal?", "Initial state", "Owner"],
+            ["wear and tear", "broken", True, False, "B"],
+            ["On", "running", False, True, "A"],
+        ],
+        [["Name", "Type"], ["on", "Start"], ["wear and tear", "Terminal"]],
+    ],
+)
+def test_a_sheet_of_states_marks_the_start_and_terminals(load, states):
+    worn = "wear and tear"
+    table = [HEADER, [worn, "stay", worn, 1, 0], ["on", "run", worn, 1, 3]]
+    for model in load(table, states), load(states, table):
+        assert model.start == "on"
+        assert model.terminal.tolist() == [True, False]
+    with pytest.raises(mk.ModelError, match="calls it terminal"):
+        load([HEADER, [worn, "mend", "on", 1, 0], table[2]], states)
+    with pytest.raises(mk.ModelError, match="marks 'wear and tear', which no transition has"):
+        load([HEADER, *ROWS], states)
+
+
+def test_a_second_map_is_refused_but_not_its_values(load):
+    room = [["S", ".", "G"], [".", "#", "."]]
+    with pytest.raises(mk.ModelError, match="Two sheets each hold a map"):
+        load(room, room[::-1])
+    others = [[0.9, 1, 0], [0.8, 0, 1]], [["S", "start"], ["G", "goal"], [".", "floor"]]
+    assert load(room, *others).shape == (2, 3)

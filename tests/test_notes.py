@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from command_line import run, solved
 from scipy.io import savemat
 
 import mdpkit as mk
@@ -229,3 +230,73 @@ def test_arrays_whose_terminal_earns_are_refused(tmp_path):
     np.savez(tmp_path / "a.npz", **ARRAYS, terminals=[0])
     with pytest.raises(mk.ModelError, match="calls state 0 terminal"):
         mk.load(tmp_path / "a.npz", layout="asn")
+
+
+@pytest.mark.parametrize(
+    ("note", "flag", "cure"),
+    [
+        ("horizon: 10", "--horizon", {"skip_notes": "horizon"}),
+        ("horizon,10", "--horizon", {"skip_notes": ["horizon"]}),
+        ("# The kiln (planning horizon = 12 weeks)", "--horizon", {"skip_notes": "horizon"}),
+        ("criterion: average reward", "--average", {"skip_notes": "average"}),
+        ("objective: minimize", "--minimize", {"minimize": True}),
+        ("lambda = 0.9", "--discount", {"discount": 0.9}),
+        ("undiscounted", "--discount 1", {"discount": 1}),
+    ],
+)
+def test_a_note_that_the_model_would_not_show_is_refused(load, note, flag, cure):
+    for text in f"{note}\n{HEADER}{KILN}", f"{HEADER}{KILN}\n{note}\n", f"{note}\n{ROOM}":
+        with pytest.raises(mk.ModelError, match=f"A note says .*{flag}"):
+            load(text)
+        assert len(load(text, **cure).states) in (2, 6)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Horizon 2020 report",
+        "Planning horizon: 2030",
+        "Horizon: infinite",
+        "The event horizon: 3 rooms",
+        "Objective: minimize the time to the exit",
+        "Goal: minimize total cost",
+        "A single queue, lambda = 0.9",
+        "Parameters: lambda = 0.5, mu = 0.7",
+        "Undiscounted prices in euros",
+        "Discount factor: 0.99, lambda = 0.5",
+        "Wind: strong today",
+        "objective: maximize",
+    ],
+)
+def test_an_ordinary_title_is_not_refused(load, title):
+    for model in load(f"{title}\n{HEADER}{KILN}"), load(f"{title}\n{ROOM}"):
+        assert (model.discount, model.minimize) == (0.99, False)
+
+
+def test_an_objective_must_agree_with_the_numbers(load):
+    costs = HEADER.replace("reward", "cost") + KILN
+    assert load(f"objective: minimize\n{costs}").minimize
+    for text in f"objective: maximize\n{costs}", f"Goal: minimize cost\n{HEADER}a,go,a,1,5\n":
+        with pytest.raises(mk.ModelError, match="If the numbers are"):
+            load(text)
+
+
+def test_the_commands_flag_answers_a_note(tmp_path):
+    (path := tmp_path / "model.csv").write_text(f"horizon: 2\n{HEADER}a,go,a,1,5\n")
+    assert "--horizon N" in run("solve", path, status=2).stderr
+    assert solved("--horizon 2 --discount 1", path)["values"] == [10]
+    assert solved("--skip-note horizon --discount 0", path)["values"] == [5]
+
+
+def test_from_text_reads_titles_as_load_does(load):
+    text = f"The room (gamma = 0.8, noise = 0.1, step cost 0.5, minimize: true)\n{ROOM}"
+    for world in load(text), mk.GridWorld.from_text(text), mk.GridWorld.from_text(text.split("\n")):
+        assert (world.discount, world.slip, world.step_reward) == (0.8, 0.1, 0.5)
+        assert world.minimize
+    world = mk.GridWorld.from_text(text, discount=0.5, slip=0, step_reward=0)
+    assert (world.discount, world.slip, world.step_reward) == (0.5, 0, 0)
+    with pytest.raises(mk.ModelError, match="states no discount"):
+        mk.GridWorld.from_text(ROOM)
+    with pytest.raises(mk.ModelError, match="wind="):
+        mk.GridWorld.from_text(f"wind: up\n{ROOM}", discount=0.5)
+    assert mk.GridWorld.from_text(f"wind: up\n{ROOM}", discount=0.5, wind="up").wind is not None

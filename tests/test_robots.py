@@ -116,3 +116,9 @@ def test_a_path_needs_a_start_and_an_end():
         solution.path()
     with pytest.raises(mk.ModelError, match="never ends"):
         solution.path((0, 0))
+
+
+def test_opencvs_first_line(room):
+    plain = mk.load(room, goal=(2, 11))
+    room.write_text(f"%YAML:1.0\n---\n{room.read_text()}")
+    assert np.array_equal(mk.load(room, goal=(2, 11)).walls, plain.walls)

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from command_line import run, solved
 from PIL import Image
@@ -90,3 +91,8 @@ def test_one_of_a_thing_is_singular():
     model = mk.MDP.from_table([[[(1, 0, 1)]]], discount=0.5)
     assert repr(model) == "<MDP: 1 state, 1 action, 1 transition, discount 0.5>"
     assert "1 state," in repr(mk.solve(model))
+
+
+def test_a_frame_of_a_saved_table_keeps_the_map(tmp_path):
+    mk.save(corridor(3), path := tmp_path / "model.csv")
+    assert mk.MDP.from_frame(pd.read_csv(path)).placement.cells.tolist() == [2, 1, 0]

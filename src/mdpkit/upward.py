@@ -14,6 +14,7 @@ FUNCTIONS = {
     "chain_text": "views.text.chains:chain_text",
     "example": "examples:example",
     "frame_by_state": "formats.result_tables:frame_by_state",
+    "on_saved_map": "formats.placements:on_saved_map",
     "path": "analysis.likeliest:path",
     "plain_frame": "formats.result_tables:plain_frame",
     "solution_text": "views.text.printing:solution_text",

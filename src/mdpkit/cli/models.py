@@ -19,6 +19,7 @@ import typer
 
 from .. import envs, examples
 from ..formats import load_model
+from ..formats.dispatch import may_have_notes
 from ..formats.settings import (
     DEFAULT_DISCOUNT,
     FOR_ARRAYS,
@@ -85,6 +86,10 @@ class ModelOptions:
     ] = None
     skip_lines: Annotated[
         int | None, _setting(text="How many lines of the file are above the map.", metavar="N")
+    ] = None
+    skip_notes: Annotated[
+        list[str] | None,
+        _setting("--skip-note", text="Pass over a file's note, such as horizon.", metavar="NAME"),
     ] = None
     xy: Annotated[
         bool, _setting("--xy", text="Name cells X,Y, from 1,1 at the bottom left, as textbooks do.")
@@ -166,11 +171,17 @@ class ModelOptions:
     ] = None
 
     def load(
-        self, read: Callable[..., Model] = load_model, steps: int | None = None, /, **more: Any
+        self,
+        read: Callable[..., Model] = load_model,
+        steps: int | None = None,
+        average: bool = False,
+        /,
+        **more: Any,
     ) -> Model:
         """The model, with every setting in force. One that does not apply to it is an error.
 
         With a horizon of `steps`, a script may give a model for each. `more` adds to `--set`.
+        `steps` or `average` takes the place of a criterion that a file's notes state.
         """
         settings = given(**{name: getattr(self, name) for name in _SETTINGS})
         has_builder = self.name in examples.NAMES or names_a_script(self.name)
@@ -188,6 +199,8 @@ class ModelOptions:
                 settings["start"] = self._place("--start", self.start)
             if self.exits:
                 settings["exits"] = [self._cell("--exit", cell) for cell in self.exits]
+            if (steps is not None or average) and may_have_notes(self._path()):
+                settings["skip_notes"] = [*(self.skip_notes or ()), "horizon", "average"]
             if self.legend:
                 settings["legend"] = ",".join(self.legend)
             if self.terminals:

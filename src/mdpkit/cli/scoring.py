@@ -36,7 +36,7 @@ class ScoringOptions:
     def load(self, source: ModelOptions) -> Model:
         if self.average:
             refuse_with("--average", given(horizon=self.horizon, discount=source.discount))
-        return source.load(load_model, self.horizon)
+        return source.load(load_model, self.horizon, self.average)
 
     @property
     def unused(self) -> str | None:

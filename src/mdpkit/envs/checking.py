@@ -3,10 +3,11 @@
 import copy
 import inspect
 import math
+import pickle
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from ..model.rows import Outcome
 
 TRUST_P = "To solve P all the same, use MDP.from_table(env.unwrapped.P)."
 
-_STEPS, _EPISODE = 3000, 200
+_STEPS, _EPISODE, _RESETS = 3000, 200, 200
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 # By Chernoff's bound, a true P gives any one count this surprise less than once in 10^12 trials.
 _MOST_SURPRISE = 29.0
 
@@ -29,7 +31,7 @@ def check_follows(env: Any, model: MDP, name: str) -> None:
     seen: dict[tuple[int, int], Counter[Result]] = defaultdict(Counter)
     try:
         with _global_generators_borrowed():
-            for state, action, result in _play(copy.deepcopy(env, {id(env.P): env.P}), model):
+            for state, action, result in _play(_copy(env), model):
                 seen[state, action][result] += 1
     except ModelError:
         raise
@@ -48,6 +50,49 @@ def check_follows(env: Any, model: MDP, name: str) -> None:
                 )
 
 
+def fixed_start(env: Any, model: MDP) -> Any:
+    """The state that `reset` always gives, or None. Trials cannot tell a start's probabilities.
+
+    Nor can they rule out a rare start, so `reset` must also draw nothing and count nothing.
+    """
+    # If it cannot be copied or played, or starts in what is no state, the start stays unknown.
+    with suppress(Exception), _global_generators_borrowed():
+        trial, starts = _copy(env), set[int]()
+        for seed in range(_RESETS):
+            starts.add(start := model.states.number(_reset(trial, seed)))
+            if len(starts) > 1:
+                return None
+            if available := model.actions_of(start):  # the start may depend on the last episode
+                trial.step(model.actions[available[seed % len(available)]])
+        _reset(trial, None)
+        before = _memory(trial)
+        if model.states.number(_reset(trial, None)) == start and _memory(trial) == before:
+            return model.states[start]
+    return None
+
+
+def _copy(env: Any) -> Any:
+    copied = copy.deepcopy(env, {id(env.P): env.P})
+    getattr(copied, "unwrapped", copied).render_mode = None
+    return copied
+
+
+def _memory(env: Any) -> list[bytes]:
+    """What a `reset` would change by drawing or counting: attributes, and generators in reach."""
+    held: list[Any] = [random.getstate(), np.random.get_state()]  # noqa: NPY002
+    memory = []
+    while env is not None:
+        held += [value for name, value in vars(env).items() if name not in ("P", "env")]
+        reach = inspect.getclosurevars(env.reset)
+        outside = (*reach.nonlocals.values(), *env.reset.__globals__.values())
+        held += [it for it in outside if isinstance(it, _GENERATORS)]
+        env = vars(env).get("env")
+    for value in held:
+        with suppress(pickle.PicklingError, AttributeError, TypeError):  # such as a lambda
+            memory.append(pickle.dumps(value))
+    return memory
+
+
 @contextmanager
 def _global_generators_borrowed() -> Iterator[None]:
     """Older environments draw from these. Seed them, and then put the user's streams back."""
@@ -63,7 +108,7 @@ def _global_generators_borrowed() -> Iterator[None]:
 
 def _play(env: Any, model: MDP) -> Iterator[tuple[int, int, Result]]:
     """Random steps, through either the present `reset` and `step` or the old ones."""
-    getattr(env, "unwrapped", env).render_mode, state = None, None
+    state = None
     for step, uniform in enumerate(np.random.default_rng(0).random(_STEPS).tolist()):
         if state is None or step % _EPISODE == 0:
             observation = _reset(env, None if step else 0)

@@ -10,7 +10,7 @@ import gymnasium
 from ..model import MDP, ModelError
 from ..model.errors import suggestion
 from ..model.sparse.mdp import SETTINGS, ModelSettings
-from .checking import TRUST_P, check_follows
+from .checking import TRUST_P, check_follows, fixed_start
 from .maps import on_its_map
 
 # These limit, check or record episodes, and leave every transition as it is.
@@ -33,6 +33,7 @@ def from_gymnasium(env: Any, *, discount: float, **settings: Unpack[ModelSetting
     the outermost counts. States and actions keep their numbers, so that
     `solution.policy[observation]` is the action to take. The model has no time limit. It is on
     a map if the environment has a `desc` or a `shape` with a cell for each state, or is Taxi.
+    The start is `initial_state_distrib`, `isd`, or the one state that `reset` always gives.
 
     Raises:
         ModelError: `P` is missing, a wrapper changes what it describes, or a short trial on a copy
@@ -52,9 +53,12 @@ def from_gymnasium(env: Any, *, discount: float, **settings: Unpack[ModelSetting
             f"With fickle_passenger=True, {name} changes destinations in a way that its P leaves "
             "out. Make it with fickle_passenger=False."
         )
+    is_given = "start" in settings
     settings.setdefault("start", _start(holder))
     model = MDP.from_table(_table(holder, name), discount=discount, **settings)
     check_follows(holder, model, name)
+    if not is_given and model.start_distribution is None:
+        model = model.replace(start=fixed_start(holder, model))
     return on_its_map(model, core)
 
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from ..formats import grid_map, movingai, toml_world
-from ..formats.dispatch import read_any_text
 from ..formats.files import naming
 from ..formats.sheets import find_table
+from ..formats.tables import read_texts
 from ..model import GridWorld, ModelError
 
 SUFFIXES = (".toml", ".txt", ".csv", ".tsv", ".xlsx", ".map")
@@ -25,7 +25,7 @@ def read_upload(name: str, contents: bytes) -> GridWorld:
             )
         copy = Path(folder, f"upload{suffix}")
         copy.write_bytes(contents)
-        text = read_any_text(copy)
+        text, *other_sheets = read_texts(copy)
         if suffix == ".toml":
             return toml_world.loads(text)
         if movingai.recognises(text):
@@ -33,7 +33,7 @@ def read_upload(name: str, contents: bytes) -> GridWorld:
         if (table := find_table(text)) and not grid_map.is_row(table):
             raise ModelError("This is a table, and the page opens grids. Run: mdpkit solve FILE")
         try:
-            return grid_map.loads(text, {})
+            return grid_map.loads(text, {}, other_sheets)
         except ModelError as error:
             if "\n" not in str(error):  # only a list of readings has flags
                 raise

@@ -46,6 +46,7 @@ def load(path: PathLike, **settings: Any) -> Any:
         normalize: For tables, arrays and UMB: rescale probabilities that do not sum to 1.
         columns, labels, terminals, rewards: For tables, as in `MDP.from_frame`, but with files.
         samples, unseen: With `samples=True`, a table is read as by `MDP.from_samples`.
+        skip_notes: For tables and drawn maps: the notes, such as "horizon", not to be refused for.
         layout: For `P` and `R` in `.npz` or `.mat`, as in `MDP.from_arrays`.
         reward, terminal: For UMB: the reward structure, and the label of the terminal states.
     """
@@ -71,6 +72,10 @@ def load_model(path: PathLike, **settings: Any) -> Model:
 
 def load_result(path: Path) -> Result:
     return npz.load(path) if path.suffix.lower() == ".npz" else from_json(read_text(path))
+
+
+def may_have_notes(path: Path) -> bool:
+    return path.suffix.lower() not in _READERS
 
 
 def read_any_text(path: Path) -> str:
@@ -151,7 +156,7 @@ def _load_text(path: Path, settings: Settings) -> Model:
     names = tables.naming_in(settings)
     text, *other_sheets = tables.read_texts(path, names)
     if movingai.recognises(text):
-        return movingai.loads(text, settings)
+        return movingai.loads(text, {k: v for k, v in settings.items() if k != "skip_notes"})
     table = find_table(text, names)
     told = "columns" in settings or settings.get("samples")
     if not told and (table is None or grid_map.is_row(table)):

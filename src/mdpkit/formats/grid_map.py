@@ -1,20 +1,16 @@
 """A grid map typed in an editor or drawn in a spreadsheet, and the files mistaken for one."""
 
-import re
-from collections.abc import Iterable
-from itertools import takewhile
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from ..model import GridWorld, ModelError
-from ..model.grid.legend import is_mark, read_entries, read_symbols
+from ..model.grid.drawing import read_map
+from ..model.grid.legend import is_mark
 from ..model.grid.sheetmap import cell_delimiter, drawn_cells
-from ..model.grid.textmap import is_title
-from ..model.tabular import notes
+from ..model.grid.titles import HEAD_CHARACTERS, refuse_noted_start, with_noted
 from ..model.tabular.numerals import read_number
 from .settings import DEFAULT_DISCOUNT, FOR_GRIDS, FOR_MAPS, Settings, accept
 from .sheets import Table
 
-_HEAD_CHARACTERS = 1 << 20  # enough of a file to tell what it is
 _ROUNDING = 0.02  # of a row's sum, as when thirds are typed 0.33
 _MOST_COLUMNS, _MOST_MARKS = 12, 8
 _NEITHER = (
@@ -32,13 +28,12 @@ _RESULT = (
 )
 
 
-def loads(text: str, settings: Settings, other_sheets: Iterable[str] = ()) -> GridWorld:
+def loads(text: str, settings: Settings, other_sheets: Sequence[str] = ()) -> GridWorld:
     accept(settings, FOR_MAPS, "a grid map")
-    remarks = [_titles(text, settings), *(sheet[:_HEAD_CHARACTERS] for sheet in other_sheets)]
-    noted = _noted(remarks, settings)
-    is_surely_a_map = settings.keys() - {*FOR_GRIDS}  # it has a legend, or the like
+    chosen = with_noted(text, settings, DEFAULT_DISCOUNT, other_sheets)
+    is_surely_a_map = settings.keys() - {*FOR_GRIDS, "skip_notes"}  # it has a legend, or the like
     try:
-        world = GridWorld.from_text(text, **noted, **settings)
+        world = GridWorld.from_text(text, **chosen)
     except ModelError as error:
         if is_surely_a_map:
             raise
@@ -48,39 +43,21 @@ def loads(text: str, settings: Settings, other_sheets: Iterable[str] = ()) -> Gr
         top, *rows = _head_rows(text) or [[]]
         if top[1:] == [cells[0] for cells in rows] and _is_matrix([it[1:] for it in rows]):
             raise ModelError(_MATRIX)  # whose states have names such as G and F
-    for found in notes.stated(notes.START, remarks) if world.start is None else ():
-        if re.match(r"[(\[]?\d{1,4}[,; \t]+\d{1,4}(?![\d/.-])", found["text"]):
-            raise ModelError(
-                f"{found[0].strip()[:80]!r} may give a row and a column, or x and y. Draw an S "
-                "there, and remove the line."
-            )
+    if world.start is None:
+        refuse_noted_start(None, settings, other_sheets)
+    if any(_is_map(sheet, settings) for sheet in other_sheets):
+        raise ModelError(
+            "Two sheets each hold a map. Hide all but one, or save that one as a file of its own."
+        )
     return world
 
 
-def _titles(text: str, settings: Settings) -> str:
-    if "skip_lines" in settings:
-        return ""
-    symbols = read_symbols(read_entries(settings.get("legend")))
-    lines = text[:_HEAD_CHARACTERS].split("\n")
-    return "\n".join(takewhile(lambda it: not it.strip(' \t,;"') or is_title(it, symbols), lines))
-
-
-def _noted(remarks: list[str], settings: Settings) -> dict[str, Any]:
-    """The discount, slip and step reward that the text round a map states, if they are not set."""
-    noted = {}
-    if "discount" not in settings:
-        noted["discount"] = notes.one_discount(notes.discounts_in(remarks), DEFAULT_DISCOUNT, "map")
-    for name, pattern in (("slip", notes.SLIP), ("step_reward", notes.STEP_REWARD)):
-        for found in () if name in settings else notes.stated(pattern, remarks):
-            value = notes.number_in(found)
-            if found["name"].lower().endswith(("cost", "penalty")):
-                value = abs(value) if settings.get("minimize") else -abs(value)
-            if noted.setdefault(name, value) != value:
-                raise ModelError(
-                    f"The map states the {found['name']} twice, and differently. "
-                    f"Choose with --{name.replace('_', '-')} (in Python, {name}=)."
-                )
-    return noted
+def _is_map(sheet: str, settings: Settings) -> bool:
+    try:
+        drawn = read_map(sheet, settings.get("legend"), settings.get("numbers"), None, None)
+    except ModelError:
+        return False
+    return bool(drawn.plain.any() and (drawn.exits | drawn.starts | drawn.walls).any())
 
 
 def is_row(table: Table) -> bool:
@@ -92,8 +69,8 @@ def is_row(table: Table) -> bool:
 
 def _head_rows(text: str) -> list[list[str]]:
     """The cells of the first lines, without titles or blank rows and columns."""
-    if len(text) > _HEAD_CHARACTERS:
-        text = text[:_HEAD_CHARACTERS].rpartition("\n")[0]
+    if len(text) > HEAD_CHARACTERS:
+        text = text[:HEAD_CHARACTERS].rpartition("\n")[0]
     delimiter = cell_delimiter(text)
     lines = drawn_cells(text, delimiter).values() if delimiter else map(str.split, text.split("\n"))
     rows = [cells for cells in lines if any(cells)]

@@ -1,14 +1,17 @@
 """The map that `on_grid` gave a model, as JSON."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from ..kernels.arrays import Ints, frozen
 from ..kernels.grid.moves import MOVES
-from ..model import Model, ModelError
+from ..model import MDP, Model, ModelError
 from ..model.by_variable import LabelVariable
 from ..model.placed.placement import Placement, read_shape
+from ..model.tabular.columns import Columns
+from ..model.tabular.header import MAP_COLUMN
 from . import names
 
 _MOVES = {None: None} | {move.name: move for move in MOVES}
@@ -57,6 +60,18 @@ def unpack(stored: Any, states: int, actions: int) -> Placement:
         )
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
         raise ModelError("The file is damaged: its map does not fit its states.") from None
+
+
+def on_saved_map(model: MDP, cells: Columns) -> MDP:
+    for role in (each for each in cells.header.spare if cells.header.name(each) == MAP_COLUMN):
+        try:
+            stored = json.loads(cells.first_text(role))
+            return model.placed(unpack(stored, len(model.states), len(model.actions)))
+        except (ValueError, RecursionError):
+            raise ModelError(
+                f"The map in the column {MAP_COLUMN} no longer fits the table. Remove the column."
+            ) from None
+    return model
 
 
 def _numbers(listed: Any, shape: tuple[int, ...], stop: int, least: int = 0) -> Ints:

@@ -1,6 +1,7 @@
 """A ROS occupancy map: a YAML file that names an image and says how to read its greys."""
 
 import math
+import re
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -60,6 +61,7 @@ def _read_fields(path: Path) -> dict[str, str]:
     import yaml
 
     text = read_text(path, _MAX_BYTES).expandtabs()
+    text = re.sub(r"\A\s*%YAML:.*", "", text)  # OpenCV's first line, which is not YAML
     try:
         document: Any = yaml.load(text, yaml.BaseLoader)  # builds only text, lists and dicts
     except (yaml.YAMLError, RecursionError) as error:

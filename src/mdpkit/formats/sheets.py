@@ -13,6 +13,7 @@ from ..model.tabular.columns import NUMERIC_ROLES
 from ..model.tabular.header import EXACT_MARK, Header, Naming
 from ..model.tabular.notes import DISCOUNT, MINIMIZE, START, TERMINALS
 from ..model.tabular.numerals import read_number
+from ..model.tabular.unheeded import is_setting
 
 _DELIMITERS = "\t;,|"
 COMMENT_MARKS = ("#", "//")
@@ -180,6 +181,7 @@ def _without_notes_below(body: str, delimiter: str) -> tuple[str, list[str]]:
     for at, line in enumerate(lines):
         discounts = DISCOUNT.search(line)
         remarks = any(it.match(line) for it in (START, TERMINALS, MINIMIZE, _REMARK))
+        remarks = remarks or is_setting(line)
         cells = _cells(line, delimiter, at) if discounts or remarks else []
         filled = [place for place, cell in enumerate(cells) if cell]
         if not filled:

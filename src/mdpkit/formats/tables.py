@@ -1,16 +1,17 @@
 """Load a table of transitions or of samples from text, a workbook or Parquet."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..model import MDP, ModelError
 from ..model.tabular.columns import Columns
-from ..model.tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, MAP_COLUMN, Naming
+from ..model.tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, Naming
+from ..model.tabular.notes import discounts_in
 from ..model.tabular.samples import read_samples
 from ..model.tabular.transitions import read_transitions
-from . import columns, placements, workbooks
+from ..model.tabular.unheeded import OF_GRIDS, refuse_unheeded
+from . import columns, placements, state_sheets, workbooks
 from .files import as_path, check_readable, naming, read_text
 from .settings import DEFAULT_DISCOUNT, FOR_LOGS, FOR_TABLES, Settings, accept
 from .sheets import Table, find_rewards, find_table
@@ -36,10 +37,17 @@ def load_table(table: Table | None, other_sheets: Sequence[str], settings: Setti
         )
     names = naming_in(settings).for_other_table()
     others = [find_table(text, names, partly=True) for text in other_sheets]
+    listings = [*filter(state_sheets.lists_states, other_sheets)]
     notes = [text for text, found in zip(other_sheets, others, strict=True) if found is None]
     paying = [each for each in others if each and workbooks.are_rewards_of(each, table)]
     with columns.from_text(table._replace(notes=[*table.notes, *notes])) as cells:
-        return _model(cells, settings, paying[0] if len(paying) == 1 else None)
+        cells.marked_starts, cells.marked_terminals = (
+            [name for sheet in listings for name in state_sheets.marked(sheet, flag)]
+            for flag in ("start", "terminal")
+        )
+        model = _model(cells, settings, paying[0] if len(paying) == 1 else None)
+        _check_notes(model, cells, settings)
+        return model
 
 
 def load_parquet(path: Path, settings: Settings) -> MDP:
@@ -65,19 +73,19 @@ def _model(cells: Columns, settings: Settings, reward_sheet: Table | None) -> MD
         elif reward_sheet is not None:
             rewards = stack.enter_context(columns.from_text(reward_sheet))
         parts, chosen = read_transitions(cells, settings, rewards, DEFAULT_DISCOUNT)
-        return _on_saved_map(MDP(*parts, **chosen), cells)
+        return placements.on_saved_map(MDP(*parts, **chosen), cells)
 
 
-def _on_saved_map(model: MDP, cells: Columns) -> MDP:
-    for role in (each for each in cells.header.spare if cells.header.name(each) == MAP_COLUMN):
-        try:
-            stored = json.loads(cells.first_text(role))
-            return model.placed(placements.unpack(stored, len(model.states), len(model.actions)))
-        except (ValueError, RecursionError):
-            raise ModelError(
-                f"The map in the column {MAP_COLUMN} no longer fits the table. Remove the column."
-            ) from None
-    return model
+def _check_notes(model: MDP, cells: Columns, settings: Settings) -> None:
+    settled = {*settings, *OF_GRIDS}
+    if "discount" in settings or "discount" in cells or discounts_in(cells.notes):
+        settled.add("discount")
+    settled.add("minimize" if model.minimize else "maximize")
+    if "minimize" in settings:
+        settled.add("maximize")
+    if (model.rows.rewards < 0).any():  # which is how rewards state costs
+        settled.add("cost")
+    refuse_unheeded(cells.notes, settled, settings.get("skip_notes"))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from ..model.errors import suggestion
 from ..model.grid.inputs import row_numbers
 from ..model.grid.legend import Symbol, read_entries
 from ..model.grid.slips import commonest, stated
+from ..model.grid.titles import with_noted
 from ..model.inputs import number, positive
 from ..model.layout.frame import Frame
 from .settings import DEFAULT_DISCOUNT, FOR_MAPS, accept, with_saved_start
@@ -32,8 +33,9 @@ def loads(text: str, **settings: Any) -> GridWorld:
     """The world that this text describes. `settings` take the place of those in the text."""
     accept(settings, FOR_MAPS, "a grid world")
     fields = _read_fields(text)
-    chosen = {"discount": DEFAULT_DISCOUNT, **fields, **settings}
+    chosen = {**fields, **settings}
     chosen["legend"] = read_entries(fields.get("legend")) | read_entries(settings.get("legend"))
+    chosen = with_noted(fields["map"], chosen, DEFAULT_DISCOUNT)
     if _is_saved(fields):
         chosen.setdefault("numbers", "exits")
     metres = chosen.pop("metres", None)

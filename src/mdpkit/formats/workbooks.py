@@ -13,6 +13,7 @@ from ..model import ModelError
 from ..model.grid.textmap import is_title
 from ..model.tabular.header import Naming, role_of
 from .sheets import Table, find_table
+from .state_sheets import lists_states
 from .workbook_xml import MAX_CELLS, Place, cell_name, check_extent, uncalculated_cells
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -66,7 +67,7 @@ def read_sheets(path: Path, naming: Naming | None = None) -> list[str]:
     for sheet in sheets:
         pays = sheet.table and chosen.table and are_rewards_of(sheet.table, chosen.table)
         discounts = not sheet.table and "discount" in map(role_of, sheet.text[:10_000].split())
-        if sheet.fault and (sheet is chosen or pays or discounts):
+        if sheet.fault and (sheet is chosen or pays or discounts or lists_states(sheet.text)):
             raise ModelError(sheet.fault)
     return [chosen.text, *(sheet.text for sheet in sheets if sheet is not chosen)]
 
@@ -85,6 +86,7 @@ def _chosen(sheets: list[_Sheet]) -> _Sheet:
         (min(len(sheet.table.header.positions), 4), sheet)
         for sheet in sheets
         if sheet.table and not any(are_rewards_of(sheet.table, other) for other in tables)
+        if len(tables) == 1 or not lists_states(sheet.text)
     ]
     fullest = [sheet for count, sheet in known if count == max(count for count, _ in known)]
     if len(fullest) > 1:

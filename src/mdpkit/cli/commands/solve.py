@@ -59,7 +59,9 @@ def solve(
         out.check()
 
     began = time.perf_counter()
-    model = source.load(open_model if scale.mpi else load_model, criterion.horizon)
+    model = source.load(
+        open_model if scale.mpi else load_model, criterion.horizon, criterion.average
+    )
     loading = time.perf_counter() - began
     if out.path is not None and model.start_distribution is None:
         raise ModelError("A path needs a start. Give one with --start.")

@@ -22,7 +22,9 @@ from .slips import read_slips, stated
 from .terrain import read_wind
 from .textmap import Rows, split_map, tidy_cells
 
-MAP_SETTINGS = ("legend", "numbers", "exits", "skip_lines")
+Source = str | list[list[str]]
+
+MAP_SETTINGS = ("legend", "numbers", "exits", "skip_lines", "skip_notes")
 
 _FILE_NAME = re.compile(r".*\w\.(txt|csv|tsv|xlsx|toml|map)")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
@@ -64,20 +66,20 @@ class Drawing(NamedTuple):
         return np.where(np.isnan(own), elsewhere, own)
 
 
-def read_map(given: Any, legend: Any, numbers: Any, exits: Any, skip_lines: Any) -> Drawing:
-    """The arguments are those of `GridWorld.from_text`."""
+def read_map(source: Source, legend: Any, numbers: Any, exits: Any, skip_lines: Any) -> Drawing:
+    """The other arguments are those of `GridWorld.from_text`."""
     if numbers not in (None, "exits", "rewards"):
         raise ModelError(f'numbers must be "exits" or "rewards", not {reprlib.repr(numbers)}.')
     skipped = None if skip_lines is None else whole("skip_lines", skip_lines)
     chosen = Reading("", read_entries(legend), numbers, skip_lines=skipped)
-    read = partial(_read, _read_source(given, explained=bool(legend or numbers)), exits)
+    read = partial(_read, source, exits)
     try:
         return read(chosen)
     except UnclearMapError as doubt:
         raise refusal(doubt, chosen, read) from None
 
 
-def _read(source: str | list[list[str]], exits: Any, reading: Reading) -> Drawing:
+def _read(source: Source, exits: Any, reading: Reading) -> Drawing:
     symbols, skipped = read_symbols(reading.legend), reading.skip_lines
     if isinstance(source, str):
         rows = split_map(source, symbols, skipped)
@@ -96,7 +98,7 @@ def _read(source: str | list[list[str]], exits: Any, reading: Reading) -> Drawin
     return drawing._replace(plain=drawing.plain & ~listed, exits=drawing.exits | listed)
 
 
-def _read_source(given: Any, explained: bool) -> str | list[list[str]]:
+def read_source(given: Any, explained: bool) -> Source:
     """A map's text, from itself or its lines, or its rows of tokens such as FrozenLake's `desc`."""
     if not isinstance(given, Iterable) or (isinstance(given, str) and _FILE_NAME.fullmatch(given)):
         raise ModelError(f"from_text takes a map itself, not {given!r}. For a file, use load.")

@@ -22,13 +22,14 @@ from ..pairs import Pairs
 from ..placed.placement import Placement
 from ..rows import Rows
 from ..sparse.mdp import MDP
-from .drawing import MAP_SETTINGS, read_map
+from .drawing import MAP_SETTINGS, read_map, read_source
 from .inputs import depend_on_the_action, read_mask, read_rewards
 from .layout import GridLayout
 from .plain import ensure_alike, floor_of, paying_commonest, still_plain
 from .rows import board_rows, exit_values, row_widths, terrain_rows
 from .slips import read_slips, slip_setting, stated
 from .terrain import lay_out, read_jumps, read_one_way, read_wind, wind_setting
+from .titles import refuse_noted_start, with_noted
 
 Cell = tuple[int, int]
 
@@ -137,8 +138,8 @@ class GridWorld(Model):
         cls,
         text: str | Iterable[Iterable[Any]],
         *,
-        discount: float,
-        step_reward: float = 0.0,
+        discount: float | None = None,
+        step_reward: float | None = None,
         legend: str | Mapping[Any, Any] | None = None,
         numbers: Literal["exits", "rewards"] | None = None,
         exits: Any = None,
@@ -149,7 +150,8 @@ class GridWorld(Model):
 
         `.` or `F` is floor, `#` a wall, `S` a start, `G` an exit paying 1, `H` one paying 0 and a
         number one paying that. A map with several likely readings is refused, with the arguments
-        for each. Other settings are those of `GridWorld`.
+        for each. Other settings are those of `GridWorld`. A title may state the discount, which is
+        otherwise required, and the slip and step reward, which are otherwise 0.
 
         Args:
             legend: What tokens mean, as in "0=floor,1=wall,2=start,3=goal,m=-3,E=exit:10", or a
@@ -160,13 +162,20 @@ class GridWorld(Model):
             skip_lines: How many lines are above the map, in place of looking for titles or a size.
         """
         refuse_unknown(settings, ("start", "step_reward", *MAP_SETTINGS, *_SPECIAL_CELLS, *_RULES))
-        drawn = read_map(text, legend, numbers, exits, skip_lines)
+        source = read_source(text, explained=bool(legend or numbers))
+        drawn = read_map(source, legend, numbers, exits, skip_lines)
+        reading = {"legend": legend, "skip_lines": skip_lines}
+        given = settings | reading | {"discount": discount, "step_reward": step_reward}
+        settings = {k: v for k, v in with_noted(source, given).items() if k not in MAP_SETTINGS}
         starts = drawn.starts.ravel().nonzero()[0]
         if settings.get("start") is None and len(starts):
             settings["start"] = Start(frozen(starts), frozen(np.full(len(starts), 1 / len(starts))))
+        if "start" not in settings:
+            refuse_noted_start(source, reading)
         settings |= drawn.terrain(settings)
         settings |= {"walls": drawn.walls, "terminals": drawn.exits, "plain": drawn.plain}
-        return cls(drawn.rewards, discount=discount, step_reward=step_reward, **settings)
+        settings.setdefault("step_reward", 0.0)
+        return cls(drawn.rewards, **settings)
 
     def replace(self, **changes: Any) -> Self:
         """A variant with other constructor arguments, or more `measures`.

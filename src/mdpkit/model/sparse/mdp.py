@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack
 
+from ...upward import upward
 from .. import rates
 from ..base import refuse_unknown
 from ..errors import ModelError
@@ -10,7 +11,7 @@ from ..inputs import number
 from ..labels import Labels
 from ..parts import Terminals
 from ..tabular.frames import FrameColumns
-from ..tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, ColumnSetting, Naming
+from ..tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, MAP_COLUMN, ColumnSetting, Naming
 from ..tabular.samples import counts_by_pair, read_samples
 from ..tabular.transitions import read_transitions
 from . import matrices, tables
@@ -194,12 +195,14 @@ class MDP(StoredModel):
         naming = Naming(FOR_TRANSITIONS, columns)
         if rewards is not None:
             rewards = FrameColumns(rewards, naming.for_other_table(), partly=True)
+        cells = FrameColumns(frame, naming)
         parts, chosen = read_transitions(
-            FrameColumns(frame, naming),
+            cells,
             {"discount": discount, "terminals": terminals, "labels": labels, **settings},
             rewards,
         )
-        return cls(*parts, **chosen)
+        model = cls(*parts, **chosen)
+        return upward("on_saved_map")(model, cells) if MAP_COLUMN in cells.header.names else model
 
     @classmethod
     def from_samples(

@@ -40,6 +40,8 @@ class Columns(ABC):
 
     header: Header
     notes: Sequence[str] = ()  # any text round the table, such as a title
+    marked_starts: Sequence[str] = ()  # on a sheet of states
+    marked_terminals: Sequence[str] = ()
 
     @abstractmethod
     def locate(self, row: int) -> str:

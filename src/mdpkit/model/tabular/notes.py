@@ -8,6 +8,7 @@ from ..errors import ModelError
 from .numerals import read_number
 
 DISCOUNT_CURE = "Give the factor with --discount (in Python, discount=)."
+IS = r'"? ?[:=\t,;|][\t "]{0,20}'  # between a name and its value
 
 
 def _number_after(names: str) -> re.Pattern[str]:
@@ -28,6 +29,15 @@ def _text_after(names: str) -> re.Pattern[str]:
     )
 
 
+def clause(pattern: str) -> re.Pattern[str]:
+    """It stands alone: in a line or a cell, between punctuation marks, or in brackets."""
+    return re.compile(
+        rf'(?:^|(?<=[\t,;|(:])|(?<=\. )|(?<= - ))[ #/"*-]{{0,20}}(?P<clause>{pattern})'
+        r'[ ".\r]{0,20}(?:$|(?=[\t,;|)])|(?<=\. ))',
+        re.IGNORECASE | re.MULTILINE,
+    )
+
+
 DISCOUNT = _number_after(
     r"discount(?:[ _-]?(?:factor|rate)|ed(?= at| by))?|gamma|\u03b3|(?:beta|\u03b2)(?= ?=)"
 )
@@ -35,11 +45,15 @@ SLIP = _number_after(r"(?:slip|noise)(?:[ _-]?(?:probability|prob|chance))?")
 STEP_REWARD = _number_after(r"(?:step|living)[ _-]?(?:reward|cost|penalty)")
 START = _text_after(r"(?:start|starting|initial)[ _-]?(?:state|cell|position)|start")
 TERMINALS = _text_after(r"terminal[ _-]?states?|terminals?")
-MINIMIZE = _text_after(r"minimi[sz]e")
+MINIMIZE = clause(rf"(?:\w+ ){{0,5}}minimi[sz]e{IS}(?:true|yes|1)")
 
 
 def stated(setting: re.Pattern[str], notes: Iterable[str]) -> Iterator[re.Match[str]]:
     return (found for note in notes for found in setting.finditer(_paired(note)))
+
+
+def say_minimize(notes: Iterable[str]) -> bool:
+    return any(stated(MINIMIZE, notes))
 
 
 def number_in(found: re.Match[str]) -> float:

@@ -1,7 +1,8 @@
 """The settings and names that a table states, in a column or in the text round it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,16 +79,12 @@ def stated_start(cells: Columns, lines: Lines, states: Labels, numbers: Ints) ->
 
 
 def stated_minimize(cells: Columns) -> bool:
-    said = (_cells_of(it["text"])[0].lower() for it in notes.stated(notes.MINIMIZE, cells.notes))
-    return "cost" in cells or any(word in ("true", "yes", "1") for word in said)
+    return "cost" in cells or notes.say_minimize(cells.notes)
 
 
 def with_noted_terminals(cells: Columns, lines: Lines) -> Lines:
     """A state that a note calls terminal may have no rows, or rows that stay and pay nothing."""
-    for found, find in _notes_of_states(notes.TERMINALS, cells, lines):
-        listed = _cells_of(found["text"].replace(" and ", ","))
-        readings = ([*map(find, names)] for names in (listed, " ".join(listed).split()))
-        ends = [at for at in next((it for it in readings if None not in it), []) if at is not None]
+    for ends in _noted_terminals(cells, lines):
         own = np.isin(lines.states, ends) & lines.is_outcome
         for line in np.flatnonzero(own & ((lines.targets != lines.states) | (lines.rewards != 0))):
             label = lines.state_labels[lines.states[line]]
@@ -101,9 +98,31 @@ def with_noted_terminals(cells: Columns, lines: Lines) -> Lines:
     return lines
 
 
+def _noted_terminals(cells: Columns, lines: Lines) -> Iterator[list[int]]:
+    for found, find in _notes_of_states(notes.TERMINALS, cells, lines):
+        listed = _cells_of(found["text"].replace(" and ", ","))
+        readings = ([*map(find, names)] for names in (listed, " ".join(listed).split()))
+        yield [at for at in next((it for it in readings if None not in it), []) if at is not None]
+    if cells.marked_terminals:
+        yield _marked(cells.marked_terminals, lines)
+
+
+def _marked(names: Sequence[str], lines: Lines) -> list[int]:
+    """The positions of the states that a sheet of states marks."""
+    positions = [*map(_finder(lines), names)]
+    for name in (name for name, at in zip(names, positions, strict=True) if at is None):
+        raise ModelError(
+            f"The sheet of states marks {name!r}, which no transition has. "
+            f"{suggestion(name, lines.state_labels)} Correct the sheet, or hide it."
+        )
+    return [at for at in positions if at is not None]
+
+
 def _noted_start(cells: Columns, lines: Lines) -> int | None:
     """A bare `start` may begin other text, such as the date on which a log does."""
-    starts: set[int | None] = set()
+    starts: set[int | None] = (
+        {*_marked(cells.marked_starts, lines)} if cells.marked_starts else set()
+    )
     for found, find in _notes_of_states(notes.START, cells, lines):
         name, *others = _cells_of(found["text"])
         start, hint = find(name), suggestion(name, lines.state_labels)
@@ -126,18 +145,26 @@ def _noted_start(cells: Columns, lines: Lines) -> int | None:
 def _notes_of_states(
     setting: re.Pattern[str], cells: Columns, lines: Lines
 ) -> Iterator[tuple[re.Match[str], Callable[[str], int | None]]]:
-    """Each such note, and what finds a state's position among the labels, whatever its case."""
-
-    def find(text: str) -> int | None:
-        label, labels = cell_label(text), lines.state_labels
-        used = np.flatnonzero(lines.among(lines.states) | lines.among(lines.targets)).tolist()
-        alike: list[int] = [at for at in used if folded(labels[at]) == folded(label)]
-        return min(alike, key=lambda at: labels[at] != label, default=None)
-
+    """Each such note, and what finds the states in it."""
+    find = None
     for found in notes.stated(setting, cells.notes):
+        find = find or _finder(lines)
         name = found["name"]  # which may also head a column, or begin a list of the states
         if found["sign"] in ":=" or (name not in cells.header.names and find(name) is None):
             yield found, find
+
+
+def _finder(lines: Lines) -> Callable[[str], int | None]:
+    """What finds a state's position among the labels, whatever its case."""
+    labels, alike = lines.state_labels, defaultdict[Any, list[int]](list)
+    for at in np.flatnonzero(lines.among(lines.states) | lines.among(lines.targets)).tolist():
+        alike[folded(labels[at])].append(at)
+
+    def find(text: str) -> int | None:
+        label = cell_label(text)
+        return min(alike[folded(label)], key=lambda at: labels[at] != label, default=None)
+
+    return find
 
 
 def _cells_of(text: str) -> list[str]:
