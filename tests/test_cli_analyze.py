@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from command_line import fact, run, solved, squeezed
 
@@ -73,3 +74,12 @@ def test_a_long_list_leaves_out_the_states_that_are_never_reached():
 
 def test_a_verdict_names_its_horizon():
     assert fact(run("evaluate machine uniform --horizon 3"), "Horizon") == "3 steps"
+
+
+def test_the_shares_are_saved(script, tmp_path):
+    run("analyze --set cost=0", script, "--output", path := tmp_path / "shares.csv")
+    table = pd.read_csv(path)
+    assert table["long_run"].tolist() == pytest.approx([5 / 6, 1 / 6])
+    assert table["action"].tolist() == ["run", "mend"]
+    run("analyze --set cost=0 --horizon 2", script, "--output", path)
+    assert pd.read_csv(path)["visits"][1] >= 0.2

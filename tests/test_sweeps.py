@@ -1,7 +1,10 @@
 """Sweeps over a number of the user's own."""
 
+import inspect
+
 import numpy as np
 import pytest
+from command_line import run, squeezed
 from random_models import sparse_model
 
 import mdpkit as mk
@@ -96,3 +99,33 @@ def test_a_small_grid_with_no_exit_is_not_left_to_slow_sweeps():
     for each in mk.sweep(world, "discount", 0.98, 0.981).ranges:
         assert each.solution.method == "policy iteration"
         assert not len(mk.judge(each.solution.model, each.solution).mistakes)
+
+
+def shop(cap):
+    """Ordering n pays n (6 - n), which is most at 3. The largest order is listed first."""
+    orders = {n: [(1, "open", n * (6 - n))] for n in range(cap, -1, -1)}
+    return mk.MDP.from_table({"open": orders}, discount=0.5)
+
+
+def line(places: int):
+    table = {at: {"go": [(1, (at + 1) % places, 1)]} for at in range(places)}
+    return mk.MDP.from_table(table, discount=0.5)
+
+
+def test_a_whole_number_may_change_the_actions_and_states():
+    with pytest.raises(TypeError, match="whole=True"):
+        mk.sweep(shop, "cap", 1, 6)
+    result = mk.sweep(shop, "cap", 1, 6, whole=True)
+    assert [(each.low, each.high) for each in result.ranges] == [(1, 1), (2, 2), (3, 6)]
+    assert result.values == pytest.approx([10, 16, 18, 18, 18, 18])
+    grown = mk.sweep(line, "places", 2, 4)
+    assert grown.breaks == [3, 4]
+    assert grown.ranges[0].policy_on(line(3)).tolist() == [0, 0, -1]
+    assert mk.plot.sweep(grown).get_xlim() == (1.5, 4.5)
+
+
+def test_the_command_sweeps_whole_numbers(tmp_path):
+    (tmp_path / "shop.py").write_text(f"import mdpkit as mk\n{inspect.getsource(shop)}")
+    asked = "sweep --over cap --from 1 --to 6", f"{tmp_path / 'shop.py'}:shop"
+    assert "--whole" in run(*asked, status=2).stderr
+    assert "3 3 6 open: 2 to 3" in squeezed(run(*asked, "--whole"))

@@ -11,6 +11,7 @@ from typing import Any
 FUNCTIONS = {
     "as_png": "views.notebook:as_png",
     "chain": "analysis.chains:chain",
+    "chain_frame": "formats.result_tables:chain_frame",
     "chain_text": "views.text.chains:chain_text",
     "example": "examples:example",
     "frame_by_state": "formats.result_tables:frame_by_state",

@@ -18,25 +18,38 @@ from .evaluation import evaluate
 _ACCURACY = 1e-4
 # Step-reward breaks nearer to each other than this share of their size count as one.
 _NUDGE = 1e-9
+_WHOLE = "If the number must be whole, add --whole (in Python, whole=True)."
 
 
 class Family:
-    """The models that `build` gives for a setting's values. Each solve starts from the last."""
+    """The models that `build` gives for a setting's values. Each solve starts from the last,
+    if the models are to be `alike` in their states and actions."""
 
-    def __init__(self, build: Callable[[float], Model], over: str, average: bool) -> None:
+    def __init__(
+        self, build: Callable[[float], Model], over: str, average: bool, *, alike: bool = True
+    ) -> None:
         self._build, self._over, self._average = build, over.replace("_", " "), average
+        self._alike = alike
         self._latest: Solution | None = None
 
     def solve(self, value: float, *, exactly: bool = False) -> Solution:
         try:
             model = self._checked(ensure_model(self._build(value)))
-            self._latest = self._solved(model, exactly)
+            solution = self._solved(model, exactly)
         except UnboundedError as error:
             place = f"With {self._over} {value:.6g}, end the sweep before that."
             raise UnboundedError(f"{error} {place}", error.loop) from None
         except ModelError as error:
-            raise ModelError(f"With {self._over} {value:.6g}: {error}") from error.__cause__
-        return self._latest
+            failure = f"With {self._over} {value:.6g}: {error}"
+            if self._alike and _wants_whole(error.__cause__):
+                failure += f" {_WHOLE}"
+            raise ModelError(failure) from error.__cause__
+        except TypeError as error:
+            if self._alike and _wants_whole(error):
+                error.add_note(_WHOLE)
+            raise
+        self._latest = solution if self._alike else None
+        return solution
 
     def _checked(self, model: Model) -> Model:
         if self._latest is None:
@@ -49,7 +62,7 @@ class Family:
                 raise ModelError(
                     f"The model has other {own.kind}s than before, so policies cannot be compared. "
                     f"Give every model the same {own.kind}s in the same order, and forbid an "
-                    "action with a reward of -inf."
+                    f"action with a reward of -inf. {_WHOLE}"
                 )
         return model
 
@@ -71,6 +84,10 @@ class Family:
             if best is None or not best.error_bound <= max(default, 1e-8 * size):
                 raise
             return best
+
+
+def _wants_whole(error: BaseException | None) -> bool:
+    return isinstance(error, TypeError) and "float" in str(error)
 
 
 class Probe:

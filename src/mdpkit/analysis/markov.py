@@ -156,9 +156,7 @@ class Chain(ABC):
     def to_frame(self) -> Any:
         """A pandas table of each state's variables, `long_run` share, `visits` and probability of
         being the `exit`. A policy that always takes one action there adds it."""
-        columns = {"long_run": self.long_run(), "visits": self.visits(), "exit": self.endings()[0]}
-        fixed = None if self.rule.is_random or self.rule.varies else self.rule.actions
-        return upward("frame_by_state")(self.model, columns, fixed)
+        return upward("chain_frame")(self)
 
     def __str__(self) -> str:
         return str(upward("chain_text")(self))

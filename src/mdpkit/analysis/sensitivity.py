@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import Parameter, signature
 from itertools import islice, pairwise
-from math import inf
+from math import ceil, floor, inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from ..model.base import ensure_model
 from ..model.errors import suggestion
 from ..model.grid.slips import scaled
 from ..model.inputs import number, positive, takes
+from ..model.labels import Labels
+from ..model.layout import Layout
 from ..model.starts import Starts
 from ..solvers.methods.value_iteration import ValueIteration
 from ..solvers.results import Solution
@@ -43,6 +45,14 @@ class Range:
     sweeps: tuple[int, int] | None = None  # for theta: the fewest and the most that are taken
     loss: float | None = None  # for theta: the most that the policy truly loses in any state
 
+    def policy_on(self, model: Model) -> Ints:
+        """The policy in the numbers of another model, with -1 for the labels that either lacks."""
+        own, policy = self.solution.model, self.solution.policy.astype(np.int64)
+        if own.states == model.states and own.actions == model.actions:
+            return policy
+        states, actions = _numbers(model.states, own.states), _numbers(own.actions, model.actions)
+        return np.append(actions, -1).take(np.append(policy, -1)[states])
+
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
@@ -56,6 +66,7 @@ class Sweep:
         spacing: A change that is undone within this distance may have been missed.
         points, values: The numbers that were sampled, and the start's optimal value at each.
         means, totals: For each measure that was followed, by name, its level at each of `points`.
+        whole: Only whole numbers were tried. Each range includes both its ends.
     """
 
     over: str
@@ -66,6 +77,14 @@ class Sweep:
     values: Floats = field(default_factory=lambda: np.empty(0))
     means: dict[str, Floats] = field(default_factory=dict)
     totals: dict[str, Floats] = field(default_factory=dict)
+    whole: bool = False
+
+    @property
+    def layout(self) -> Layout | None:
+        """The map that every range's policy can be drawn on."""
+        first, *others = (each.solution.model for each in self.ranges)
+        alike = all(it.states == first.states and it.actions == first.actions for it in others)
+        return first.layout if not self.whole or alike else None
 
     @property
     def breaks(self) -> list[float]:
@@ -96,7 +115,7 @@ class Sweep:
 
 
 def sweep(
-    model: Model | Callable[[float], Model],
+    model: Model | Callable[[Any], Model],
     over: str,
     low: float,
     high: float,
@@ -105,6 +124,7 @@ def sweep(
     in_place: bool = False,
     measures: str | Iterable[str] = (),
     average: bool = False,
+    whole: bool = False,
 ) -> Sweep:
     """Find the ranges of a setting over which the optimal policy stays the same.
 
@@ -117,6 +137,8 @@ def sweep(
             there are too many for that, a hundredth.
         measures: The names of those to follow, as `means` and `totals` at each of `points`.
         average: Optimise the long-run reward a step.
+        whole: Try each whole number, as for a capacity. An argument annotated `int` implies it.
+            The states and actions may then vary, and policies are compared by label.
     """
     names = [measures] if isinstance(measures, str) else list(measures)
     if callable(model):
@@ -128,6 +150,12 @@ def sweep(
     low, high = sorted(number(over, end, *limits) for end in (low, high))
     if low == high:
         raise ModelError(f"The range to sweep starts and ends at {low:g}. Give two values.")
+    if whole or (callable(model) and takes_whole(model, over)):
+        if own:
+            raise ModelError(f"whole is for a function's own argument, and not for {over}.")
+        if resolution is not None:
+            raise ModelError(f"Each whole value of {over} is tried. Leave resolution out.")
+        return _each_whole(Family(build, over, average, alike=False), over, low, high, names)
     if isinstance(model, Model) and own == "theta":
         return Sweep(over, _thetas(model, low, high, in_place), 0.0)
     family, spacing = Family(build, over, average), (high - low) / _SAMPLES
@@ -195,6 +223,49 @@ def _by_name(build: Callable[..., Model], over: str) -> Callable[[float], Model]
     if not takes(build, 1):
         raise ModelError(f"The function that builds the model must take one number, {over}.")
     return build
+
+
+def takes_whole(build: Callable[..., Any], over: str) -> bool:
+    parameters = signature(build).parameters
+    swept = parameters.get(over) or next(iter(parameters.values()), None)
+    return swept is not None and swept.annotation in (int, "int")
+
+
+def _each_whole(family: Family, over: str, low: float, high: float, names: list[str]) -> Sweep:
+    if not 0 <= floor(high) - ceil(low) < MOST_RANGES:
+        raise ModelError(f"Sweep {over} over a range with 1 to {MOST_RANGES:,} whole numbers.")
+    points = np.arange(ceil(low), floor(high) + 1)
+    values, ranges = np.empty(len(points)), list[Range]()
+    means, totals = ({name: np.empty(len(points)) for name in names} for _ in range(2))
+    with upward("waiting")("Sweeping") as show:
+        for at, point in enumerate(points.tolist()):
+            show("sampling", at / len(points))
+            solution = family.solve(point)
+            model = solution.model
+            values[at] = Starts(model).mean(solution.values)
+            for name, level in chain(model, solution).levels(names).items() if names else ():
+                means[name][at], totals[name][at] = level
+            changed = _no_longer_best(ranges[-1], solution) if ranges else np.empty(0, int)
+            if ranges and not len(changed) and model.states == ranges[-1].solution.model.states:
+                ranges[-1] = replace(ranges[-1], high=point)
+            else:
+                ranges.append(Range(point, point, solution, changed))
+    return Sweep(over, ranges, 0.0, 0.0, points.astype(float), values, means, totals, whole=True)
+
+
+def _no_longer_best(before: Range, solution: Solution) -> Ints:
+    """The states that both models have, in which the earlier action is not optimal now."""
+    model, earlier = solution.model, before.solution
+    held, states = before.policy_on(model), _numbers(model.states, earlier.model.states)
+    holds = replace(solution).ties()[np.arange(len(held)), held] & (held >= 0)
+    ends = model.terminal & earlier.model.terminal[states]
+    return np.flatnonzero((states >= 0) & ~holds & ~ends)
+
+
+def _numbers(labels: Labels, among: Labels) -> Ints:
+    if labels == among:
+        return np.arange(len(labels))
+    return np.array([among.number(it) if it in among else -1 for it in labels], int)
 
 
 def _replacing(model: Model, over: str) -> Callable[[float], Model]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.arrays import Floats, Ints
+from ..analysis import Chain
+from ..kernels.arrays import Choices, Floats, Ints
 from ..model import Model, ModelError
 from ..model.by_variable import LabelVariable, variables_of
 from ..model.errors import missing_extra
@@ -95,10 +96,26 @@ def to_frame(answer: Valuation | Result) -> Any:
     return frame
 
 
-def frame_by_state(model: Model, columns: dict[str, Floats], actions: Ints | None = None) -> Any:
+def frame_by_state(model: Model, columns: dict[str, Floats]) -> Any:
+    return _labelled_frame(_by_state(model, columns))
+
+
+def _by_state(
+    model: Model, columns: dict[str, Floats], actions: Choices | None = None
+) -> ResultTable:
     """These numbers and actions for each state, after its variables."""
-    unproven = Result(model.states, model.actions, columns, np.inf, None, {}, actions)
-    return _labelled_frame(table_of(unproven))
+    return table_of(Result(model.states, model.actions, columns, np.inf, None, {}, actions))
+
+
+def chain_table(chain: Chain) -> ResultTable:
+    model, rule = chain.model, chain.rule
+    columns = {"long_run": chain.long_run(), "visits": chain.visits(), "exit": chain.endings()[0]}
+    fixed = None if rule.is_random or rule.varies else rule.actions
+    return _by_state(model, columns, fixed)
+
+
+def chain_frame(chain: Chain) -> Any:
+    return _labelled_frame(chain_table(chain))
 
 
 def plain_frame(columns: Mapping[str, Any]) -> Any:

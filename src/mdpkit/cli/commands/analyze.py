@@ -1,18 +1,30 @@
 """`mdpkit analyze`."""
 
+from pathlib import Path
+from typing import Annotated
+
 from ... import analysis
 from ...analysis.summary import ChainSummary
+from ...formats.result_tables import chain_table
 from ...formats.results import to_json
+from ...formats.table_writing import check_table_name, save_columns
 from ...views.progress import waiting
 from ...views.text.chains import describe_chain, draw_chain
 from ...views.text.solutions import describe_model
 from ...views.wording import inert
 from ..models import ModelOptions
 from ..objectives import ObjectiveOptions
-from ..options import given, refuse_with
-from ..outputs import Full, Json, Plot, check_plot, write_plot
+from ..options import given, panel, refuse_with
+from ..outputs import Full, Json, Plot, check_plot, check_target, write_plot
 from ..scoring import PolicyOrBest, ScoringOptions
 from ..terminal import Report
+
+_Output = Annotated[
+    Path | None,
+    panel("Output")(
+        "--output", "-o", text="Save a row for each state: .csv, .tsv or .parquet.", metavar="FILE"
+    ),
+]
 
 
 def analyze(
@@ -21,6 +33,7 @@ def analyze(
     objective: ObjectiveOptions,
     policy: PolicyOrBest = None,
     json: Json = False,
+    output: _Output = None,
     plot: Plot = None,
     full: Full = False,
 ) -> None:
@@ -29,6 +42,9 @@ def analyze(
         refuse_with("--json", given(full=full))
     if policy is not None:
         refuse_with("a policy that is given", given(average=scoring.average))
+    if output is not None:
+        check_table_name(output)
+        check_target(output)
     check_plot(plot)
     model, report = scoring.load(source), Report(xy=source.xy, full=full)
     with waiting("Analysing"):
@@ -45,4 +61,6 @@ def analyze(
                 page.facts(describe_chain(found)),
             ]
     report.show(*blocks)
+    if output is not None:
+        save_columns(chain_table(found.chain), output)
     write_plot(found.chain, plot, xy=source.xy)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ... import analysis, examples
-from ...analysis.sensitivity import SETTINGS
+from ...analysis.sensitivity import SETTINGS, takes_whole
 from ...model import Model, ModelError
 from ...model.errors import suggestion
 from ...views.text.solutions import describe_model
@@ -32,6 +32,9 @@ def sweep(
     resolution: Annotated[
         float | None, typer.Option(help="How closely to place each break.")
     ] = None,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="Try each whole number, as for a capacity.")
+    ] = False,
     in_place: Annotated[
         bool, typer.Option("--in-place", help="Let value iteration sweep in place (theta).")
     ] = False,
@@ -61,7 +64,8 @@ def sweep(
     def build(value: float) -> Model:
         return source.load(**{setting: value})
 
-    asked: dict[str, Any] = {"measures": measures or (), "average": average}
+    whole = whole or (is_own and takes_whole(source.builder, setting))
+    asked: dict[str, Any] = {"measures": measures or (), "average": average, "whole": whole}
     swept, report = build if is_own else source.load(), Report(xy=source.xy, full=full)
     result = analysis.sweep(
         swept, setting, low, high, resolution=resolution, in_place=in_place, **asked

@@ -39,8 +39,8 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(result, Sweep):
         raise ModelError(f"Expected the result of mdpkit.sweep, not {type(result).__name__}.")
-    ax, model = axes_for(ax, sweep_size(result)), result.ranges[0].solution.model
-    if layout := model.layout:
+    ax = axes_for(ax, sweep_size(result))
+    if layout := result.layout:
         _draw_panels(result, layout, ax)
     else:
         _draw_bands(result, ax)
@@ -65,7 +65,7 @@ def _setting(result: Sweep) -> str:
 
 
 def sweep_size(result: Sweep) -> Size:
-    layout = result.ranges[0].solution.model.layout
+    layout = result.layout
     if layout is None:
         return CHART_SIZE
     count, tallness = min(len(result.ranges), _MOST_PANELS), _tallness(layout)
@@ -107,16 +107,28 @@ def _draw_panels(result: Sweep, layout: Layout, ax: Axes) -> None:
 
 
 def _draw_bands(result: Sweep, ax: Axes) -> None:
-    model, ranges = result.ranges[0].solution.model, result.ranges
+    ranges = result.ranges
+    model = max(
+        (it.solution.model for it in ranges), key=lambda it: len(it.states) * len(it.actions)
+    )
     states = range(0, len(model.states), math.ceil(len(model.states) / _MOST_BANDS))
-    policies = np.array([each.solution.policy[:: states.step] for each in ranges])
+    policies = np.array(
+        [
+            (each.policy_on(model) if result.whole else each.solution.policy)[:: states.step]
+            for each in ranges
+        ]
+    )
     key, ends = ActionKey(model.actions, policies), [ranges[0].low, *(each.high for each in ranges)]
+    if result.whole:
+        ends = [ends[0] - 0.5, *(end + 0.5 for end in ends[1:])]
     rims = np.arange(len(states) + 1) - 0.5
     ax.pcolormesh(ends, rims, shaded(key.scale, key.ranks(policies).T), rasterized=True)
     name_ticks(ax.yaxis, [model.states[state] for state in states])
     setting = _setting(result)
     ax.set(xlabel=setting.capitalize(), ylabel="State")
     ax.set_xscale("log" if ranges[0].sweeps else "linear")
+    if result.whole:
+        ax.locator_params("x", integer=True)
     ax.set_title(f"Policy by {setting}: {counted(len(ranges), 'range')}")
     key.explain(ax)
 

@@ -1,6 +1,7 @@
 """Reports on a sweep and on a judged policy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,17 +22,16 @@ _POINTS_A_ROW = 10
 def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
     """The ranges with what changes at each break, and then a small grid's policy in each."""
     model, ranges = sweep.ranges[0].solution.model, sweep.ranges
-    ends = _ends(sweep)
     header = ["Range", "From", "To"]
-    rows = [[str(at + 1), ends[at], ends[at + 1]] for at in range(len(ranges))]
+    rows = [[str(at), *ends] for at, ends in enumerate(_ends(sweep), 1)]
     if ranges[0].sweeps:
         header += ["Sweeps", "True loss"]
         for row, each in zip(rows, ranges, strict=True):
             row += [" to ".join(map(str, dict.fromkeys(each.sweeps or ()))), number(each.loss or 0)]
     for at, row in enumerate(rows):
-        row.append(_changes(ranges[at - 1], ranges[at], page))
+        row.append(_changes(ranges[at - 1], ranges[at], page, sweep.whole) if at else "")
     yield page.table([[*header, "Changes"], *rows], ">" * len(header) + "<")
-    if model.layout and fits(model, page):
+    if sweep.layout and fits(model, page):
         shown = ranges if page.full else ranges[:_MOST_PICTURES]
         policies = {
             f"Range {at}": action_names(model, each.solution.policy, page)
@@ -40,7 +40,7 @@ def draw_sweep(sweep: Sweep, page: Page) -> Iterator[str]:
         yield draw_states(model, policies, page)
     if sweep.means:
         title, curves = sweep.followed
-        picked = slice(None, None, 1 if page.full else _POINTS_A_ROW)
+        picked = slice(None, None, 1 if page.full or sweep.whole else _POINTS_A_ROW)
         columns = [numbers(each[picked]) for each in (sweep.points, *curves.values())]
         header = [inert(name) for name in (sweep.over, *curves)]
         yield f"{title}\n" + page.table([header, *zip(*columns, strict=True)], ">" * len(header))
@@ -57,24 +57,34 @@ def describe_sweep(sweep: Sweep) -> Facts:
     }
 
 
-def _ends(sweep: Sweep) -> list[str]:
+def _ends(sweep: Sweep) -> Iterable[tuple[str, str]]:
     """The ranges' ends, with enough digits to tell neighbours apart."""
+    if sweep.whole:
+        return [(str(each.low), str(each.high)) for each in sweep.ranges]
     ends = [sweep.ranges[0].low, *(each.high for each in sweep.ranges)]
     texts = [f"{end:.6g}" for end in ends] if sweep.ranges[0].sweeps else numbers(ends)
     coarse = len(set(texts)) < len(texts) or 0 < sweep.resolution < 1e-8
-    return [f"{end:.12g}" for end in ends] if coarse else texts
+    return pairwise([f"{end:.12g}" for end in ends] if coarse else texts)
 
 
-def _changes(before: Range, after: Range, page: Page) -> str:
-    model = after.solution.model
+def _changes(before: Range, after: Range, page: Page, by_label: bool) -> str:
+    model, earlier = after.solution.model, before.solution.model
+
+    def former(state: int) -> str:
+        own = earlier.states.number(model.states[state]) if is_resized else state
+        return action_name(earlier, before.solution.policy[own], page)
+
+    is_resized = by_label and model.states != earlier.states
     shown = after.changed if page.full else after.changed[:_MOST_CHANGES]
     changes = [
-        f"{page.state(model, state)}: {action_name(model, before.solution.policy[state], page)} "
+        f"{page.state(model, state)}: {former(state)} "
         f"to {action_name(model, after.solution.policy[state], page)}"
         for state in shown.tolist()
     ]
     if rest := len(after.changed) - len(shown):
         changes.append(f"and {rest:,} more")
+    if is_resized:
+        changes.insert(0, counted(len(model.states), "state"))
     return "; ".join(changes)
 
 
