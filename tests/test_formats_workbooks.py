@@ -118,3 +118,15 @@ def test_a_second_map_is_refused_but_not_its_values(load):
         load(room, room[::-1])
     others = [[0.9, 1, 0], [0.8, 0, 1]], [["S", "start"], ["G", "goal"], [".", "floor"]]
     assert load(room, *others).shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        [["State", "Start", "End"], ["off", "2024-03-01", "2024-03-02"]],
+        [["ID", "Start"], [7, 1]],
+        [["Year", "Undiscounted", "Discounted"], [1, 100, 90]],
+    ],
+)
+def test_other_sheets_are_left_alone(load, other):
+    assert load([HEADER, *ROWS], other).start is None

@@ -300,3 +300,7 @@ def test_from_text_reads_titles_as_load_does(load):
     with pytest.raises(mk.ModelError, match="wind="):
         mk.GridWorld.from_text(f"wind: up\n{ROOM}", discount=0.5)
     assert mk.GridWorld.from_text(f"wind: up\n{ROOM}", discount=0.5, wind="up").wind is not None
+
+
+def test_a_measure_is_no_note(load):
+    assert "undiscounted" in load(f"{HEADER[:-1]},undiscounted\na,go,a,1,1,2\n").measures

@@ -7,14 +7,14 @@ from ..model.tabular.header import role_of
 from .sheets import records
 
 _HEAD_CHARACTERS = 2000
-_LABEL = re.compile(r"(state[ _]?)?(name|label|id)", re.IGNORECASE)
+_LABEL = re.compile(r"(state[ _]?)?(name|label)|state[ _]?id", re.IGNORECASE)
 _KIND = re.compile(r"(state[ _]?)?(type|kind|role)", re.IGNORECASE)
 _FLAGS = {
     "start": re.compile(r"(is[ _]?)?(start|initial)([ _]?(state|prob\w*))?\??", re.IGNORECASE),
     "terminal": re.compile(r"(is[ _]?)?(terminal|absorbing|final)([ _]?state)?\??", re.IGNORECASE),
 }
 _YES = re.compile(r"y|yes|true|x|1|[\u2713\u2714]", re.IGNORECASE)
-_NO = re.compile(r"n|no|false|0|-|", re.IGNORECASE)
+_NO = re.compile(r"n|no|false|0|-||\d+[-:].*", re.IGNORECASE)  # or a date or time, as in a log
 
 
 def lists_states(sheet: str) -> bool:

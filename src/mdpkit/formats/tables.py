@@ -10,7 +10,7 @@ from ..model.tabular.header import FOR_SAMPLES, FOR_TRANSITIONS, Naming
 from ..model.tabular.notes import discounts_in
 from ..model.tabular.samples import read_samples
 from ..model.tabular.transitions import read_transitions
-from ..model.tabular.unheeded import OF_GRIDS, refuse_unheeded
+from ..model.tabular.unheeded import OF_GRIDS, is_setting, refuse_unheeded
 from . import columns, placements, state_sheets, workbooks
 from .files import as_path, check_readable, naming, read_text
 from .settings import DEFAULT_DISCOUNT, FOR_LOGS, FOR_TABLES, Settings, accept
@@ -85,6 +85,8 @@ def _check_notes(model: MDP, cells: Columns, settings: Settings) -> None:
         settled.add("maximize")
     if (model.rows.rewards < 0).any():  # which is how rewards state costs
         settled.add("cost")
+    if any(map(is_setting, cells.header.names)):  # which can only be a measure of that name
+        settled.add("undiscounted")
     refuse_unheeded(cells.notes, settled, settings.get("skip_notes"))
 
 

@@ -86,7 +86,9 @@ def _chosen(sheets: list[_Sheet]) -> _Sheet:
         (min(len(sheet.table.header.positions), 4), sheet)
         for sheet in sheets
         if sheet.table and not any(are_rewards_of(sheet.table, other) for other in tables)
-        if len(tables) == 1 or not lists_states(sheet.text)
+        if len(tables) == 1
+        or "action" in sheet.table.header.positions
+        or not lists_states(sheet.text)
     ]
     fullest = [sheet for count, sheet in known if count == max(count for count, _ in known)]
     if len(fullest) > 1:

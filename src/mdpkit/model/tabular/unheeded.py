@@ -19,6 +19,7 @@ class _Rule(NamedTuple):
     unless: str | None = None  # words that give the note another meaning
 
 
+_MOST_CHARACTERS = 100_000  # further into a sheet there are only data
 _HORIZON = r"(?:(?:time|planning|finite)[ _-])?horizon(?: \w| ?\(\w+\))?"
 _AIM = rf"(?:objective|goal|criterion|sense){IS}"
 _COSTS = "If the numbers are costs, add --minimize (in Python, minimize=True)."
@@ -46,6 +47,7 @@ _RULES = {
             rf"|discount(?:ed|ing|[ _]factor)?{IS}(?:none|no|false|off)"
         ),
         "For no discount, add --discount 1 (in Python, discount=1).",
+        r"price|\bdiscounted[\t,;|\n]",
     ),
     "minimize": _Rule("minimize", clause(rf"{_AIM}min(?:imi[sz]e)?"), _COSTS),
     "cost": _Rule(
@@ -78,7 +80,7 @@ def refuse_unheeded(notes: Iterable[str], settled: Collection[str], skip_notes: 
     skipped = [str(name).replace("-", "_") for name in listed or ()]
     for name in (it for it in skipped if it not in _RULES):
         raise ModelError(f"There is no note {name!r} to skip. {suggestion(name, _RULES)}")
-    notes = [*filter(str.strip, notes)]
+    notes = [note[:_MOST_CHARACTERS] for note in notes if note.strip()]
     for name, (setting, pattern, cure, unless) in _RULES.items():
         if name in skipped or name in settled or setting in settled:
             continue
