@@ -222,6 +222,7 @@ class GridWorld(Model):
         rows = with_measures(self.rows, self.measures) if self._measures else self.rows
         settings: dict[str, Any] = {"start": self.start_distribution, "minimize": self.minimize}
         model = MDP(rows, self.states, self.actions, discount=self.discount, **settings)
+        model._set(must_end=self.must_end)
         cells = np.where(self.walls.ravel(), -1, np.arange(len(self.states)))
         return model.placed(Placement(self.shape, frozen(cells), [*MOVES[: self.moves]]))
 

@@ -73,7 +73,7 @@ class LazyModel(Model):
             minimize=self.minimize,
             rate=self.rate if self.continuous_time else None,
         )
-        built._set(_placement=self._placement, _measures=self.measures)
+        built._set(_placement=self._placement, _measures=self.measures, must_end=self.must_end)
         return built
 
     def replace(self, **changes: Any) -> Self:

@@ -38,6 +38,7 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
         values, choices = _evaluable(operator, values, choices, cost.least)
     # With no quick proof, more rounds cost less than a slow proof that fails.
     share = 0.5 if operator.discount < 1 or cost else SLOW_PROOF_SHARE
+    may_restart = operator.discount == 1 and not cost
     while search.allowed < allowed:  # a failed check asks for more
         allowed = search.allowed
         improving = improve(operator, values, choices, share * allowed, exact=False)
@@ -46,6 +47,9 @@ def solve_linear(search: Search, start: Floats | None) -> Generator[Trial, None,
             # Where steps are free, the lowest of tied actions may make a policy that never ends.
             kept = choices if claim is Claim.CHECK and share == SLOW_PROOF_SHARE else None
             yield Trial(values, "improvement", next(rounds), backup.delta, claim, kept)
+        if may_restart and not backup.excess <= allowed:  # some policy was past evaluating
+            values, choices = _nearly_undiscounted(operator, operator.pinned(0.0), choices, allowed)
+            may_restart, allowed = False, inf
     return values
 
 
@@ -61,6 +65,12 @@ def _evaluable(
     is_solved = operator.backup(values, inf, choices, with_values=False).low > -cost / 2
     if is_solved and operator.magnitude(values) * (1 - NEARLY_UNDISCOUNTED) < cost:
         return values, choices
+    return _nearly_undiscounted(operator, guess, choices, cost / 4)
+
+
+def _nearly_undiscounted(
+    operator: Operator, guess: Floats, choices: Choices, residual: float
+) -> tuple[Floats, Choices]:
     nearly = operator.with_rewards(operator.rewards, NEARLY_UNDISCOUNTED, operator.terminal_values)
-    ((values, backup),) = deque(improve(nearly, guess, choices, cost / 4, exact=False), maxlen=1)
+    ((values, backup),) = deque(improve(nearly, guess, choices, residual, exact=False), maxlen=1)
     return values, backup.choices
