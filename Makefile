@@ -7,7 +7,7 @@ demo: .venv/.product
 	$(BIN)/mdpkit solve classic
 
 test: .venv/.test
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n 2
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n 2 --dist worksteal
 
 mutations: .venv/.test
 	$(BIN)/python tests/mutations.py $(ARGS)

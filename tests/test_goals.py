@@ -304,3 +304,10 @@ def test_the_command_can_insist_on_an_end(tmp_path):
     assert fact(run("solve --must-end", path), "Start value") == "3"
     assert solved("--must-end", path)["must_end"]
     assert "discount 1" in run("solve classic --must-end", status=2).stderr
+
+
+def test_must_end_outlasts_new_rewards():
+    world = mk.GridWorld.from_text("S . 1", discount=1)
+    factored = mk.FactoredModel(lambda x: ({"x": x}, 0 * x), {"x": range(2)}, {}, discount=1)
+    for model in world, factored:
+        assert model.replace(must_end=True).replace(rewards=lambda state, action: 0.0).must_end

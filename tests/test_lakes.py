@@ -41,3 +41,16 @@ def test_levelled_values_bound_the_optimum(state, off):
     choices = np.array([0, 0, 0, -1], np.int32)
     bound = corrections._error_above_plateaus(operator, values, choices, guess, 1.0)
     assert best[state] - Fraction(values[state]) <= bound < 100 * off + 1e-12
+
+
+def test_free_steps_beside_walls_that_cost():
+    """Greedy policies here wait 1e30 steps for luck, which no linear solver can evaluate."""
+    for seed in range(6):
+        walls = np.random.default_rng(seed).random((25, 21)) < 0.3
+        rewards, walls[12, 10] = np.zeros(walls.shape), False
+        rewards[12, 10] = 100
+        settings = {"slip": 0.2, "bump_reward": -1, "reward_on": "leave", "discount": 1}
+        world = mk.GridWorld(rewards, walls=walls, terminals=[(12, 10)], **settings)
+        solution = mk.solve(world)
+        assert solution.error_bound <= 1e-6
+        assert 99 < solution.values[~world.terminal].max() <= 100 + 1e-6

@@ -94,8 +94,8 @@ WAVEFRONT_DEPTH = 10  # if all states are nearer than this to an end, order matt
 
 # Policy iteration.
 POLICY_ROUND_LIMIT = 300
-POLICY_FORCING = 0.1  # far from the answer, a round need only shrink the residual by this factor
-SLOW_ROUND = 0.1  # sweeps follow a round that leaves so much of the residual
+POLICY_FORCING = 0.3  # far from the answer, a round need only shrink the residual by this factor
+SLOW_ROUND = 0.03  # sweeps follow a round that leaves so much of the residual
 SLOW_PROOF_SHARE = 1e-5  # of the allowed residual, where a check costs as much as many rounds
 NEARLY_UNDISCOUNTED = 1 - 1e-8  # stands in for discount 1 while a policy hardly ever ends
 THETA_SWEEP_LIMIT = 300_000  # in evaluating one policy to the user's theta
@@ -138,7 +138,7 @@ FACTOR_ENTRIES = 400_000_000
 AVERAGE_SWEEPS_A_ROUND = 8
 AVERAGE_ROUND_BUDGET = 25  # sweeps are given up when more rounds than this would still be needed
 PATIENT_ROUNDS = 10  # with no rows, sweeps go on while so many rounds halve the bracket
-FIRST_LEAK = 1e-5  # 1 - discount, in the first of the problems that give relative values
+FIRST_LEAK = 1e-6  # 1 - discount, in the first of the problems that give relative values
 LEAST_LEAK = 1e-13
 LEAK_ROUNDS = 30
 

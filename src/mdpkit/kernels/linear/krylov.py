@@ -14,7 +14,7 @@ from .links import Links
 
 _SEARCHED_LINKS = 16  # a longer row is not searched for the link back
 # The slowest mode of a chain that hardly leaks is constant. It is moved to this eigenvalue.
-_SHIFTED_LEAK = 0.02
+_SHIFTED_LEAK = 0.06
 
 
 class Split(NamedTuple):
@@ -96,7 +96,7 @@ def bicgstab(
     split: Split, b: Floats, factor: float, most_steps: int, x: Floats
 ) -> tuple[int, bool]:
     """Solve into `x`. Returns the steps taken, and whether the residual shrank by `factor`."""
-    count, room = len(b), np.zeros((8, len(b)))
+    count, room = len(b), np.empty((8, len(b)))
     y, left, shadow, direction = room[0], room[1], room[2], room[3]
     along, across, upper, lower = room[4], room[5], room[6], room[7]
     overlap = 0.0
@@ -104,6 +104,7 @@ def bicgstab(
         entry, end = unsigned(split.starts[state]), unsigned(split.middles[state])
         left[state] = b[state] / split.pivots[state] + _gathered(split, entry, end, left)
         shadow[state] = direction[state] = left[state]
+        y[state] = 0.0
         overlap += left[state] * left[state]
     size, goal, steps = overlap, factor * factor * overlap, 0
     while steps < most_steps and size > goal and overlap != 0:

@@ -35,13 +35,18 @@ def improve(
     residual of `values`, if that is known.
     """
     evaluator, accuracy, idle, best = Evaluator(operator), residual / 2, 0, np.inf
-    choices = operator.made_to_end(choices)
+    choices, fall = operator.made_to_end(choices), 0.0
     loosest = 0.0 if exact else _loosest_residual(operator)
     if loosest:
         excess = operator.backup(values, with_values=False).excess if excess is None else excess
         accuracy = max(accuracy, min(POLICY_FORCING * excess, loosest))
     for _ in range(POLICY_ROUND_LIMIT + operator.size):
         values = evaluator.values(choices, values, accuracy)
+        if operator.size > SMALL_STATES and operator.can_sweep and fall > SLOW_ROUND:
+            # A round carries a change one step; a sweep carries it along a whole chain of states.
+            values = values.copy()
+            operator.sweep(values)
+            operator.sweep(values, backwards=True)
         backup = operator.backup(values, residual / 2, choices, with_values=False)
         yield values, backup
         # The faster the residual falls, the likelier it is that this policy is the last.
@@ -52,12 +57,6 @@ def improve(
         patience = POLICY_ROUND_LIMIT if backup.changed else 2
         if not residual < backup.excess < np.inf or idle > patience:
             return
-        if operator.size > SMALL_STATES and operator.can_sweep and fall > SLOW_ROUND:
-            # A round carries a change one step; a sweep carries it along a whole chain of states.
-            values = values.copy()
-            operator.sweep(values)
-            operator.sweep(values, backwards=True)
-            backup = operator.backup(values, residual / 2, backup.choices, with_values=False)
         choices = operator.made_to_end(backup.choices)
         if exact and choices is not backup.choices:
             raise EndlessLoopError(backup.choices)

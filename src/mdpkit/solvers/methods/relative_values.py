@@ -60,7 +60,7 @@ class VanishingDiscount(Method):
             if not 0 < before < inf or idle == 2:
                 return
             shaped = self._shaped(relative, bracket, leak)
-            change = _solved(shaped, bracket, max(search.allowed, before * share) / 4)
+            change = _solved(shaped, bracket, max(search.allowed / 2, before * share / 4))
             trial = self._moved(relative, change)
             found = components.bracket(trial, search.allowed / 4)
             if found.bound < before:
