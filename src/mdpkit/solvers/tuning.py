@@ -139,6 +139,7 @@ AVERAGE_SWEEPS_A_ROUND = 8
 AVERAGE_ROUND_BUDGET = 25  # sweeps are given up when more rounds than this would still be needed
 PATIENT_ROUNDS = 10  # with no rows, sweeps go on while so many rounds halve the bracket
 FIRST_LEAK = 1e-6  # 1 - discount, in the first of the problems that give relative values
+CAUTIOUS_LEAK = 1e-3  # in the second, if the first was no help
 LEAST_LEAK = 1e-13
 LEAK_ROUNDS = 30
 

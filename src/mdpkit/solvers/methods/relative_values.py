@@ -17,6 +17,7 @@ from ..proof.gains import Bracket, EndComponents
 from ..tuning import (
     AVERAGE_ROUND_BUDGET,
     AVERAGE_SWEEPS_A_ROUND,
+    CAUTIOUS_LEAK,
     FIRST_LEAK,
     LEAK_ROUNDS,
     LEAST_LEAK,
@@ -55,7 +56,7 @@ class VanishingDiscount(Method):
             yield relative, bracket
         # The share of the bracket that a round leaves is about its leak times the mixing time.
         leak, share, idle = FIRST_LEAK, 0.1, 0
-        for _ in range(LEAK_ROUNDS):
+        for round_ in range(LEAK_ROUNDS):
             before = bracket.bound
             if not 0 < before < inf or idle == 2:
                 return
@@ -66,6 +67,9 @@ class VanishingDiscount(Method):
             if found.bound < before:
                 relative, bracket = trial, found
                 yield relative, bracket
+            elif not round_:  # poor policies' slow modes have swamped the values
+                leak = CAUTIOUS_LEAK
+                continue
             idle = 0 if leak > LEAST_LEAK or found.bound < before / 2 else idle + 1
             left = min(found.bound / before, 1)
             # A leak that falls too fast lets a poor policy's slow modes swamp the values.
