@@ -43,6 +43,16 @@ def test_levelled_values_bound_the_optimum(state, off):
     assert best[state] - Fraction(values[state]) <= bound < 100 * off + 1e-12
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_plateau_is_not_raised_through_loops_that_cost(seed):
+    walls = np.random.default_rng(seed).random((60, 60)) < 0.05
+    rewards, walls[3, 3] = np.zeros(walls.shape), False
+    rewards[3, 3] = 1
+    settings = {"slip": 0.2, "bump_reward": -0.1, "discount": 1}
+    solution = mk.solve(mk.GridWorld(rewards, walls=walls, terminals=[(3, 3)], **settings))
+    assert solution.error_bound <= 1e-6
+
+
 def test_free_steps_beside_walls_that_cost():
     """Greedy policies here wait 1e30 steps for luck, which no linear solver can evaluate."""
     for seed in range(1, 5):

@@ -21,11 +21,10 @@ class Plateaus:
         acting = np.flatnonzero(~operator.terminal)
         rising, groups = acting[np.argsort(values[acting])], np.full(operator.size, -1)
         groups[rising] = np.cumsum(np.diff(values[rising], prepend=-np.inf) > gap) - 1
-        # Plateaus that a policy could go round for ever must be one.
+        # Plateaus that a policy could go round for ever, at no cost, must be one.
         merged = _merged(operator, groups)
-        loops = merged.operator.graph.end_components(merged.operator.graph.available)[0][
-            merged.nodes
-        ]
+        loops, _ = merged.operator.graph.end_components(merged.operator.rewards >= 0)
+        loops = loops[merged.nodes]
         self._groups = np.where(loops >= 0, operator.size + loops, groups)
         highest = np.full(self._groups.max() + 1, -np.inf)
         np.maximum.at(highest, self._groups[acting], values[acting])
