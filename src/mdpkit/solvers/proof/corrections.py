@@ -31,6 +31,8 @@ _LONGEST_EPISODE = 1e14
 _PLATEAU_GAPS = (1e-14, 1e-12, 1e-10)
 # Penalties on each step, as shares of the tolerance, that favour the quicker of tied policies.
 _PENALTIES = (1e-8, 1e-5)
+# A discount with which even a policy that takes 1e30 steps can be evaluated, and so improved.
+_NEARLY_ONE = 1 - 1e-10
 
 
 def best_guess(
@@ -60,9 +62,8 @@ def by_corrections(
         if not keep_choices:  # a tie that looks harmless may be taken very often
             yield better
             for share in _PENALTIES if operator.discount == 1 and enough < ANY_BOUND else ():
-                penalised = operator.with_rewards(advantages - share * enough)
-                with suppress(EndlessLoopError):
-                    yield best_guess(guess, penalised, choices, share * enough)[1]
+                penalised = operator.with_rewards(advantages - share * enough, _NEARLY_ONE)
+                yield operator.made_to_end(best_guess(guess, penalised, choices, share * enough)[1])
 
     best = inf, choices
     for candidate in candidates() if above < inf else ():
