@@ -15,7 +15,7 @@ VALUES = pytest.approx([6, 6])  # at discount 0.5
 
 @pytest.fixture
 def load(tmp_path):
-    def write_and_load(*sheets, merged=(), edit=(b"", b""), **settings):
+    def write_and_load(*sheets, merged=(), shaded=(), edit=(b"", b""), **settings):
         book = openpyxl.Workbook()
         for at, rows in enumerate(sheets):
             sheet = book.create_sheet(f"Part {at + 1}", at)
@@ -23,6 +23,8 @@ def load(tmp_path):
                 sheet.append(row)
         for cells in merged:
             book.worksheets[0].merge_cells(cells)
+        for cell in shaded:
+            book.worksheets[0][cell].fill = openpyxl.styles.PatternFill("solid", fgColor="333333")
         book.save(tmp_path / "plain.xlsx")
         with (
             zipfile.ZipFile(tmp_path / "plain.xlsx") as source,
@@ -58,6 +60,17 @@ def test_a_formula_counts_as_its_result_unless_that_is_a_placeholder(load):
     assert mk.solve(load(rows, edit=(b"<v/>", b"<v>6</v>"), discount=0.5)).values == VALUES
     with pytest.raises(mk.ModelError, match=r"Cell E4 .* never calculated"):
         load(rows, edit=(b"<v/>", b"<v>0</v>"))
+
+
+def test_walls_that_are_only_shaded_are_refused(load):
+    rows = [["The cellar"], [], ["S", None, None], [None] * 3, [None, None, "G"]]
+    with pytest.raises(mk.ModelError, match="Cell B4 of sheet 'Part 1' holds only a colour"):
+        load(rows, shaded=["B4"])
+    assert not load(rows, shaded=["A1", "B1", "C1", "A3", "E4"]).walls.any()
+    rows[3][1] = "#"
+    assert load(rows, shaded=["B4"]).walls.sum() == 1
+    table = load([HEADER, *ROWS], shaded=["B4"], discount=0.5)
+    assert mk.solve(table).values == VALUES
 
 
 def test_merged_ranges_in_a_map_are_filled(load):

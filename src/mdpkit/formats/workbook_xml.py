@@ -1,4 +1,4 @@
-"""What only a workbook's own XML shows: how far its sheets reach, and formulas with no result."""
+"""What only a workbook's own XML shows: its sheets' reach, formulas with no result, and shading."""
 
 import io
 import re
@@ -40,13 +40,10 @@ def uncalculated_cells(path: Path) -> dict[str, list[Place]]:
     """For each sheet, the formulas that a program wrote and no spreadsheet has worked out."""
     with zipfile.ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        targets = {link.get("Id"): link.get("Target", "") for link in links}
-        results = {}
-        for sheet in book.iterfind("{*}sheets/{*}sheet"):
-            target = targets[next((it for key, it in sheet.items() if key.endswith("}id")), None)]
-            xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-            results[sheet.attrib["name"]] = dict(_formula_results(xml))
+        results = {
+            name: dict(_formula_results(archive.read(member)))
+            for name, member in _sheet_members(archive).items()
+        }
     # XlsxWriter stores 0 for every result, and asks for them to be worked out on opening.
     asks = any(it.get("fullCalcOnLoad") in ("1", "true") for it in book.iterfind("{*}calcPr"))
     stale = asks and all({*own.values()} <= {None, "0"} for own in results.values())
@@ -54,6 +51,18 @@ def uncalculated_cells(path: Path) -> dict[str, list[Place]]:
         name: [place for place, result in own.items() if stale or result is None]
         for name, own in results.items()
     }
+
+
+def cell_fills(path: Path, sheet: str) -> dict[Place, str]:
+    """For each shaded cell of a sheet, a name for its shade."""
+    with zipfile.ZipFile(path) as archive:
+        if "xl/styles.xml" not in archive.namelist():
+            return {}
+        styles = ElementTree.fromstring(archive.read("xl/styles.xml")).iterfind("{*}cellXfs/{*}xf")
+        fills = {str(at): style.get("fillId", "0") for at, style in enumerate(styles)}
+        shaded = {style: fill for style, fill in fills.items() if fill != "0"}
+        cells = _cells(archive.read(_sheet_members(archive)[sheet])) if shaded else ()
+        return {place: fill for place, cell in cells if (fill := shaded.get(cell.get("s", "0")))}
 
 
 def cell_name(row: int, column: int) -> str:
@@ -64,22 +73,37 @@ def cell_name(row: int, column: int) -> str:
     return f"{letters}{row + 1}"
 
 
+def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Where in the archive each sheet is, by name."""
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets, members = {link.get("Id"): link.get("Target", "") for link in links}, {}
+    for sheet in book.iterfind("{*}sheets/{*}sheet"):
+        target = targets[next((it for key, it in sheet.items() if key.endswith("}id")), None)]
+        members[sheet.attrib["name"]] = target[1:] if target.startswith("/") else f"xl/{target}"
+    return members
+
+
 def _formula_results(xml: bytes) -> Iterator[tuple[Place, str | None]]:
-    if not _FORMULA.search(xml):
-        return
+    for place, cell in _cells(xml) if _FORMULA.search(xml) else ():
+        space = cell.tag.removesuffix("c")
+        if cell.find(f"{space}f") is not None:
+            result = cell.findtext(f"{space}v")
+            is_text = cell.get("t") in ("str", "inlineStr")  # which may be empty
+            yield place, result if result or is_text else None
+
+
+def _cells(xml: bytes) -> Iterator[tuple[Place, ElementTree.Element]]:
     row = -1
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         if element.tag.rpartition("}")[2] != "row":
             continue
-        space, row, column = element.tag.removesuffix("row"), row + 1, -1
+        row, column = row + 1, -1
         for cell in element:
             reference = _REFERENCE.fullmatch(cell.get("r", ""))  # which may be left out
             column = _column(reference[1].encode()) - 1 if reference else column + 1
             row = int(reference[2]) - 1 if reference else row
-            if cell.find(f"{space}f") is not None:
-                result = cell.findtext(f"{space}v")
-                is_text = cell.get("t") in ("str", "inlineStr")  # which may be empty
-                yield (row, column), result if result or is_text else None
+            yield (row, column), cell
         element.clear()
 
 

@@ -4,7 +4,8 @@ import csv
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -14,12 +15,13 @@ from ..model.grid.textmap import is_title
 from ..model.tabular.header import Naming, role_of
 from .sheets import Table, find_table
 from .state_sheets import lists_states
-from .workbook_xml import MAX_CELLS, Place, cell_name, check_extent, uncalculated_cells
+from .workbook_xml import MAX_CELLS, Place, cell_fills, cell_name, check_extent, uncalculated_cells
 
 SUFFIXES = (".xlsx", ".xlsm")
 _HEAD_ROWS = 200
 
 _UNCALCULATED = "a formula that was never calculated. Open the workbook, and save it again"
+_SHADED = "only a colour, which is not read. Type # in each wall, and . in floor that is shaded"
 
 
 class _Sheet(NamedTuple):
@@ -42,6 +44,7 @@ def read_sheets(path: Path, naming: Naming | None = None) -> list[str]:
                     book.get_sheet_by_name(sheet.name, load_merged_cells=True),
                     uncalculated.get(sheet.name, []),
                     naming,
+                    partial(cell_fills, path, sheet.name),
                 )
                 for sheet in book.sheets_metadata
                 if sheet.visible == calamine.SheetVisibleEnum.Visible
@@ -99,7 +102,12 @@ def _chosen(sheets: list[_Sheet]) -> _Sheet:
     return fullest[0] if fullest else min(sheets, key=lambda sheet: _is_prose(sheet.text))
 
 
-def _read(sheet: Any, uncalculated: list[Place], naming: Naming | None) -> _Sheet:
+def _read(
+    sheet: Any,
+    uncalculated: list[Place],
+    naming: Naming | None,
+    fills: Callable[[], dict[Place, str]],
+) -> _Sheet:
     from python_calamine import CellError
 
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -123,11 +131,30 @@ def _read(sheet: Any, uncalculated: list[Place], naming: Naming | None) -> _Shee
             for (row, column), fault in faults.items()
             if row < table.header_line or column not in unread
         }
+    elif not lists_states(_as_text(rows[:_HEAD_ROWS])):
+        faults = dict.fromkeys(_shaded_blanks(rows, fills()), _SHADED) | faults
     fault = None
     for row, column in sorted(faults)[:1]:
         cell = cell_name(row, column)
         fault = f"Cell {cell} of sheet {sheet.name!r} holds {faults[row, column]}."
     return _Sheet(sheet.name, _as_text(rows), table, fault)
+
+
+def _shaded_blanks(rows: list[list[Any]], fills: dict[Place, str]) -> list[Place]:
+    """The shaded blank cells within a map, unless all its blank cells look alike."""
+    typed = [
+        (row, column)
+        for row, cells in enumerate(rows if fills else ())
+        if not is_title(_as_text([cells]).rstrip("\n"), {})
+        for column, cell in enumerate(cells)
+        if cell != ""
+    ]
+    if not typed:
+        return []
+    down, across = (range(min(each), max(each) + 1) for each in zip(*typed, strict=True))
+    blanks = [(row, column) for row in down for column in across if rows[row][column] == ""]
+    are_alike = len({fills.get(place) for place in blanks}) < 2
+    return [] if are_alike else [place for place in blanks if place in fills]
 
 
 def _fill_merged(

@@ -11,7 +11,7 @@ from ..method import Claim, Trial
 from ..methods.automatic import Automatic, approximate
 from ..methods.automatic.scales import guess_bounds
 from ..methods.improvement import guess
-from ..methods.relative import RelativeRefinement
+from ..methods.relative_refinement import RelativeRefinement
 from ..proof.bound import Proof
 from ..results import Optimum
 from ..tolerance import bound_text

@@ -160,6 +160,12 @@ class Operator(ABC):
         least, most = self.extremes(values)
         return max(most, -least)
 
+    def by_state(self, numbers: Floats) -> Floats:
+        """The greatest of each state's numbers by pair, or 0 if it has none."""
+        greatest, acting = np.zeros(self.size), ~self.terminal
+        greatest[acting] = np.maximum.reduceat(numbers, self.state_starts[:-1][acting])
+        return greatest
+
     def first_choices(self, pairs: Mask) -> Choices:
         """Each state's first pair among these, or -1."""
         return first_choices(self.state_starts, pairs)

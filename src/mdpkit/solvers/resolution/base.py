@@ -48,7 +48,7 @@ class Resolver(ABC):
         """The pairs that `error` cannot tell from their state's best, but that resolution can."""
         operator, owners = self.operator, owners_of(self.operator.state_starts)
         advantages, _ = operator.advantages(values)
-        best, drifts = self._by_state(advantages), self._drifts(values)
+        best, drifts = operator.by_state(advantages), self._drifts(values)
         # Where values have not been resolved, their own residuals widen the window.
         least = best - tie_window(np.inf, drifts, values) - 100 * np.abs(best)
         is_near = drifts <= UNDECIDED_BOUNDS * error + flat_drift(values)
@@ -57,10 +57,10 @@ class Resolver(ABC):
         if (steps == 0).any():
             # Where routes begin, a low discount may hide in the advantages what the values show.
             rises = np.where(worse, 0.0, operator.expectation(values) - values[owners])
-            worse |= (steps == 0)[owners] & (rises < self._by_state(rises)[owners] / 2)
+            worse |= (steps == 0)[owners] & (rises < operator.by_state(rises)[owners] / 2)
             progress = np.where(worse, -np.inf, self._progress(steps))
             worse |= (steps > 0)[owners] & (
-                progress < self._by_state(progress)[owners] - _TIED_STEPS
+                progress < operator.by_state(progress)[owners] - _TIED_STEPS
             )
         return worse
 
@@ -74,14 +74,7 @@ class Resolver(ABC):
 
     @cached_property
     def best_rewards(self) -> Floats:
-        return frozen(self._by_state(self.operator.rewards))
-
-    def _by_state(self, numbers: Floats) -> Floats:
-        """The greatest of each state's numbers by pair, or 0 if it has none."""
-        operator, greatest = self.operator, np.zeros(self.operator.size)
-        acting = ~operator.terminal
-        greatest[acting] = np.maximum.reduceat(numbers, operator.state_starts[:-1][acting])
-        return greatest
+        return frozen(self.operator.by_state(self.operator.rewards))
 
     def _drifts(self, values: Floats) -> Floats:
         return np.asarray(drift_of(self.operator.discount, self.best_rewards, values))

@@ -47,7 +47,7 @@ class ProductResolver(Resolver):
     def routes(self, values: Floats, choices: Choices, window: float) -> Routes:
         operator, owners, acting = self.operator, self._owners, ~self.operator.terminal
         advantages, _ = operator.advantages(values)
-        best, drifts = self._by_state(advantages), self._drifts(values)
+        best, drifts = self.operator.by_state(advantages), self._drifts(values)
         within = tie_window(window, drifts, values)
         tied = advantages >= (best - within)[owners]
         keeps = within == window
@@ -98,7 +98,7 @@ class ProductResolver(Resolver):
                 return
             scores = np.where(usable, onward - DEAD_END_STEPS * risks, -np.inf)
             firsts = self.operator.first_choices(
-                usable & (scores == self._by_state(scores)[self._owners])
+                usable & (scores == self.operator.by_state(scores)[self._owners])
             )
             routed = firsts >= 0
             choices[routed], steps[routed] = firsts[routed], depth

@@ -77,8 +77,12 @@ class OrderedSolver:
         solving: bool = True,
     ) -> None:
         self._operator, self._tolerance, size = operator, tolerance, operator.size
-        absolute, relative, blur = tolerance.absolute, tolerance.relative, operator.reward_error
-        self._aim = Aim(absolute, relative, share, blur, solving, values is not None)
+        absolute, relative, reward_error = (
+            tolerance.absolute,
+            tolerance.relative,
+            operator.reward_error,
+        )
+        self._aim = Aim(absolute, relative, share, reward_error, solving, values is not None)
         first = (operator.terminal_values if values is None else values).copy()
         self.answer = Answer(first, np.zeros(size), np.full(size, -1, np.int32))
         self._places = np.zeros(size, index_type(2 * size + 2))

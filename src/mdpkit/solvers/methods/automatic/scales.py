@@ -17,7 +17,7 @@ from ...tuning import SCALE_ROUNDS, SCALE_STEP
 # An operator's values, to about this residual.
 Approximator = Callable[[Operator, float], Floats]
 
-_HOPELESS = -1e30  # a scaled advantage that is as good as any lower one
+_LOWEST_ADVANTAGE = -1e30  # a scaled advantage that is as good as any lower one
 
 
 def correct(
@@ -28,7 +28,7 @@ def correct(
     for _ in range(SCALE_ROUNDS if acting.any() else 0):
         advantages, errors = operator.advantages(values)
         chosen = operator.chosen_pairs(operator.backup(values, with_values=False).choices)
-        residuals = np.maximum.reduceat(advantages, operator.state_starts[:-1][acting])
+        residuals = operator.by_state(advantages)[acting]
         room = (allowed(values) + NOISE * np.abs(values))[acting] + errors[chosen]
         is_open = np.abs(residuals) > room
         largest = float(np.abs(residuals).max(where=is_open, initial=0))
@@ -37,7 +37,7 @@ def correct(
         advantages -= np.repeat(residuals * ~is_open, counts[acting])
         with np.errstate(over="ignore"):
             rewards = np.maximum(
-                advantages / largest, np.where(advantages > -np.inf, _HOPELESS, -np.inf)
+                advantages / largest, np.where(advantages > -np.inf, _LOWEST_ADVANTAGE, -np.inf)
             )
         needed = float(room.min(where=is_open, initial=largest)) / largest / 4
         values = values + largest * solve(operator.with_rewards(rewards), max(needed, SCALE_STEP))
@@ -68,8 +68,7 @@ def guess_bounds(
         sizes[acting], operator.discount * operator.expectation(sizes)[chosen]
     )
     scales = tolerance.allowed(sizes)
-    largest = np.zeros(operator.size)
-    largest[acting] = np.maximum.reduceat(excesses, operator.state_starts[:-1][acting])
+    largest = operator.by_state(excesses)
     if not np.all(largest <= scales):
         return None
     if at_ends is None and operator.discount < 1:

@@ -37,7 +37,7 @@ def advance_wavefront(
 
 def _low_start(operator: Operator, depth: int) -> float:
     """Below most states' values. From above, a value falls by only one step's cost a sweep."""
-    best = np.maximum.reduceat(operator.rewards, operator.state_starts[:-1][~operator.terminal])
+    best = operator.by_state(operator.rewards)[~operator.terminal]
     poor = float(np.quantile(best[:: len(best) // _SAMPLE + 1], 0.1))
     if operator.discount < 1:
         return poor / (1 - operator.discount)

@@ -57,13 +57,13 @@ def _trial(search: Search, before: Floats, values: Floats, round_: int, *, settl
 
 
 def _worth_nothing(operator: Operator) -> Mask:
-    """The states that can avoid every loss and reach no gain. Iterating would only come near 0."""
+    """The states that can avoid every cost and reach no reward. Iterating would only near 0."""
     if (operator.rewards == 0).any():
         with suppress(ModelError):  # too large for rows
             rows = sparse_form(operator)
             graph, ends = rows.graph, rows.terminal_values
-            gains = graph.owning(rows.rewards > 0) | (ends > 0)
-            hopeless = graph.steps_to(gains, graph.available) < 0
-            unpaid = graph.rows_of(hopeless) & (rows.rewards == 0)
+            paying = graph.owning(rows.rewards > 0) | (ends > 0)
+            cut_off = graph.steps_to(paying, graph.available) < 0
+            unpaid = graph.rows_of(cut_off) & (rows.rewards == 0)
             return graph.owning(graph.confined(rows.terminal & (ends == 0), unpaid))
     return np.zeros(operator.size, bool)
