@@ -66,9 +66,9 @@ def walk_back(into: Predecessors, usable: Mask, goals: Mask, steps: Steps) -> No
         for at in range(into.starts[state], into.stops[state]):
             row = into.rows[at]
             owner = into.owners[row]
-            found = (steps[owner] < 0) & usable[row]
-            steps[owner], queue[filled] = further if found else steps[owner], owner
-            filled += unsigned(found)
+            if steps[owner] < 0 and usable[row]:
+                steps[owner], queue[filled] = further, owner
+                filled += ONE
 
 
 @kernel()
