@@ -143,7 +143,7 @@ def roads(seed, size=600):
     rng = np.random.default_rng(seed)
     starts = np.repeat(np.arange(size), 2)
     ends = (starts + np.column_stack([np.ones(size, int), rng.integers(2, 9, size)]).ravel()) % size
-    lengths = sparse.csr_array((rng.integers(1, 40, len(starts)) / 10, (starts, ends)))
+    lengths = sparse.csr_matrix((rng.integers(1, 40, len(starts)) / 10, (starts, ends)))
     return (lengths + lengths.T).tocoo()
 
 

@@ -103,7 +103,7 @@ def steps_to_goal(world, policy=None):
         else (certain.rows.owners(), transitions(certain))
     )
     pairs, targets = rows.nonzero()
-    graph = sparse.csr_array((np.ones(len(pairs)), (targets, owners[pairs])), (rows.shape[1],) * 2)
+    graph = sparse.csr_matrix((np.ones(len(pairs)), (targets, owners[pairs])), (rows.shape[1],) * 2)
     return csgraph.dijkstra(graph, indices=rows.shape[1] - 1, unweighted=True)
 
 
